@@ -119,8 +119,11 @@ static void split_some_unknown(const struct traffic *counted, struct claim *clai
         for (int kind = 0; kind < TRAFFIC_KINDS; kind++)
             if (claim->rate.of[kind] > noise)
                 busy_ns = fmin(busy_ns, fmax(rest.of[kind], 0) / claim->rate.of[kind]);
-        for (int kind = 0; kind < TRAFFIC_KINDS; kind++)
-            claim->share.of[kind] = fmin(claim->rate.of[kind] * busy_ns, fmax(rest.of[kind], 0));
+        for (int kind = 0; kind < TRAFFIC_KINDS; kind++) {
+            double due = claim->rate.of[kind] * busy_ns;
+            claim->share.of[kind] = fmin(due, fmax(rest.of[kind], 0));
+            claim->uncertain.of[kind] = due - claim->share.of[kind]; /* a neighbour may have it */
+        }
         traffic_add(&rest, &claim->share, -1);
         claim->misplaced = traffic_wavefronts(&claim->rate) * fmin(busy_ns, CLOCK_SLACK_NS);
     }

@@ -76,6 +76,26 @@ bool recorded_read(const char *path, int index, struct recorded *recorded)
     return window >= index;
 }
 
+void recorded_coarsen(struct recorded *recorded, size_t factor, size_t skipped)
+{
+    struct samples *samples = &recorded->samples;
+    size_t count = 1; /* the first spans what came before */
+    for (size_t first = 1 + skipped; first + factor <= samples->count; first += factor) {
+        struct sample sum = samples->items[first];
+        for (size_t i = first + 1; i < first + factor; i++) {
+            const struct sample *sample = &samples->items[i];
+            sum.end_ns = sample->end_ns;
+            for (int counter = 0; counter < COUNTER_COUNT; counter++)
+                sum.counts[counter] += sample->counts[counter];
+            sum.cycles += sample->cycles;
+            sum.switch_cycles += sample->switch_cycles;
+            sum.idle_cycles += sample->idle_cycles;
+        }
+        samples->items[count++] = sum;
+    }
+    samples->count = count;
+}
+
 void recorded_free(struct recorded *recorded)
 {
     free(recorded->samples.items);

@@ -48,18 +48,23 @@ static void check_row(const struct batch_launch *row, const char *symbol, struct
 }
 
 /* Checks every launch that got counters against its truth. */
+static void check_window(const struct recorded *recorded, struct score *score)
+{
+    struct window window;
+    assert_int_equal(window_join(&window, &recorded->samples, &recorded->trace, 0), WINDOW_OK);
+    for (size_t i = 0; i < window.row_count; i++)
+        check_row(&window.rows[i], window.kernels[window.rows[i].cells[COLUMN_KERNEL]].symbol,
+                  score);
+    score->preempted += window.outcomes[OUTCOME_PREEMPTED];
+    window_free(&window);
+}
+
 static struct score score_of(const char *path)
 {
     struct score score = {0};
     struct recorded recorded;
     for (int index = 0; recorded_read(path, index, &recorded); index++) {
-        struct window window;
-        assert_int_equal(window_join(&window, &recorded.samples, &recorded.trace, 0), WINDOW_OK);
-        for (size_t i = 0; i < window.row_count; i++)
-            check_row(&window.rows[i], window.kernels[window.rows[i].cells[COLUMN_KERNEL]].symbol,
-                      &score);
-        score.preempted += window.outcomes[OUTCOME_PREEMPTED];
-        window_free(&window);
+        check_window(&recorded, &score);
         recorded_free(&recorded);
     }
     print_message("%zu of %zu measured; of the long ones, %zu of %zu\n", score.measured,
@@ -84,6 +89,25 @@ static void a_coarse_interval_leaves_short_launches_without_counters(void **stat
     (void)state;
     struct score score = score_of(RECORDING("stream-5us"));
     assert_true(score.measured < score.launches);
+}
+
+static void no_interval_gives_a_launch_a_wrong_degree(void **state)
+{
+    (void)state;
+    const char *paths[] = {RECORDING("stream-1us"), RECORDING("graph-1us"),
+                           RECORDING("two-processes-2us")};
+    uint64_t seed = 1;
+    for (size_t factor = 2; factor <= 32; factor *= 2) {
+        struct score score = {0};
+        for (size_t round = 0; round < 4 * COUNT_OF(paths); round++) {
+            struct recorded recorded;
+            assert_true(recorded_read(paths[round % COUNT_OF(paths)], 0, &recorded));
+            recorded_coarsen(&recorded, factor, random_below(&seed, factor));
+            check_window(&recorded, &score);
+            recorded_free(&recorded);
+        }
+        assert_true(score.measured > 0);
+    }
 }
 
 static void another_process_is_not_charged_to_this_one(void **state)
@@ -205,6 +229,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(long_launches_on_a_stream_or_in_a_graph_are_all_measured),
         cmocka_unit_test(a_coarse_interval_leaves_short_launches_without_counters),
+        cmocka_unit_test(no_interval_gives_a_launch_a_wrong_degree),
         cmocka_unit_test(another_process_is_not_charged_to_this_one),
         cmocka_unit_test(a_launch_beside_a_quiet_one_is_measured),
         cmocka_unit_test(a_300_millisecond_launch_is_measured_though_cut),
