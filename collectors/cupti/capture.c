@@ -26,7 +26,9 @@ static void take_trace(struct capture *capture)
     trace_free(&capture->trace);
     capture->trace = tracer_take();
     trace_select(&capture->trace, capture->device, counters_best(capture->counters));
-    interval_learn(&capture->gpu->history, &capture->trace);
+    /* Replays that left no record have overwritten the end times of a graph's last traced one. */
+    if (!tracer_poll().lost)
+        interval_learn(&capture->gpu->history, &capture->trace);
 }
 
 /* What a look for launches saw helps to choose. */

@@ -9,8 +9,11 @@
 #include "text.h"
 #include "times.h"
 
-/* About 14,000 samples on Hopper. That leaves room for a late stop: an overflow loses them all. */
-#define HARDWARE_BUFFER_BYTES ((size_t)64 << 20)
+/* The hardware's buffer holds some 220 samples a megabyte on Hopper. An overflow loses them all, so
+ * each size leaves room for a stop that is 10 ms late. A smaller one is quicker to get and free. */
+#define LARGE_BUFFER_BYTES ((size_t)64 << 20)
+#define SMALL_BUFFER_BYTES ((size_t)32 << 20)
+#define SMALL_BUFFER_FROM_NS 4000
 
 /* For chips that sample by their system clock. It varies, which is harmless, as every sample has
  * its times. A100 is reported to take no shorter interval than this. */
@@ -25,7 +28,7 @@ struct counters {
     struct metrics best, all_traffic; /* of that chip; the second is opened when first wanted */
     struct metrics *metrics;          /* one of the two */
     CUpti_PmSampling_Object *object;  /* NULL unless taken */
-    int64_t interval_ns;
+    int64_t asked_interval_ns, interval_ns;
     size_t most_samples; /* that the latest run can have made */
 };
 
@@ -101,10 +104,12 @@ bool counters_take(struct counters *counters, int64_t interval_ns, struct proble
     if (!CUPTI_CALL(counters->vendor, problem, cuptiPmSamplingEnable, &enable))
         return false;
     counters->object = enable.pPmSamplingObject;
-    counters->interval_ns = interval_ns;
+    counters->asked_interval_ns = counters->interval_ns = interval_ns;
+    size_t buffer_bytes =
+        interval_ns < SMALL_BUFFER_FROM_NS ? LARGE_BUFFER_BYTES : SMALL_BUFFER_BYTES;
     CUPTI_PARAMETERS(CUpti_PmSampling_SetConfig_Params, config,
                      .pPmSamplingObject = counters->object, .configSize = metrics->config_bytes,
-                     .pConfig = metrics->config, .hardwareBufferSize = HARDWARE_BUFFER_BYTES,
+                     .pConfig = metrics->config, .hardwareBufferSize = buffer_bytes,
                      .samplingInterval = (uint64_t)interval_ns,
                      .triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL);
     if (!metrics->has_timer) {
@@ -202,7 +207,8 @@ bool counters_read(struct counters *counters, size_t most, struct samples *sampl
 {
     struct image image = {0};
     size_t count = 0, capacity = most < counters->most_samples ? most : counters->most_samples;
-    *samples = (struct samples){.counted = counters->metrics->counted};
+    *samples = (struct samples){.counted = counters->metrics->counted,
+                                .interval_ns = counters->asked_interval_ns};
     bool done = make_image(counters, capacity, &image, problem) &&
                 decode(counters, &image, &count, problem) &&
                 evaluate(counters, &image, count, samples, problem);

@@ -23,7 +23,7 @@ from gpu_harness import (HERE, NCU, NCU_FROM_START, PROGRAMS, TRAIN, Job, harnes
 
 WORKLOADS = [sys.executable, HERE / "workloads.py"]
 DEFAULT_PERIOD_SECONDS = 30
-FIRST_MINUTE_WINDOWS = 18  # by the schedule
+FIRST_MINUTE_WINDOWS = 14  # by the schedule
 _numbers = itertools.count()
 
 

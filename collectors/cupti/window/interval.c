@@ -2,7 +2,10 @@
 
 #include <math.h>
 
-#define SAMPLES_PER_LAUNCH 8
+/* The fewest samples to a launch, in windows that go by time and by number. */
+#define SAMPLES_BY_TIME 4
+#define SAMPLES_BY_NUMBER 8
+
 #define FADING 0.5
 
 /* The share of the time, or of the launches, that may need a finer interval than the one chosen. */
@@ -43,16 +46,17 @@ void interval_learn(struct interval_history *history, const struct trace *trace)
         /* However short, a launch is alone in its samples if an interval fits on either side. */
         double duration_ns = (double)(launch->end_ns - launch->start_ns);
         double after_ns = idle_ns_after(trace, i);
-        int step = step_at_most(fmax(duration_ns / SAMPLES_PER_LAUNCH, fmin(before_ns, after_ns)));
-        history->busy_ns[step] += duration_ns;
-        history->launches[step]++;
+        double apart_ns = fmin(before_ns, after_ns);
+        history->busy_ns[step_at_most(fmax(duration_ns / SAMPLES_BY_TIME, apart_ns))] +=
+            duration_ns;
+        history->launches[step_at_most(fmax(duration_ns / SAMPLES_BY_NUMBER, apart_ns))]++;
         before_ns = after_ns;
     }
     int64_t span_ns = trace->launches[trace->launch_count - 1].end_ns - trace->launches[0].start_ns;
     history->launches_per_ns = (double)(trace->launch_count - 1) / (double)(span_ns + 1);
 }
 
-static int first_needed_step(const double weights[INTERVAL_STEPS])
+static int first_needed_step(const double weights[INTERVAL_STEPS], int if_none)
 {
     double total = 0, finer = 0;
     for (int step = 0; step < INTERVAL_STEPS; step++)
@@ -62,16 +66,27 @@ static int first_needed_step(const double weights[INTERVAL_STEPS])
         if (finer > NEGLECTED_SHARE * total)
             return step;
     }
-    return 0;
+    return if_none;
 }
 
 int64_t interval_choose(struct interval_history *history)
 {
     bool by_number = ++history->windows % 3 == 0;
-    int step = first_needed_step(by_number ? history->launches : history->busy_ns);
+    int step = first_needed_step(by_number ? history->launches : history->busy_ns, 0);
     if (history->launches_per_ns > 0) {
         int most = step_at_most(WANTED_LAUNCHES / history->launches_per_ns / WINDOW_SAMPLES);
         step = step < most ? step : most;
     }
     return (int64_t)FINEST_INTERVAL_NS << step;
+}
+
+size_t interval_fitting_samples(const struct samples *samples, const struct trace *trace)
+{
+    struct interval_history seen = {0};
+    interval_learn(&seen, trace);
+    int64_t right_ns = FINEST_INTERVAL_NS << first_needed_step(seen.busy_ns, INTERVAL_STEPS - 1);
+    if (samples->interval_ns <= 2 * right_ns)
+        return samples->count;
+    size_t fitting = (size_t)(WINDOW_SAMPLES * right_ns / samples->interval_ns);
+    return fitting < samples->count ? fitting : samples->count;
 }

@@ -2,8 +2,8 @@
  *
  * A window has a fixed number of samples, so a fine interval makes it short. Most windows take the
  * coarsest interval that still tells apart nearly all of the time spent in kernels with shared
- * memory, and so cover long kernels whole. Every third goes by the number of launches instead, so
- * that short kernels beside long ones get their turn. */
+ * memory, and so see as much of a job's step as they can. Every third goes by the number of
+ * launches instead, with more samples to each, so that short kernels get their turn. */
 #ifndef BANKWATCH_INTERVAL_H
 #define BANKWATCH_INTERVAL_H
 
@@ -30,5 +30,12 @@ void interval_learn(struct interval_history *history, const struct trace *trace)
 
 /* The next window's interval, in nanoseconds. */
 int64_t interval_choose(struct interval_history *history);
+
+/* How many of a window's samples to use, given its trace, which has been through trace_select.
+ *
+ * A job may change its pace, as when it begins to train. A window that proves far too coarse tells
+ * only long launches apart, and by its length would let those outweigh a kernel's others. So it
+ * lasts no longer than it would have at the right interval. */
+size_t interval_fitting_samples(const struct samples *samples, const struct trace *trace);
 
 #endif

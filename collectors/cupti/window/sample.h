@@ -33,6 +33,7 @@ struct samples {
     struct sample *items;
     size_t count;
     enum counted counted;
+    int64_t interval_ns; /* that was asked for; 0 if that is not known */
 };
 
 #endif

@@ -8,9 +8,9 @@ static const struct {
     unsigned until_window;
     int64_t gap_ns;
 } youth[] = {
-    {5, SECOND_NS / 2},
-    {10, 2 * SECOND_NS},
-    {16, 4 * SECOND_NS},
+    {4, SECOND_NS / 2},
+    {8, 2 * SECOND_NS},
+    {13, 6 * SECOND_NS},
 };
 
 #define MOST_DOUBLINGS_FOR_FAILURES 4

@@ -3,6 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "interval.h"
+#include "split.h"
+
 /* Where each counter goes in a row. */
 #define NO_COLUMN COLUMN_COUNT
 static const enum batch_column counter_columns[][COUNTER_COUNT] = {
@@ -88,6 +91,17 @@ static void describe_samples(struct window *window, const struct sample *samples
         cycles > 0 ? round(1e3 * cycles / (double)(window->end_ns - window->start_ns)) : NAN;
 }
 
+/* A view of the launches that can touch the window. A trace may be many times as long. */
+static struct trace launches_near(const struct window *window, struct trace trace)
+{
+    for (; trace.launch_count > 0 && trace.launches->end_ns <= window->start_ns; trace.launches++)
+        trace.launch_count--;
+    while (trace.launch_count > 0 &&
+           trace.launches[trace.launch_count - 1].start_ns >= window->end_ns + CLOCK_SLACK_NS)
+        trace.launch_count--;
+    return trace;
+}
+
 static void add_row(struct window *window, size_t kernel, const struct launch *launch,
                     const struct attribution *result)
 {
@@ -134,7 +148,8 @@ enum window_status window_join(struct window *window, const struct samples *raw,
         return WINDOW_BAD_SAMPLES;
     /* The first spans everything since the counters were configured. */
     const struct sample *samples = raw->items + 1;
-    size_t sample_count = count_within_limit(samples, count_usable(samples, raw->count - 1), trace);
+    size_t sample_count = count_usable(samples, interval_fitting_samples(raw, trace) - 1);
+    sample_count = count_within_limit(samples, sample_count, trace);
     if (sample_count == 0)
         return WINDOW_BAD_SAMPLES;
     size_t untraced = count_untraced(samples, sample_count, trace);
@@ -143,16 +158,17 @@ enum window_status window_join(struct window *window, const struct samples *raw,
     sample_count -= untraced;
     describe_samples(window, samples, sample_count);
 
+    struct trace near = launches_near(window, *trace);
     size_t most_rows =
-        trace->launch_count < WINDOW_MAX_LAUNCHES ? trace->launch_count : WINDOW_MAX_LAUNCHES;
-    struct attribution *results = calloc(trace->launch_count + 1, sizeof *results);
-    size_t *entries = calloc(trace->kernel_count + 1, sizeof *entries);
-    window->kernels = calloc(trace->kernel_count + 1, sizeof *window->kernels);
+        near.launch_count < WINDOW_MAX_LAUNCHES ? near.launch_count : WINDOW_MAX_LAUNCHES;
+    struct attribution *results = calloc(near.launch_count + 1, sizeof *results);
+    size_t *entries = calloc(near.kernel_count + 1, sizeof *entries);
+    window->kernels = calloc(near.kernel_count + 1, sizeof *window->kernels);
     window->rows = calloc(most_rows + 1, sizeof *window->rows);
     bool joined = results && entries && window->kernels && window->rows &&
-                  attribute_samples(samples, sample_count, trace, results);
+                  attribute_samples(samples, sample_count, &near, results);
     if (joined)
-        add_rows(window, trace, results, entries, stands_for_ns);
+        add_rows(window, &near, results, entries, stands_for_ns);
     else
         window_free(window);
     free(results);

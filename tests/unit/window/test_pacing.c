@@ -32,7 +32,7 @@ static void the_interval_follows_the_launches(void **state)
         int64_t duration_ns, gap_ns, interval_ns;
     } cases[] = {
         {3000, 200, 1000},
-        {40000, 200, 4000},
+        {40000, 200, 8000},
         {300 * MILLISECOND_NS, 200, 128000},
         {3000, 50 * MILLISECOND_NS, 128000},
     };
@@ -54,6 +54,25 @@ static void short_launches_beside_a_long_one_get_every_third_window(void **state
     struct interval_history history = history_of(&trace);
     for (int window = 1; window <= 6; window++)
         assert_int_equal(interval_choose(&history), window % 3 == 0 ? 1000 : 128000);
+}
+
+static void a_window_far_too_coarse_lasts_as_long_as_a_right_one(void **state)
+{
+    (void)state;
+    const struct {
+        int64_t interval_ns;
+        size_t launches, samples, fitting;
+    } cases[] = {
+        {1000, 100, 4000, 4000},  {16000, 100, 4000, 4000}, {32000, 100, 4000, 1000},
+        {128000, 100, 4000, 250}, {128000, 100, 200, 200},  {128000, 0, 4000, 4000},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct trace trace = {0};
+        struct samples samples = {.count = cases[i].samples, .interval_ns = cases[i].interval_ns};
+        add_launches(&trace, cases[i].launches, 40000, 200);
+        assert_int_equal(interval_fitting_samples(&samples, &trace), cases[i].fitting);
+        trace_free(&trace);
+    }
 }
 
 static void ranks_that_start_apart_agree_on_the_instants(void **state)
@@ -90,7 +109,7 @@ static void windows_come_often_at_first_and_then_once_a_period(void **state)
     struct schedule schedule = {.period_ns = SCHEDULE_DEFAULT_PERIOD_NS};
     for (int64_t time_ns = 0; time_ns < MINUTE_NS; schedule.windows++)
         time_ns += schedule_gap_ns(&schedule);
-    assert_int_equal(schedule.windows, 18);
+    assert_int_equal(schedule.windows, 15);
     assert_int_equal(schedule_gap_ns(&schedule), SCHEDULE_DEFAULT_PERIOD_NS);
     schedule.windows = 4000000000;
     assert_int_equal(schedule_gap_ns(&schedule), SCHEDULE_DEFAULT_PERIOD_NS);
@@ -116,6 +135,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_interval_follows_the_launches),
         cmocka_unit_test(short_launches_beside_a_long_one_get_every_third_window),
+        cmocka_unit_test(a_window_far_too_coarse_lasts_as_long_as_a_right_one),
         cmocka_unit_test(ranks_that_start_apart_agree_on_the_instants),
         cmocka_unit_test(windows_do_not_fall_into_step_with_a_job),
         cmocka_unit_test(windows_come_often_at_first_and_then_once_a_period),
