@@ -24,6 +24,8 @@ static struct {
     pthread_mutex_t mutex;
     struct trace trace;
     struct tracer_progress progress;
+    struct chase chase;
+    bool has_flooded;
     size_t buffers_out, next_buffer_bytes;
     int64_t stopped_ns;
 } tracer = {.mutex = PTHREAD_MUTEX_INITIALIZER};
@@ -38,8 +40,11 @@ static uint8_t *map_buffer(size_t bytes)
 /* Runs on the job's thread, inside a launch. */
 static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *bytes, size_t *most_records)
 {
+    int64_t now_ns = time_monotonic_ns();
     pthread_mutex_lock(&tracer.mutex);
-    *buffer = chase_allows_buffer() ? map_buffer(tracer.next_buffer_bytes) : NULL;
+    bool is_allowed = chase_allows_buffer(&tracer.chase, tracer.next_buffer_bytes, now_ns);
+    tracer.has_flooded |= chase_is_flooded(&tracer.chase, now_ns);
+    *buffer = is_allowed ? map_buffer(tracer.next_buffer_bytes) : NULL;
     *bytes = *buffer ? tracer.next_buffer_bytes : 0;
     *most_records = 0;
     tracer.progress.launched = true;
@@ -63,13 +68,15 @@ static void keep_record(const CUpti_ActivityKernel9 *record)
     if (record->deviceId >= TRACER_MAX_DEVICES)
         return;
     tracer.progress.devices |= UINT64_C(1) << record->deviceId;
-    if (launch.end_ns - tracer.stopped_ns > tracer.progress.lag_ns)
-        tracer.progress.lag_ns = launch.end_ns - tracer.stopped_ns;
+    /* Replays of a graph after tracing has stopped overwrite the end times of its last traced one,
+     * until that is flushed. After a flood this takes a while, which is no lag of the GPU's. */
+    bool may_be_overwritten = launch.in_graph && launch.end_ns > tracer.stopped_ns;
+    int64_t busy_ns = may_be_overwritten && tracer.has_flooded ? launch.start_ns : launch.end_ns;
+    if (busy_ns - tracer.stopped_ns > tracer.progress.lag_ns)
+        tracer.progress.lag_ns = busy_ns - tracer.stopped_ns;
     if (launch.start_ns > tracer.progress.latest_start_ns)
         tracer.progress.latest_start_ns = launch.start_ns;
-    /* Replays of a graph after tracing has stopped overwrite the end times of its last traced one.
-     */
-    if (launch.in_graph && launch.end_ns > tracer.stopped_ns)
+    if (may_be_overwritten)
         return;
     struct batch_kernel kernel = {
         .symbol = record->name && *record->name ? record->name : "(unnamed)",
@@ -108,29 +115,61 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
         munmap(buffer, bytes);
 }
 
+static void CUPTIAPI ignore_callback(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                     const void *details)
+{
+    (void)data, (void)domain, (void)id, (void)details;
+}
+
+static struct tracer_progress read_progress(void)
+{
+    pthread_mutex_lock(&tracer.mutex);
+    struct tracer_progress progress = tracer.progress;
+    progress.pending = tracer.buffers_out > 0;
+    progress.flooded =
+        tracer.stopped_ns == INT64_MAX && chase_is_flooded(&tracer.chase, time_monotonic_ns());
+    pthread_mutex_unlock(&tracer.mutex);
+    return progress;
+}
+
 bool tracer_is_free(const struct vendor *vendor, struct problem *problem)
 {
     CUpti_SubscriberHandle subscriber;
-    return CUPTI_CALL(vendor, problem, cuptiSubscribe, &subscriber, chase_hold_launch, NULL) &&
+    return CUPTI_CALL(vendor, problem, cuptiSubscribe, &subscriber, ignore_callback, NULL) &&
            CUPTI_CALL(vendor, problem, cuptiUnsubscribe, subscriber);
 }
 
-bool tracer_start(const struct vendor *vendor, struct problem *problem)
+/* A launch that was under way as the last trace stopped may have left a buffer with CUPTI. It would
+ * bring old records into the next trace, and be taken for one of that trace's buffers. */
+static void forget_last_trace(void)
 {
-    if (!CUPTI_CALL(vendor, problem, cuptiSubscribe, &tracer.subscriber, chase_hold_launch, NULL))
-        return false;
-    chase_prepare(vendor, tracer.subscriber);
-    tracer.vendor = vendor;
+    if (read_progress().launched)
+        tracer.vendor->cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     pthread_mutex_lock(&tracer.mutex);
     trace_free(&tracer.trace);
     tracer.progress = (struct tracer_progress){0};
+    tracer.chase = (struct chase){0};
+    tracer.has_flooded = false;
     tracer.buffers_out = 0;
     tracer.next_buffer_bytes = FIRST_BUFFER_BYTES;
     tracer.stopped_ns = INT64_MAX;
     pthread_mutex_unlock(&tracer.mutex);
-    tracer.has_slot =
-        CUPTI_CALL(vendor, problem, cuptiActivityRegisterCallbacks, give_buffer, take_buffer) &&
-        CUPTI_CALL(vendor, problem, cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
+
+static bool enable(const struct vendor *vendor, struct problem *problem)
+{
+    if (!CUPTI_CALL(vendor, problem, cuptiActivityRegisterCallbacks, give_buffer, take_buffer))
+        return false;
+    forget_last_trace();
+    return CUPTI_CALL(vendor, problem, cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
+
+bool tracer_start(const struct vendor *vendor, struct problem *problem)
+{
+    if (!CUPTI_CALL(vendor, problem, cuptiSubscribe, &tracer.subscriber, ignore_callback, NULL))
+        return false;
+    tracer.vendor = vendor;
+    tracer.has_slot = enable(vendor, problem);
     if (!tracer.has_slot)
         vendor->cuptiUnsubscribe(tracer.subscriber);
     return tracer.has_slot;
@@ -144,22 +183,21 @@ int64_t tracer_now_ns(void)
     return (int64_t)now_ns;
 }
 
-static struct tracer_progress read_progress(void)
+static void set_flush(int64_t began_ns)
 {
     pthread_mutex_lock(&tracer.mutex);
-    struct tracer_progress progress = tracer.progress;
-    progress.pending = tracer.buffers_out > 0;
+    chase_set_flush(&tracer.chase, began_ns);
     pthread_mutex_unlock(&tracer.mutex);
-    return progress;
 }
 
 struct tracer_progress tracer_poll(void)
 {
-    if (tracer.has_slot && read_progress().pending) {
-        chase_begin();
-        tracer.vendor->cuptiActivityFlushAll(0);
-        chase_end();
-    }
+    struct tracer_progress progress = read_progress();
+    if (!tracer.has_slot || !progress.pending || progress.flooded)
+        return progress;
+    set_flush(time_monotonic_ns());
+    tracer.vendor->cuptiActivityFlushAll(0);
+    set_flush(0);
     return read_progress();
 }
 
@@ -178,9 +216,9 @@ void tracer_stop(void)
     pthread_mutex_lock(&tracer.mutex);
     tracer.stopped_ns = now_ns;
     pthread_mutex_unlock(&tracer.mutex);
-    chase_begin();
+    set_flush(time_monotonic_ns());
     tracer.vendor->cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-    chase_end();
+    set_flush(0);
 }
 
 void tracer_release(void)

@@ -14,6 +14,7 @@
 struct tracer_progress {
     bool launched;           /* the job has made a launch since tracer_start */
     bool pending;            /* some launch's record has not arrived yet */
+    bool flooded;            /* launches come too fast to be fetched before tracer_stop */
     bool lost;               /* records were dropped, so the trace has holes */
     int64_t latest_start_ns; /* of the records that have arrived; 0 if none has */
     int64_t lag_ns;          /* how long the GPU went on with traced launches after tracer_stop */
@@ -30,7 +31,7 @@ bool tracer_is_free(const struct vendor *vendor, struct problem *problem);
 /* CUPTI's clock. */
 int64_t tracer_now_ns(void);
 
-/* Fetches the records of finished launches. Never waits for the GPU. */
+/* Fetches the records of finished launches, unless they flood in. Never waits for the GPU. */
 struct tracer_progress tracer_poll(void);
 
 /* Hands over the records that have arrived. The caller frees them. */

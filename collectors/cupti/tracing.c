@@ -1,5 +1,6 @@
 #include "tracing.h"
 
+#include "chase.h"
 #include "log.h"
 #include "times.h"
 
@@ -39,8 +40,12 @@ static bool has_launched(struct tracer_progress progress, int64_t time_ns)
     return progress.launched;
 }
 
+/* A flood that outlasts a time has launches made after it, whose records come once it is stopped.
+ */
 static bool has_passed(struct tracer_progress progress, int64_t time_ns)
 {
+    if (progress.flooded && tracer_now_ns() - CHASE_EBB_NS > time_ns)
+        return true;
     return !progress.pending || progress.latest_start_ns > time_ns;
 }
 

@@ -36,7 +36,6 @@
     X(cuptiActivityGetNumDroppedRecords)                                                           \
     X(cuptiActivityRegisterCallbacks)                                                              \
     X(cuptiDeviceGetChipName)                                                                      \
-    X(cuptiEnableCallback)                                                                         \
     X(cuptiGetResultString)                                                                        \
     X(cuptiGetTimestamp)                                                                           \
     X(cuptiPmSamplingCounterDataGetSampleInfo)                                                     \
@@ -71,6 +70,7 @@
     X(cuKernelGetAttribute)
 
 #define EXACT_CUPTI_FUNCTIONS(X)                                                                   \
+    X(cuptiEnableCallback)                                                                         \
     X(cuptiEnableDomain)                                                                           \
     X(cuptiGetCubinCrc)                                                                            \
     X(cuptiGetDeviceId)                                                                            \

@@ -9,7 +9,7 @@
 #include "times.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static atomic_bool is_subscribed, is_enabled;
+static atomic_bool is_subscribed, is_enabled, has_straggler;
 static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc return_buffer;
 static uint8_t *buffer;
@@ -24,12 +24,12 @@ static void hand_back(void)
     buffer_bytes = used_bytes = 0;
 }
 
-static void record_launch(int device, int64_t start_ns)
+static void record_launch(int device, int64_t start_ns, int64_t duration_ns)
 {
     CUpti_ActivityKernel9 record = {
         .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
         .start = (uint64_t)start_ns,
-        .end = (uint64_t)start_ns + DOUBLE_LAUNCH_NS,
+        .end = (uint64_t)(start_ns + duration_ns),
         .deviceId = (uint32_t)device,
         .gridX = 1,
         .gridY = 1,
@@ -41,8 +41,9 @@ static void record_launch(int device, int64_t start_ns)
         .name = "stand_in",
     };
     size_t most_records;
+    bool floods = double_setting("DOUBLE_FLOOD", 0);
     pthread_mutex_lock(&mutex);
-    if (is_enabled && used_bytes + sizeof record > buffer_bytes) {
+    if (is_enabled && (floods || used_bytes + sizeof record > buffer_bytes)) {
         hand_back();
         request_buffer(&buffer, &buffer_bytes, &most_records);
     }
@@ -52,6 +53,11 @@ static void record_launch(int device, int64_t start_ns)
         latest_record_ns = time_monotonic_ns();
     }
     pthread_mutex_unlock(&mutex);
+}
+
+static void hear_launch(int device, int64_t start_ns)
+{
+    record_launch(device, start_ns, DOUBLE_LAUNCH_NS);
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data)
@@ -70,6 +76,11 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
     (void)handle;
     double_require(atomic_exchange(&is_subscribed, false), "unsubscribing twice");
     double_calls_subscribe(NULL, NULL);
+    if (has_straggler) {
+        is_enabled = true;
+        record_launch(0, time_now_ns(), HOUR_NS);
+        is_enabled = has_straggler = false;
+    }
     return CUPTI_SUCCESS;
 }
 
@@ -90,7 +101,7 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
     double_require(kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "a kind that serialises");
     double_require(is_subscribed, "tracing without the subscriber's slot");
     is_enabled = true;
-    double_set_listener(record_launch);
+    double_set_listener(hear_launch);
     return CUPTI_SUCCESS;
 }
 
@@ -99,6 +110,7 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
     MAYBE_FAIL();
     (void)kind;
     is_enabled = false;
+    has_straggler = double_setting("DOUBLE_STRAGGLER", 0);
     return CUPTI_SUCCESS;
 }
 
@@ -111,7 +123,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag)
     for (bool is_behind = true; is_behind;) {
         pthread_mutex_lock(&mutex);
         hand_back();
-        is_behind = double_setting("DOUBLE_ENDLESS_FLUSH", 0) &&
+        is_behind = is_enabled && double_setting("DOUBLE_ENDLESS_FLUSH", 0) &&
                     time_monotonic_ns() - latest_record_ns < 5 * MILLISECOND_NS;
         pthread_mutex_unlock(&mutex);
         if (is_behind)

@@ -6,6 +6,8 @@
  *   DOUBLE_ZEROS=1                         samples come back without timestamps or counts
  *   DOUBLE_MISSING_RANGES=N, DOUBLE_NO_LINES=1  ranges are lost; modules have no line tables
  *   DOUBLE_ENDLESS_FLUSH=1                 a flush never catches up with steady launches
+ *   DOUBLE_FLOOD=1                         each launch takes a whole buffer for its record
+ *   DOUBLE_STRAGGLER=1                     a record with a wrong end is left after each trace
  *   DOUBLE_TIMELINE=FILE                   processes that name one file share their GPUs
  *   DOUBLE_ONLY_TRACES=1                   any call to the profiler is misuse
  *   DOUBLE_SPOOL=full|stalled              what syncing a file does

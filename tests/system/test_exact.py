@@ -44,7 +44,7 @@ class ScriptTestCase(JobTestCase):
                                **variables).end()
 
         functions = vendor_functions("EXACT_DRIVER", "EXACT_CUPTI") + [
-            "cuptiSubscribe", "cuptiUnsubscribe", "cuptiEnableCallback", "cuptiProfilerInitialize",
+            "cuptiSubscribe", "cuptiUnsubscribe", "cuptiProfilerInitialize",
             "cuptiProfilerHostInitialize", "cuptiProfilerHostEvaluateToGpuValues"]
         cases = list(itertools.product(functions, ["", "1"]))
         with concurrent.futures.ThreadPoolExecutor(6) as pool:

@@ -44,15 +44,20 @@ class Library(JobTestCase):
         for batch in job.windows():
             self.assertLessEqual(degrees([batch]), {int(batch["source"]["gpu_uuid"][-1]) + 2})
 
-    def test_launches_that_outrun_a_flush_cost_one_window_and_then_wait_for_it(self):
-        job = self.job("loop", program="double_script", DOUBLE_ENDLESS_FLUSH=1)
-        job.end(lambda job: "was cut" in job.log and len(job.windows()) >= 3)
-        self.assertEqual(degrees(job.windows()), {2})
+    def test_a_flood_of_launches_is_flushed_only_after_tracing(self):
+        job = self.job(DOUBLE_ENDLESS_FLUSH=1, DOUBLE_FLOOD=1)
+        self.assertEqual(degrees(job.end(lambda job: len(job.windows()) >= 3).windows()), {2})
+
+    def test_a_flush_that_never_catches_up_is_cut(self):
+        job = self.job(DOUBLE_ENDLESS_FLUSH=1).end(lambda job: job.log.count("dropped)") >= 2)
+        self.assertLessEqual(degrees(job.windows()), {2})
         self.assertIn("dropped", job.problems()["window_lost"])
 
-    def test_a_flush_is_cut_each_time_where_launches_cannot_be_held(self):
-        job = self.job(DOUBLE_ENDLESS_FLUSH=1).end(lambda job: job.log.count("was cut") >= 2)
-        self.assertLessEqual(degrees(job.windows()), {2})
+    def test_a_record_left_from_one_trace_stays_out_of_the_next(self):
+        job = self.job(DOUBLE_STRAGGLER=1).end(lambda job: len(job.windows()) >= 3)
+        self.deliver(job)
+        kernel, = self.daemon.items("kernels")
+        self.assertEqual(kernel["duration_ns"], 300_000 * kernel["launches"])
 
     def test_every_call_failing_in_turn(self):
         def run(case):
