@@ -2,7 +2,7 @@ pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 
 # What the commands share, as a library so that unit tests can link it.
 bankwatch_part(cli
-  SOURCES api.c cells.c command.c kernel_table.c query.c settings.c table.c
+  SOURCES api.c cells.c command.c kernel_table.c problems.c query.c settings.c table.c
           check/compare.c check/markdown.c check/outcome.c check/saved_run.c
           run/child.c run/courier.c run/diagnosis.c run/gate.c run/injection.c run/intake.c run/report.c
           run/revision.c run/witness.c

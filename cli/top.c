@@ -2,6 +2,7 @@
 #include "command.h"
 #include "http_url.h"
 #include "kernel_table.h"
+#include "problems.h"
 #include "query.h"
 
 /* Bounds the search through a fleet's clean kernels. */
@@ -29,18 +30,42 @@ static bool fill_table(struct query *query, struct kernel_table *table)
     }
 }
 
-static bool answer_with_table(struct query *query)
+/* With --run, that run's; the caller deletes them. A run that is not found has none. */
+static cJSON *fetch_problems(struct query *query)
+{
+    const char *run = settings_text(query->settings, SETTING_ONLY_RUN);
+    if (!run)
+        return NULL;
+    query_start(query, "runs/");
+    http_url_append_escaped(&query->path, run);
+    http_url_add_parameter(&query->path, "workload",
+                           settings_text(query->settings, SETTING_ONLY_WORKLOAD));
+    api_get(query->client, &query->path, &query->reply, &query->failure);
+    return cJSON_DetachItemFromObject(query->reply.json, "problems");
+}
+
+static bool append_table(struct query *query, const cJSON *problems)
 {
     if (!fetch_page(query, NULL))
         return false;
-    kernel_table_append_verdict(&query->output,
-                                api_figures(api_member(query->reply.json, "total")));
+    struct verdict_figures total = api_figures(api_member(query->reply.json, "total"));
+    total.lacks_traffic = problems_lack_traffic(problems);
+    kernel_table_append_verdict(&query->output, total);
     api_describe_filters(&query->output, query->settings);
+    problems_append(&query->output, problems);
     struct kernel_table table = {.limit = settings_count(query->settings, SETTING_LIMIT)};
     bool filled = fill_table(query, &table);
     kernel_table_append(&query->output, &table);
     kernel_table_free(&table);
     return filled;
+}
+
+static bool answer_with_table(struct query *query)
+{
+    cJSON *problems = fetch_problems(query);
+    bool is_answered = append_table(query, problems);
+    cJSON_Delete(problems);
+    return is_answered;
 }
 
 static bool answer_with_json(struct query *query)

@@ -7,6 +7,7 @@
 #include "api.h"
 #include "cells.h"
 #include "kernel_table.h"
+#include "problems.h"
 #include "short_names.h"
 #include "text.h"
 
@@ -64,12 +65,11 @@ static size_t find_conflicting(const cJSON *report, struct line_row *rows, size_
 static struct verdict_figures qualified_total(const cJSON *report)
 {
     struct verdict_figures total = api_figures(api_member(report, "total"));
+    total.lacks_traffic = problems_lack_traffic(api_member(report, "problems"));
     for (const cJSON *problem = first_of(report, "problems"); problem; problem = problem->next) {
         const char *code = api_text(problem, "code", "");
-        if (strcmp(code, "other_traffic") == 0)
-            total.lacks_traffic = true;
-        else if (api_number(report, "windows") == 0 && strcmp(code, "bad_setting") != 0 &&
-                 strcmp(code, "launch_stuck") != 0)
+        if (api_number(report, "windows") == 0 && strcmp(code, "other_traffic") != 0 &&
+            strcmp(code, "bad_setting") != 0 && strcmp(code, "launch_stuck") != 0)
             total.measured_share = NAN;
     }
     return total;

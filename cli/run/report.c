@@ -8,6 +8,7 @@
 #include "diagnosis.h"
 #include "injection.h"
 #include "json_writer.h"
+#include "problems.h"
 #include "spool_files.h"
 #include "text.h"
 
@@ -92,16 +93,6 @@ static void append_runs(struct buffer *text, const cJSON *runs)
         append_between(text, "bankwatch: run ", id && *id ? id : "without an id", "\n");
 }
 
-static void append_problems(struct buffer *text, const cJSON *problems)
-{
-    for (const cJSON *problem = problems->child; problem; problem = problem->next) {
-        append_between(text, "problem (", api_text(problem, "code", ""), "");
-        if (api_number(problem, "count") > 1)
-            buffer_format(text, ", %.0f times", api_number(problem, "count"));
-        append_between(text, "): ", api_text(problem, "message", "no details"), "\n");
-    }
-}
-
 static void append_batches(struct buffer *text, const cJSON *delivery, const char *member)
 {
     double count = api_number(delivery, member);
@@ -139,7 +130,7 @@ static void append_text(struct buffer *text, const struct settings *settings, co
 {
     append_runs(text, api_member(report, "runs"));
     diagnosis_append_verdict(text, settings, report);
-    append_problems(text, api_member(report, "problems"));
+    problems_append(text, api_member(report, "problems"));
     diagnosis_append_details(text, settings, report);
     append_delivery(text, api_member(report, "delivery"));
 }

@@ -51,6 +51,14 @@ class TopTest(TableTestCase):
         self.assertIn("too little for a verdict", output)
         self.assertIn("1 kernel without conflicts, 1 kernel not measured", output)
 
+    def test_a_runs_problems_are_shown_and_qualify_its_verdict(self):
+        self.daemon.send(batch([launch(1)], run="4411+1", problems=[
+            {"code": "other_traffic", "message": "launch it twice"}]))
+        output = self.command("top", "--run", "4411+1")
+        self.assertIn("problem (other_traffic): launch it twice\n", output)
+        self.assertNotIn("nothing worth fixing", output)
+        self.assertIn("nothing was measured", self.command("top", "--run", "unknown"))
+
     def test_filters_are_escaped_and_restrict_the_verdict(self):
         workload = "team a/b&c=d+é#%"
         self.daemon.send(batch([launch(32)], workload=workload, user="u1", job="7"))
