@@ -12,6 +12,10 @@ struct failure {
 __attribute__((format(printf, 2, 3))) void failure_set(struct failure *failure, const char *format,
                                                        ...);
 
+/* The same, but after what the message already says, if anything. */
+__attribute__((format(printf, 2, 3))) void failure_add(struct failure *failure, const char *format,
+                                                       ...);
+
 /* Sets the message and is false, for `return FAIL(...)`. */
 #define FAIL(failure, ...) (failure_set(failure, __VA_ARGS__), false)
 

@@ -6,9 +6,9 @@ if(NOT CUPTI_INCLUDE_DIR OR NOT CUDA_INCLUDE_DIR)
 endif()
 
 bankwatch_part(collector
-  SOURCES capture.c collector.c counters.c device.c exit_order.c fork_gate.c log.c metrics.c
-          options.c problem.c reporter.c sampler_link.c stop_signal.c taker.c tracer.c tracing.c
-          vendor.c
+  SOURCES capture.c collector.c counters.c device.c exit_order.c fork_gate.c loans.c log.c
+          metrics.c options.c problem.c reporter.c sampler_link.c stop_signal.c taker.c tracer.c
+          tracing.c vendor.c
           exact/choice.c exact/counting.c exact/cubins.c exact/hooks.c exact/lines.c exact/ranges.c
           exact/sass.c exact/session.c exact/watchdog.c
   PUBLIC window identity spool_writer Threads::Threads ${CMAKE_DL_LIBS})

@@ -114,15 +114,14 @@ static void wait_for_context(struct collector *collector)
 
 static void send_complaints(struct collector *collector)
 {
-    const char *of_options = collector->options->complaint.message;
     const char *of_identity = identity_complaint(reporter_identity(collector->reporter));
-    struct failure both;
+    struct failure all = collector->options->complaint;
     struct problem problem;
-    if (!*of_options && !of_identity)
+    if (of_identity)
+        failure_add(&all, "%s", of_identity);
+    if (!*all.message)
         return;
-    failure_set(&both, "%s%s%s", of_options, *of_options && of_identity ? "; " : "",
-                of_identity ? of_identity : "");
-    problem_set(&problem, PROBLEM_BAD_SETTING, both.message);
+    problem_set(&problem, PROBLEM_BAD_SETTING, all.message);
     reporter_send_problem(collector->reporter, -1, &problem);
 }
 
@@ -181,6 +180,25 @@ static bool has_missed_launches(const struct collector *collector,
            (collector->has_launched || device_in_use(collector->vendor) >= 0);
 }
 
+static void explain_silence(struct collector *collector, const struct session_outcome *exact)
+{
+    struct problem problem;
+    problem_set(&problem, PROBLEM_ENDED_EARLY, collector->session ? NULL : "or use --method exact");
+    if (exact->left_launches_out)
+        reporter_send_problem(collector->reporter, -1, &exact->left_out);
+    else if (has_missed_launches(collector, exact))
+        reporter_send_problem(collector->reporter, -1, &problem);
+}
+
+/* With nothing more to measure, problems that the spool did not take get tries of their own. */
+static void send_what_is_left(struct collector *collector)
+{
+    for (bool going_on = true; !reporter_send_unsent(collector->reporter) && going_on;) {
+        collector->schedule.failures++;
+        going_on = wait_for_turn(collector);
+    }
+}
+
 void collector_run(struct collector *collector)
 {
     const struct options *options = collector->options;
@@ -194,12 +212,7 @@ void collector_run(struct collector *collector)
     bool is_sampled = options->method == OPTIONS_SAMPLED && !options->lines;
     if (collector->taker && (is_sampled || !options->one_method))
         sample(collector);
-    if (collector->has_reported)
-        return;
-    struct problem problem;
-    problem_set(&problem, PROBLEM_ENDED_EARLY, collector->session ? NULL : "or use --method exact");
-    if (exact.left_launches_out)
-        reporter_send_problem(collector->reporter, -1, &exact.left_out);
-    else if (has_missed_launches(collector, &exact))
-        reporter_send_problem(collector->reporter, -1, &problem);
+    if (!collector->has_reported)
+        explain_silence(collector, &exact);
+    send_what_is_left(collector);
 }

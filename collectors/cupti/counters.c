@@ -28,7 +28,7 @@ struct counters {
     struct metrics best, all_traffic; /* of that chip; the second is opened when first wanted */
     struct metrics *metrics;          /* one of the two */
     CUpti_PmSampling_Object *object;  /* NULL unless taken */
-    int64_t asked_interval_ns, interval_ns;
+    int64_t interval_ns;
     size_t most_samples; /* that the latest run can have made */
 };
 
@@ -104,7 +104,7 @@ bool counters_take(struct counters *counters, int64_t interval_ns, struct proble
     if (!CUPTI_CALL(counters->vendor, problem, cuptiPmSamplingEnable, &enable))
         return false;
     counters->object = enable.pPmSamplingObject;
-    counters->asked_interval_ns = counters->interval_ns = interval_ns;
+    counters->interval_ns = interval_ns;
     size_t buffer_bytes =
         interval_ns < SMALL_BUFFER_FROM_NS ? LARGE_BUFFER_BYTES : SMALL_BUFFER_BYTES;
     CUPTI_PARAMETERS(CUpti_PmSampling_SetConfig_Params, config,
@@ -208,7 +208,9 @@ bool counters_read(struct counters *counters, size_t most, struct samples *sampl
     struct image image = {0};
     size_t count = 0, capacity = most < counters->most_samples ? most : counters->most_samples;
     *samples = (struct samples){.counted = counters->metrics->counted,
-                                .interval_ns = counters->asked_interval_ns};
+                                .interval_ns = counters->interval_ns};
+    if (!counters->metrics->has_timer)
+        samples->finest_interval_ns = SHORTEST_INTERVAL_BY_CLOCK_NS;
     bool done = make_image(counters, capacity, &image, problem) &&
                 decode(counters, &image, &count, problem) &&
                 evaluate(counters, &image, count, samples, problem);

@@ -1,6 +1,8 @@
 #include "log.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -16,13 +18,29 @@ void log_set_path(const char *path)
     log_path = path;
 }
 
-/* Keeps no descriptor open in the job. Failures are ignored. */
+/* This may run on a thread of the job's, which must not get the signal of a write that fails. */
+static void write_without_signal(const struct buffer *text, int fd)
+{
+    sigset_t raised, before;
+    sigemptyset(&raised);
+    sigaddset(&raised, SIGPIPE);
+    sigaddset(&raised, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &raised, &before);
+    int error = buffer_write_fd(text, fd);
+    if (error == EPIPE || error == EFBIG) {
+        sigdelset(&raised, error == EPIPE ? SIGXFSZ : SIGPIPE);
+        sigtimedwait(&raised, NULL, &(struct timespec){0});
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+/* Keeps no descriptor open in the job, and never waits for a reader. Failures are ignored. */
 static void log_append(const char *path, const struct buffer *text)
 {
-    int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
+    int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
     if (fd < 0)
         return;
-    buffer_write_fd(text, fd);
+    write_without_signal(text, fd);
     close(fd);
 }
 

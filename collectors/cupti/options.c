@@ -38,7 +38,7 @@ static void read_path(struct options *options, const char *name, char path[PATH_
     if (is_known && strlen(directory) + 1 + strlen(value) < PATH_MAX)
         stpcpy(stpcpy(stpcpy(path, directory), *directory ? "/" : ""), value);
     else
-        failure_set(&options->complaint, "%s is too long a path", name);
+        failure_add(&options->complaint, "%s is too long a path", name);
 }
 
 static void read_period(struct options *options)
@@ -53,7 +53,7 @@ static void read_period(struct options *options)
         period_ns >= SCHEDULE_SHORTEST_PERIOD_NS && period_ns <= SCHEDULE_LONGEST_PERIOD_NS)
         options->period_ns = period_ns;
     else
-        failure_set(&options->complaint,
+        failure_add(&options->complaint,
                     "BANKWATCH_PERIOD is \"%.40s\", not a time from 100ms to 1d; using 30s", value);
 }
 
@@ -70,7 +70,7 @@ static void read_count(struct options *options, const char *name, int64_t least,
     if (value && text_parse_count(value, &given) && given >= least)
         *count = given;
     else if (value)
-        failure_set(&options->complaint, "%s is \"%.40s\", not a whole number from %d on", name,
+        failure_add(&options->complaint, "%s is \"%.40s\", not a whole number from %d on", name,
                     value, (int)least);
 }
 
@@ -95,7 +95,7 @@ static void read_method(struct options *options)
     else if (method && strcasecmp(method, "auto") == 0)
         options->method = has_peers() ? OPTIONS_SAMPLED : OPTIONS_AUTO;
     else if (method && strcasecmp(method, "sampled") != 0)
-        failure_set(&options->complaint,
+        failure_add(&options->complaint,
                     "BANKWATCH_METHOD is \"%.40s\", not sampled, exact or auto; using sampled",
                     method);
     options->launches = options->one_method && !options->lines ? LAUNCHES_WITHOUT_SAMPLING
@@ -107,7 +107,7 @@ static void read_method(struct options *options)
         options->launches = MOST_LAUNCHES_FOR_LINES;
     read_count(options, "BANKWATCH_SKIP", 0, &options->skip);
     if (kernel && strlen(kernel) >= sizeof options->kernel)
-        failure_set(&options->complaint, "BANKWATCH_KERNEL is too long; choosing every kernel");
+        failure_add(&options->complaint, "BANKWATCH_KERNEL is too long; choosing every kernel");
     else if (kernel)
         snprintf(options->kernel, sizeof options->kernel, "%s", kernel);
 }
@@ -121,7 +121,7 @@ void options_read(struct options *options)
     const char *counters = variable("BANKWATCH_COUNTERS");
     options->oldest_counters = counters && strcasecmp(counters, "oldest") == 0;
     if (counters && !options->oldest_counters && strcasecmp(counters, "best") != 0)
-        failure_set(&options->complaint,
+        failure_add(&options->complaint,
                     "BANKWATCH_COUNTERS is \"%.40s\", not best or oldest; using best", counters);
     read_period(options);
     read_path(options, "BANKWATCH_SPOOL", options->spool);

@@ -23,8 +23,7 @@ struct reporter {
     uint64_t random[2]; /* a forked child has no reporter, so it cannot repeat an id */
     uint64_t batches;
     int64_t quiet_until_ns[PROBLEM_COUNT];
-    bool had_spool_trouble; /* since the last batch that was written */
-    struct problem spool_trouble;
+    struct problem unsent[PROBLEM_COUNT]; /* the latest of each code; its text is "" if none is */
 };
 
 struct reporter *reporter_create(const struct vendor *vendor, const char *spool)
@@ -57,8 +56,7 @@ const struct identity *reporter_identity(const struct reporter *reporter)
 static bool note_spool_trouble(struct reporter *reporter, const char *message)
 {
     log_line("%s", message);
-    reporter->had_spool_trouble = true;
-    return problem_set(&reporter->spool_trouble, PROBLEM_SPOOL_FAILED, message);
+    return problem_set(&reporter->unsent[PROBLEM_SPOOL_FAILED], PROBLEM_SPOOL_FAILED, message);
 }
 
 bool reporter_is_ready(struct reporter *reporter)
@@ -74,9 +72,17 @@ bool reporter_is_ready(struct reporter *reporter)
     return note_spool_trouble(reporter, failure.message);
 }
 
-static struct batch_problem entry_for(const struct problem *problem)
+/* Returns their number. */
+static size_t list_unsent(const struct reporter *reporter,
+                          struct batch_problem entries[PROBLEM_COUNT])
 {
-    return (struct batch_problem){.code = problem_name(problem), .message = problem->text.message};
+    size_t count = 0;
+    for (int code = 0; code < PROBLEM_COUNT; code++) {
+        const struct problem *problem = &reporter->unsent[code];
+        if (*problem->text.message)
+            entries[count++] = (struct batch_problem){problem_name(problem), problem->text.message};
+    }
+    return count;
 }
 
 /* The texts stay `id`'s and `device`'s. */
@@ -93,45 +99,48 @@ static void complete(struct reporter *reporter, int ordinal, struct batch *batch
     device_fill_source(device, reporter->vendor, &batch->source);
 }
 
-/* `problem` may be NULL. */
-static bool send_batch(struct reporter *reporter, int ordinal, struct batch batch,
-                       const struct problem *problem)
+bool reporter_send(struct reporter *reporter, int ordinal, const struct batch *rows)
 {
-    struct batch_problem problems[2];
+    struct batch batch = *rows;
+    struct batch_problem problems[PROBLEM_COUNT];
     char id[ID_BYTES];
     struct device device;
     struct failure failure;
     complete(reporter, ordinal, &batch, id, &device);
-    if (problem)
-        problems[batch.problem_count++] = entry_for(problem);
-    if (reporter->had_spool_trouble)
-        problems[batch.problem_count++] = entry_for(&reporter->spool_trouble);
+    batch.problem_count = list_unsent(reporter, problems);
     batch.problems = problems;
     fork_gate_open();
     bool written = spool_write(reporter->spool, &batch, &failure);
     fork_gate_close();
     if (!written)
         return note_spool_trouble(reporter, failure.message);
-    reporter->had_spool_trouble = false;
+    memset(reporter->unsent, 0, sizeof reporter->unsent);
     return true;
+}
+
+static bool send_problems(struct reporter *reporter, int device)
+{
+    struct batch batch = {.time_ns = time_now_ns(), .columns = COLUMN_BIT(COLUMN_KERNEL)};
+    if (device < 0)
+        device = device_in_use(reporter->vendor);
+    return reporter_send(reporter, device < 0 ? 0 : device, &batch);
 }
 
 void reporter_send_problem(struct reporter *reporter, int device, const struct problem *problem)
 {
-    struct batch batch = {.time_ns = time_now_ns(), .columns = COLUMN_BIT(COLUMN_KERNEL)};
     int64_t now_ns = time_monotonic_ns();
     log_line("%s: %s", problem_name(problem), problem->text.message);
     if (now_ns < reporter->quiet_until_ns[problem->code])
         return;
-    if (device < 0)
-        device = device_in_use(reporter->vendor);
-    if (send_batch(reporter, device < 0 ? 0 : device, batch, problem))
+    reporter->unsent[problem->code] = *problem;
+    if (send_problems(reporter, device))
         reporter->quiet_until_ns[problem->code] = now_ns + HOUR_NS;
 }
 
-bool reporter_send(struct reporter *reporter, int device, const struct batch *batch)
+bool reporter_send_unsent(struct reporter *reporter)
 {
-    return send_batch(reporter, device, *batch, NULL);
+    struct batch_problem problems[PROBLEM_COUNT];
+    return list_unsent(reporter, problems) == 0 || send_problems(reporter, -1);
 }
 
 void reporter_write(struct reporter *reporter, int device, struct batch batch, struct buffer *text)

@@ -1,6 +1,7 @@
 /* Puts launches and problems into the spool, as batches of this process's run.
  *
- * Trouble with the spool itself cannot be sent, so it goes along with the next batch that can. */
+ * A problem that cannot be sent, as trouble with the spool itself, goes along with the next batch.
+ */
 #ifndef BANKWATCH_REPORTER_H
 #define BANKWATCH_REPORTER_H
 
@@ -20,14 +21,17 @@ const struct identity *reporter_identity(const struct reporter *reporter);
 /* Whether a batch could be delivered now. If not, a window would cost the job and give nothing. */
 bool reporter_is_ready(struct reporter *reporter);
 
-/* `batch` has its time, method, rows and, if measured, its clock; the rest is filled in. Returns
+/* `rows` also has its time, method and, if measured, its clock; the rest is filled in. Returns
  * whether it reached the spool. */
-bool reporter_send(struct reporter *reporter, int device, const struct batch *batch);
+bool reporter_send(struct reporter *reporter, int ordinal, const struct batch *rows);
 
 /* The same, but appends it to `text` instead. */
 void reporter_write(struct reporter *reporter, int device, struct batch batch, struct buffer *text);
 
 /* A problem that lasts is sent again once an hour at most. `device` is -1 for the one in use. */
 void reporter_send_problem(struct reporter *reporter, int device, const struct problem *problem);
+
+/* Tries again to send the problems that could not be. Returns whether none is left. */
+bool reporter_send_unsent(struct reporter *reporter);
 
 #endif

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "chase.h"
+#include "loans.h"
 #include "times.h"
 
 /* CUPTI hands a buffer back only when every launch in it has finished. So the first ones are
@@ -26,16 +27,10 @@ static struct {
     struct tracer_progress progress;
     struct chase chase;
     bool has_flooded;
-    size_t buffers_out, next_buffer_bytes;
+    struct loans loans;
+    size_t next_buffer_bytes;
     int64_t stopped_ns;
 } tracer = {.mutex = PTHREAD_MUTEX_INITIALIZER};
-
-/* Mapped, not allocated, so that a long trace leaves nothing behind in the job's heap. */
-static uint8_t *map_buffer(size_t bytes)
-{
-    void *buffer = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return buffer == MAP_FAILED ? NULL : buffer;
-}
 
 /* Runs on the job's thread, inside a launch. */
 static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *bytes, size_t *most_records)
@@ -44,12 +39,11 @@ static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *bytes, size_t *most_r
     pthread_mutex_lock(&tracer.mutex);
     bool is_allowed = chase_allows_buffer(&tracer.chase, tracer.next_buffer_bytes, now_ns);
     tracer.has_flooded |= chase_is_flooded(&tracer.chase, now_ns);
-    *buffer = is_allowed ? map_buffer(tracer.next_buffer_bytes) : NULL;
+    *buffer = is_allowed ? loans_lend(&tracer.loans, tracer.next_buffer_bytes) : NULL;
     *bytes = *buffer ? tracer.next_buffer_bytes : 0;
     *most_records = 0;
     tracer.progress.launched = true;
     tracer.progress.lost |= !*buffer;
-    tracer.buffers_out += *buffer != NULL;
     if (tracer.next_buffer_bytes < LARGEST_BUFFER_BYTES)
         tracer.next_buffer_bytes *= 2;
     pthread_mutex_unlock(&tracer.mutex);
@@ -109,9 +103,9 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     bool is_read = result == CUPTI_ERROR_MAX_LIMIT_REACHED || result == CUPTI_ERROR_INVALID_KIND;
     pthread_mutex_lock(&tracer.mutex);
     tracer.progress.lost |= dropped > 0 || !is_read;
-    tracer.buffers_out -= buffer && tracer.buffers_out > 0;
+    bool is_ours = loans_take_back(&tracer.loans, buffer);
     pthread_mutex_unlock(&tracer.mutex);
-    if (buffer)
+    if (is_ours)
         munmap(buffer, bytes);
 }
 
@@ -125,7 +119,7 @@ static struct tracer_progress read_progress(void)
 {
     pthread_mutex_lock(&tracer.mutex);
     struct tracer_progress progress = tracer.progress;
-    progress.pending = tracer.buffers_out > 0;
+    progress.pending = tracer.loans.awaited > 0;
     progress.flooded =
         tracer.stopped_ns == INT64_MAX && chase_is_flooded(&tracer.chase, time_monotonic_ns());
     pthread_mutex_unlock(&tracer.mutex);
@@ -140,7 +134,7 @@ bool tracer_is_free(const struct vendor *vendor, struct problem *problem)
 }
 
 /* A launch that was under way as the last trace stopped may have left a buffer with CUPTI. It would
- * bring old records into the next trace, and be taken for one of that trace's buffers. */
+ * bring old records into the next trace, and take in new ones unseen. */
 static void forget_last_trace(void)
 {
     if (read_progress().launched)
@@ -150,7 +144,7 @@ static void forget_last_trace(void)
     tracer.progress = (struct tracer_progress){0};
     tracer.chase = (struct chase){0};
     tracer.has_flooded = false;
-    tracer.buffers_out = 0;
+    loans_write_off(&tracer.loans);
     tracer.next_buffer_bytes = FIRST_BUFFER_BYTES;
     tracer.stopped_ns = INT64_MAX;
     pthread_mutex_unlock(&tracer.mutex);
@@ -227,8 +221,8 @@ void tracer_release(void)
         tracer.vendor->cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     /* Whatever is still out will not come back. */
     pthread_mutex_lock(&tracer.mutex);
-    tracer.progress.lost |= tracer.buffers_out > 0;
-    tracer.buffers_out = 0;
+    tracer.progress.lost |= tracer.loans.awaited > 0;
+    loans_write_off(&tracer.loans);
     pthread_mutex_unlock(&tracer.mutex);
     tracer.has_slot = false;
     tracer.vendor->cuptiUnsubscribe(tracer.subscriber);

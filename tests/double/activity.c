@@ -114,11 +114,20 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
     return CUPTI_SUCCESS;
 }
 
+static void hand_back_foreign_buffer(void)
+{
+    static _Alignas(65536) volatile uint8_t foreign[65536];
+    return_buffer(NULL, 0, (uint8_t *)foreign, sizeof foreign, 0);
+    foreign[0]++; /* which crashes if it has been unmapped */
+}
+
 CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
     MAYBE_FAIL();
     (void)flag;
     double_require(is_subscribed, "flushing what may be another tool's records");
+    if (double_setting("DOUBLE_FOREIGN_BUFFER", 0))
+        hand_back_foreign_buffer();
     /* With DOUBLE_ENDLESS_FLUSH it goes on until the job leaves a gap in its records. */
     for (bool is_behind = true; is_behind;) {
         pthread_mutex_lock(&mutex);

@@ -8,6 +8,7 @@
  *   DOUBLE_ENDLESS_FLUSH=1                 a flush never catches up with steady launches
  *   DOUBLE_FLOOD=1                         each launch takes a whole buffer for its record
  *   DOUBLE_STRAGGLER=1                     a record with a wrong end is left after each trace
+ *   DOUBLE_FOREIGN_BUFFER=1                each flush also hands over another tool's buffer
  *   DOUBLE_TIMELINE=FILE                   processes that name one file share their GPUs
  *   DOUBLE_ONLY_TRACES=1                   any call to the profiler is misuse
  *   DOUBLE_SPOOL=full|stalled              what syncing a file does

@@ -2,8 +2,10 @@
 
 import concurrent.futures
 import itertools
+import os
 import random
 import re
+import resource
 import time
 
 import harness
@@ -114,11 +116,22 @@ class Library(JobTestCase):
         job = self.job(DOUBLE_FAIL=f"cuptiPmSamplingSetConfig {BUSY} 3").end(Job.windows)
         self.assertEqual(sum(len(batch.get("problems", [])) for batch in job.batches()), 1)
 
-    def test_bad_settings_are_reported_and_measuring_goes_on(self):
-        for name, value in [("PERIOD", "soon"), ("METHOD", "guess"), ("COUNTERS", "most")]:
-            with self.subTest(name):
-                job = self.job(**{f"BANKWATCH_{name}": value}).end(Job.windows)
-                self.assertIn(f"BANKWATCH_{name}", job.problems()["bad_setting"])
+    def test_every_bad_setting_is_reported_and_measuring_goes_on(self):
+        settings = {"BANKWATCH_PERIOD": "soon", "BANKWATCH_METHOD": "guess",
+                    "BANKWATCH_COUNTERS": "most"}
+        message = self.job(**settings).end(Job.windows).problems()["bad_setting"]
+        self.assertEqual(set(re.findall(r"BANKWATCH_\w+", message)), set(settings))
+
+    def test_a_log_that_nobody_reads_does_not_harm_the_job(self):
+        fifo = self.folder / "fifo"
+        os.mkfifo(fifo)
+        self.job(BANKWATCH_LOG=fifo).end(Job.windows)
+
+    def test_a_log_past_the_jobs_limit_on_files_does_not_harm_it(self):
+        job = self.job()
+        harness.wait_for(job.windows, "a window")
+        resource.prlimit(job.process.pid, resource.RLIMIT_FSIZE, (1, 1))
+        self.assertNotIn("the job exits", job.end().log)
 
     def test_disabled_it_does_nothing(self):
         job = self.job(BANKWATCH_DISABLE=1).end()
@@ -143,6 +156,16 @@ class Library(JobTestCase):
         harness.wait_for(lambda: "is not writable" in job.log, "a complaint")
         late.symlink_to(job.spool)
         self.assertIn("late", job.end(Job.problems).problems()["spool_failed"])
+
+    def test_a_final_problem_outlasts_spool_trouble(self):
+        late = self.folder / "late"
+        job = self.job(BANKWATCH_SPOOL=late, DOUBLE_MPS=1)
+        harness.wait_for(lambda: "is not writable" in job.log, "a complaint")
+        late.symlink_to(job.spool)
+        self.assertEqual(set(job.end(Job.problems).problems()), {"mps", "spool_failed"})
+
+    def test_another_tools_buffer_is_left_alone(self):
+        self.job(DOUBLE_FOREIGN_BUFFER=1).end(lambda job: len(job.windows()) >= 2)
 
     def test_a_stalled_spool_does_not_hang_the_exit(self):
         # The leak checker cannot cope with a thread that outlives the exit.

@@ -85,6 +85,8 @@ size_t interval_fitting_samples(const struct samples *samples, const struct trac
     struct interval_history seen = {0};
     interval_learn(&seen, trace);
     int64_t right_ns = FINEST_INTERVAL_NS << first_needed_step(seen.busy_ns, INTERVAL_STEPS - 1);
+    if (right_ns < samples->finest_interval_ns)
+        right_ns = samples->finest_interval_ns;
     if (samples->interval_ns <= 2 * right_ns)
         return samples->count;
     size_t fitting = (size_t)(WINDOW_SAMPLES * right_ns / samples->interval_ns);

@@ -33,7 +33,7 @@ struct samples {
     struct sample *items;
     size_t count;
     enum counted counted;
-    int64_t interval_ns; /* that was asked for; 0 if that is not known */
+    int64_t interval_ns, finest_interval_ns; /* theirs and the chip's; 0 if not known */
 };
 
 #endif

@@ -75,6 +75,16 @@ static void a_window_far_too_coarse_lasts_as_long_as_a_right_one(void **state)
     }
 }
 
+static void a_window_is_not_too_coarse_where_the_chip_has_no_finer_interval(void **state)
+{
+    (void)state;
+    struct trace trace = {0};
+    struct samples samples = {.count = 4000, .interval_ns = 16000, .finest_interval_ns = 16000};
+    add_launches(&trace, 100, 3000, 200);
+    assert_int_equal(interval_fitting_samples(&samples, &trace), 4000);
+    trace_free(&trace);
+}
+
 static void ranks_that_start_apart_agree_on_the_instants(void **state)
 {
     (void)state;
@@ -136,6 +146,7 @@ int main(void)
         cmocka_unit_test(the_interval_follows_the_launches),
         cmocka_unit_test(short_launches_beside_a_long_one_get_every_third_window),
         cmocka_unit_test(a_window_far_too_coarse_lasts_as_long_as_a_right_one),
+        cmocka_unit_test(a_window_is_not_too_coarse_where_the_chip_has_no_finer_interval),
         cmocka_unit_test(ranks_that_start_apart_agree_on_the_instants),
         cmocka_unit_test(windows_do_not_fall_into_step_with_a_job),
         cmocka_unit_test(windows_come_often_at_first_and_then_once_a_period),

@@ -32,7 +32,7 @@ static double take_window(struct rota *rota, double of_loads, double of_atomics,
         &kernel));
     struct window window;
     struct window_news news;
-    struct samples samples = {items, SAMPLES, *counted, INTERVAL_NS};
+    struct samples samples = {.items = items, .count = SAMPLES, .counted = *counted};
     static double owed_ns;
     owed_ns = (rota->windows == 0 ? 0 : owed_ns) + GAP_NS;
     assert_int_equal(joining_run(&(struct joining){&samples, &trace, 0, 1, (int64_t)owed_ns}, rota,
