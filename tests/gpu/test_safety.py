@@ -10,8 +10,8 @@ import sys
 import time
 import unittest
 
-from gpu_harness import (HERE, PROGRAMS, GpuTestCase, harness, needs, report, run_bare,
-                         status_kilobytes)
+from gpu_harness import (HERE, NCU_FROM_START, PROGRAMS, GpuTestCase, harness, needs, report,
+                         run_bare, status_kilobytes)
 
 HAZARDS = PROGRAMS / "hazards"
 FRAMEWORKS = [sys.executable, HERE / "frameworks.py"]
@@ -53,6 +53,21 @@ class Hazards(GpuTestCase):
         spool.symlink_to(self.spool)
         self.assertEqual(self.finish(job).output, "done\n")
         self.assertIn("spool_failed", self.problems(job))
+
+    def test_a_spool_that_is_read_only_or_takes_no_more(self):
+        self.assertEqual(self.measure(HAZARDS, "return", 0.8, spool="/proc").output, "done\n")
+        job = self.measure("prlimit", "--fsize=1", HAZARDS, "return", 0.8)
+        self.assertEqual((job.output, list(self.spool.iterdir())), ("done\n", []))
+
+    @unittest.skipUnless(shutil.which("ncu"), "Nsight Compute is not installed")
+    def test_counters_that_nsight_compute_holds_are_reported(self):
+        with subprocess.Popen([*NCU_FROM_START, HAZARDS, "return", "2.5"], text=True,
+                              stdout=subprocess.PIPE) as nsight:
+            next(line for line in nsight.stdout if "Profiling" in line)
+            job = self.measure(HAZARDS, "return", 1.5)
+            nsight.communicate(timeout=harness.PATIENCE_SECONDS)
+        self.assertEqual((job.output, nsight.returncode), ("done\n", 0))
+        self.assertIn("counters_busy", self.problems(job))
 
     def test_a_missing_libcupti_is_reported(self):
         job = self.measure(HAZARDS, "return", 0.2, cupti="/nonexistent/libcupti.so")
