@@ -11,7 +11,7 @@ import sys
 import unittest
 
 HERE = pathlib.Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent / "system"))
+sys.path.append(str(HERE.parent / "system"))  # last, as tests there have the same names
 import harness  # noqa: E402
 
 LIBRARY = harness.BUILD / "libbankwatch.so"
