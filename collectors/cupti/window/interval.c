@@ -1,15 +1,16 @@
 #include "interval.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-/* The fewest samples to a launch, in windows that go by time and by number. */
-#define SAMPLES_BY_TIME 4
-#define SAMPLES_BY_NUMBER 8
-
+#define SAMPLES_PER_LAUNCH 8
 #define FADING 0.5
 
 /* The share of the time, or of the launches, that may need a finer interval than the one chosen. */
 #define NEGLECTED_SHARE 0.05
+
+/* A kernel that holds this share of a trace's time is a part of the job's step. */
+#define MATTERING_SHARE 0.01
 
 /* Keeps batches small where a job makes many launches that need no fine interval. */
 #define WANTED_LAUNCHES 4000
@@ -30,6 +31,26 @@ static double idle_ns_after(const struct trace *trace, size_t index)
     return INFINITY;
 }
 
+/* How often the seldomest kernel that matters was launched. INFINITY without one, or memory. */
+static double fewest_launches(const struct trace *trace, double span_ns)
+{
+    double fewest = INFINITY;
+    struct {
+        double launches, busy_ns;
+    } *kernels = calloc(trace->kernel_count + 1, sizeof *kernels);
+    for (size_t i = 0; kernels && i < trace->launch_count; i++) {
+        const struct launch *launch = &trace->launches[i];
+        kernels[launch->kernel].launches++;
+        if (launch->uses_shared)
+            kernels[launch->kernel].busy_ns += (double)(launch->end_ns - launch->start_ns);
+    }
+    for (size_t i = 0; kernels && i < trace->kernel_count; i++)
+        if (kernels[i].busy_ns > MATTERING_SHARE * span_ns)
+            fewest = fmin(fewest, kernels[i].launches);
+    free(kernels);
+    return fewest;
+}
+
 void interval_learn(struct interval_history *history, const struct trace *trace)
 {
     if (trace->launch_count == 0)
@@ -46,14 +67,15 @@ void interval_learn(struct interval_history *history, const struct trace *trace)
         /* However short, a launch is alone in its samples if an interval fits on either side. */
         double duration_ns = (double)(launch->end_ns - launch->start_ns);
         double after_ns = idle_ns_after(trace, i);
-        double apart_ns = fmin(before_ns, after_ns);
-        history->busy_ns[step_at_most(fmax(duration_ns / SAMPLES_BY_TIME, apart_ns))] +=
-            duration_ns;
-        history->launches[step_at_most(fmax(duration_ns / SAMPLES_BY_NUMBER, apart_ns))]++;
+        int step = step_at_most(fmax(duration_ns / SAMPLES_PER_LAUNCH, fmin(before_ns, after_ns)));
+        history->busy_ns[step] += duration_ns;
+        history->launches[step]++;
         before_ns = after_ns;
     }
     int64_t span_ns = trace->launches[trace->launch_count - 1].end_ns - trace->launches[0].start_ns;
     history->launches_per_ns = (double)(trace->launch_count - 1) / (double)(span_ns + 1);
+    history->step_ns =
+        fmax(FADING * history->step_ns, (double)span_ns / fewest_launches(trace, (double)span_ns));
 }
 
 static int first_needed_step(const double weights[INTERVAL_STEPS], int if_none)
@@ -69,10 +91,19 @@ static int first_needed_step(const double weights[INTERVAL_STEPS], int if_none)
     return if_none;
 }
 
+/* Half the samples to a launch blur more launches. That is worth it only to see more of a job's
+ * step, and not where launches are too short as it is. */
+static int step_by_time(const struct interval_history *history, int if_none)
+{
+    int step = first_needed_step(history->busy_ns, if_none);
+    bool sees_part = history->step_ns > (double)WINDOW_SAMPLES * (FINEST_INTERVAL_NS << step);
+    return step + (sees_part && step > 0 && step + 1 < INTERVAL_STEPS);
+}
+
 int64_t interval_choose(struct interval_history *history)
 {
     bool by_number = ++history->windows % 3 == 0;
-    int step = first_needed_step(by_number ? history->launches : history->busy_ns, 0);
+    int step = by_number ? first_needed_step(history->launches, 0) : step_by_time(history, 0);
     if (history->launches_per_ns > 0) {
         int most = step_at_most(WANTED_LAUNCHES / history->launches_per_ns / WINDOW_SAMPLES);
         step = step < most ? step : most;
@@ -84,7 +115,7 @@ size_t interval_fitting_samples(const struct samples *samples, const struct trac
 {
     struct interval_history seen = {0};
     interval_learn(&seen, trace);
-    int64_t right_ns = FINEST_INTERVAL_NS << first_needed_step(seen.busy_ns, INTERVAL_STEPS - 1);
+    int64_t right_ns = FINEST_INTERVAL_NS << step_by_time(&seen, INTERVAL_STEPS - 1);
     if (right_ns < samples->finest_interval_ns)
         right_ns = samples->finest_interval_ns;
     if (samples->interval_ns <= 2 * right_ns)

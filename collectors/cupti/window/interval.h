@@ -2,8 +2,8 @@
  *
  * A window has a fixed number of samples, so a fine interval makes it short. Most windows take the
  * coarsest interval that still tells apart nearly all of the time spent in kernels with shared
- * memory, and so see as much of a job's step as they can. Every third goes by the number of
- * launches instead, with more samples to each, so that short kernels get their turn. */
+ * memory, or the next where that would see only a part of the job's step. Every third goes by the
+ * number of launches instead, so that short kernels beside long ones get their turn. */
 #ifndef BANKWATCH_INTERVAL_H
 #define BANKWATCH_INTERVAL_H
 
@@ -22,6 +22,7 @@ struct interval_history {
     double busy_ns[INTERVAL_STEPS];  /* of launches, by the coarsest interval that suits them */
     double launches[INTERVAL_STEPS]; /* their number */
     double launches_per_ns;          /* of every kind, lately */
+    double step_ns; /* in which each kernel that matters is launched once at least */
     unsigned windows;
 };
 

@@ -32,7 +32,7 @@ static void the_interval_follows_the_launches(void **state)
         int64_t duration_ns, gap_ns, interval_ns;
     } cases[] = {
         {3000, 200, 1000},
-        {40000, 200, 8000},
+        {40000, 200, 4000},
         {300 * MILLISECOND_NS, 200, 128000},
         {3000, 50 * MILLISECOND_NS, 128000},
     };
@@ -56,6 +56,24 @@ static void short_launches_beside_a_long_one_get_every_third_window(void **state
         assert_int_equal(interval_choose(&history), window % 3 == 0 ? 1000 : 128000);
 }
 
+static void a_step_longer_than_the_window_doubles_it(void **state)
+{
+    (void)state;
+    const struct {
+        size_t launches;
+        int64_t duration_ns, interval_ns;
+    } cases[] = {{100, 40000, 4000}, {1000, 40000, 8000}, {10000, 3000, 1000}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct trace trace = {0};
+        struct batch_kernel once = {.symbol = "once a step", .shared_bytes = 128};
+        assert_true(trace_add(
+            &trace, (struct launch){.start_ns = NOW_NS, .end_ns = NOW_NS + MILLISECOND_NS}, &once));
+        add_launches(&trace, cases[i].launches, cases[i].duration_ns, 200);
+        struct interval_history history = history_of(&trace);
+        assert_int_equal(interval_choose(&history), cases[i].interval_ns);
+    }
+}
+
 static void a_window_far_too_coarse_lasts_as_long_as_a_right_one(void **state)
 {
     (void)state;
@@ -63,8 +81,8 @@ static void a_window_far_too_coarse_lasts_as_long_as_a_right_one(void **state)
         int64_t interval_ns;
         size_t launches, samples, fitting;
     } cases[] = {
-        {1000, 100, 4000, 4000},  {16000, 100, 4000, 4000}, {32000, 100, 4000, 1000},
-        {128000, 100, 4000, 250}, {128000, 100, 200, 200},  {128000, 0, 4000, 4000},
+        {1000, 100, 4000, 4000},  {8000, 100, 4000, 4000}, {16000, 100, 4000, 1000},
+        {128000, 100, 4000, 125}, {128000, 100, 100, 100}, {128000, 0, 4000, 4000},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct trace trace = {0};
@@ -145,6 +163,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_interval_follows_the_launches),
         cmocka_unit_test(short_launches_beside_a_long_one_get_every_third_window),
+        cmocka_unit_test(a_step_longer_than_the_window_doubles_it),
         cmocka_unit_test(a_window_far_too_coarse_lasts_as_long_as_a_right_one),
         cmocka_unit_test(a_window_is_not_too_coarse_where_the_chip_has_no_finer_interval),
         cmocka_unit_test(ranks_that_start_apart_agree_on_the_instants),
