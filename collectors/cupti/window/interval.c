@@ -96,8 +96,10 @@ static int first_needed_step(const double weights[INTERVAL_STEPS], int if_none)
 static int step_by_time(const struct interval_history *history, int if_none)
 {
     int step = first_needed_step(history->busy_ns, if_none);
+    if (step == 0 || step >= INTERVAL_STEPS - 1)
+        return step;
     bool sees_part = history->step_ns > (double)WINDOW_SAMPLES * (FINEST_INTERVAL_NS << step);
-    return step + (sees_part && step > 0 && step + 1 < INTERVAL_STEPS);
+    return sees_part ? step + 1 : step;
 }
 
 int64_t interval_choose(struct interval_history *history)
