@@ -6,8 +6,9 @@
 
 void problems_append(struct buffer *text, const cJSON *problems)
 {
-    for (const cJSON *problem = problems ? problems->child : NULL; problem;
-         problem = problem->next) {
+    const cJSON *problem;
+    cJSON_ArrayForEach(problem, problems)
+    {
         buffer_append_text(text, "problem (");
         text_append_printable(text, api_text(problem, "code", ""));
         if (api_number(problem, "count") > 1)
@@ -20,8 +21,11 @@ void problems_append(struct buffer *text, const cJSON *problems)
 
 bool problems_lack_traffic(const cJSON *problems)
 {
-    for (const cJSON *problem = problems ? problems->child : NULL; problem; problem = problem->next)
+    const cJSON *problem;
+    cJSON_ArrayForEach(problem, problems)
+    {
         if (strcmp(api_text(problem, "code", ""), "other_traffic") == 0)
             return true;
+    }
     return false;
 }

@@ -3,22 +3,27 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+__attribute__((format(printf, 1, 0))) static struct failure formatted(const char *format,
+                                                                      va_list arguments)
+{
+    struct failure failure;
+    vsnprintf(failure.message, sizeof failure.message, format, arguments);
+    return failure;
+}
+
 void failure_set(struct failure *failure, const char *format, ...)
 {
-    struct failure next;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(next.message, sizeof next.message, format, arguments);
+    *failure = formatted(format, arguments);
     va_end(arguments);
-    *failure = next;
 }
 
 void failure_add(struct failure *failure, const char *format, ...)
 {
-    struct failure more;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(more.message, sizeof more.message, format, arguments);
+    struct failure more = formatted(format, arguments);
     va_end(arguments);
     failure_set(failure, "%s%s%s", failure->message, *failure->message ? "; " : "", more.message);
 }

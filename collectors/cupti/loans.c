@@ -12,7 +12,6 @@ uint8_t *loans_lend(struct loans *loans, size_t bytes)
     if (buffer == MAP_FAILED)
         return NULL;
     loans->items[loans->count++] = (struct loan){buffer, true};
-    loans->awaited++;
     return buffer;
 }
 
@@ -20,7 +19,6 @@ bool loans_take_back(struct loans *loans, const uint8_t *buffer)
 {
     for (size_t i = 0; i < loans->count; i++) {
         if (loans->items[i].buffer == buffer) {
-            loans->awaited -= loans->items[i].is_awaited;
             loans->items[i] = loans->items[--loans->count];
             return true;
         }
@@ -28,9 +26,16 @@ bool loans_take_back(struct loans *loans, const uint8_t *buffer)
     return false;
 }
 
+bool loans_are_awaited(const struct loans *loans)
+{
+    for (size_t i = 0; i < loans->count; i++)
+        if (loans->items[i].is_awaited)
+            return true;
+    return false;
+}
+
 void loans_write_off(struct loans *loans)
 {
     for (size_t i = 0; i < loans->count; i++)
         loans->items[i].is_awaited = false;
-    loans->awaited = 0;
 }

@@ -14,7 +14,6 @@ struct loans {
         bool is_awaited;
     } * items;
     size_t count, capacity;
-    size_t awaited;
 };
 
 /* NULL without memory. */
@@ -22,6 +21,8 @@ uint8_t *loans_lend(struct loans *loans, size_t bytes);
 
 /* Whether the buffer was lent, which leaves it to the caller to unmap. */
 bool loans_take_back(struct loans *loans, const uint8_t *buffer);
+
+bool loans_are_awaited(const struct loans *loans);
 
 /* Awaits none of those that are out now. */
 void loans_write_off(struct loans *loans);

@@ -119,7 +119,7 @@ static struct tracer_progress read_progress(void)
 {
     pthread_mutex_lock(&tracer.mutex);
     struct tracer_progress progress = tracer.progress;
-    progress.pending = tracer.loans.awaited > 0;
+    progress.pending = loans_are_awaited(&tracer.loans);
     progress.flooded =
         tracer.stopped_ns == INT64_MAX && chase_is_flooded(&tracer.chase, time_monotonic_ns());
     pthread_mutex_unlock(&tracer.mutex);
@@ -221,7 +221,7 @@ void tracer_release(void)
         tracer.vendor->cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     /* Whatever is still out will not come back. */
     pthread_mutex_lock(&tracer.mutex);
-    tracer.progress.lost |= tracer.loans.awaited > 0;
+    tracer.progress.lost |= loans_are_awaited(&tracer.loans);
     loans_write_off(&tracer.loans);
     pthread_mutex_unlock(&tracer.mutex);
     tracer.has_slot = false;

@@ -1,4 +1,5 @@
 /* When CUPTI's records may be flushed, and when a flush is cut. */
+#include "buffer.h"
 #include "chase.h"
 #include "unit.h"
 
@@ -34,7 +35,7 @@ static void only_a_flush_that_takes_both_buffers_and_time_is_cut(void **state)
         int64_t apart_ns;
         bool is_cut;
     } cases[] = {{30, MILLISECOND_NS, false}, {10, SECOND_NS, false}, {50, MILLISECOND_NS, true}};
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct chase chase = {0};
         chase_set_flush(&chase, HOUR_NS);
         int64_t now_ns = take_buffers(&chase, HOUR_NS, cases[i].buffers, cases[i].apart_ns);
