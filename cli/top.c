@@ -30,18 +30,29 @@ static bool fill_table(struct query *query, struct kernel_table *table)
     }
 }
 
-/* With --run, that run's; the caller deletes them. A run that is not found has none. */
-static cJSON *fetch_problems(struct query *query)
+/* With --run, that run's, in each workload that has one of that id. */
+static bool fetch_problems(struct query *query, cJSON *problems)
 {
-    const char *run = settings_text(query->settings, SETTING_ONLY_RUN);
-    if (!run)
-        return NULL;
-    query_start(query, "runs/");
-    http_url_append_escaped(&query->path, run);
+    const char *id = settings_text(query->settings, SETTING_ONLY_RUN);
+    if (!id)
+        return true;
+    query_start(query, "runs");
+    http_url_add_parameter(&query->path, "run", id);
     http_url_add_parameter(&query->path, "workload",
                            settings_text(query->settings, SETTING_ONLY_WORKLOAD));
-    api_get(query->client, &query->path, &query->reply, &query->failure);
-    return cJSON_DetachItemFromObject(query->reply.json, "problems");
+    api_add_largest_limit(&query->path);
+    if (!query_list(query))
+        return false;
+    const cJSON *run, *problem;
+    cJSON_ArrayForEach(run, query_items(query))
+    {
+        cJSON_ArrayForEach(problem, api_member(run, "problems"))
+        {
+            if (!cJSON_AddItemToArray(problems, cJSON_Duplicate(problem, true)))
+                return FAIL(&query->failure, "out of memory");
+        }
+    }
+    return true;
 }
 
 static bool append_table(struct query *query, const cJSON *problems)
@@ -62,8 +73,8 @@ static bool append_table(struct query *query, const cJSON *problems)
 
 static bool answer_with_table(struct query *query)
 {
-    cJSON *problems = fetch_problems(query);
-    bool is_answered = append_table(query, problems);
+    cJSON *problems = cJSON_CreateArray();
+    bool is_answered = fetch_problems(query, problems) && append_table(query, problems);
     cJSON_Delete(problems);
     return is_answered;
 }

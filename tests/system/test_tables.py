@@ -59,6 +59,15 @@ class TopTest(TableTestCase):
         self.assertNotIn("nothing worth fixing", output)
         self.assertIn("nothing was measured", self.command("top", "--run", "unknown"))
 
+    def test_a_run_id_that_two_workloads_share_has_the_problems_of_both(self):
+        for workload in ("train", "evaluate"):
+            self.daemon.send(batch(workload=workload, problems=[
+                {"code": "other_traffic", "message": f"of {workload}"}]))
+        both = self.command("top", "--run", "run-1")
+        one = self.command("top", "--run", "run-1", "--workload", "train")
+        self.assertEqual([("of train" in text, "of evaluate" in text) for text in (both, one)],
+                         [(True, True), (True, False)])
+
     def test_filters_are_escaped_and_restrict_the_verdict(self):
         workload = "team a/b&c=d+é#%"
         self.daemon.send(batch([launch(32)], workload=workload, user="u1", job="7"))
@@ -178,3 +187,10 @@ class WrongServerTest(StandInTestCase):
                 self.assertEqual((result.returncode, result.stdout), (2, ""))
                 self.assertIn(url, result.stderr)
                 self.assertNotIn("\x1b", result.stderr)
+
+    def test_a_run_whose_problems_cannot_be_fetched_gets_no_verdict(self):
+        server = self.server(lambda request: (503, {"error": "too busy"}) if "/runs" in request.path
+                             else (200, {"items": [], "total": {}}))
+        result = bankwatch("top", "--run", "run-1", "--server", server.url)
+        self.assertEqual((result.returncode, result.stdout), (2, ""))
+        self.assertIn("too busy", result.stderr)
