@@ -21,20 +21,22 @@ static bool is_stopping(const struct capture *capture)
     return stop_signal_wait(capture->needs->stop, 0);
 }
 
-static void take_trace(struct capture *capture)
+/* Returns whether it lacks no record. */
+static bool take_trace(struct capture *capture)
 {
+    bool is_whole = !tracer_poll().lost;
     trace_free(&capture->trace);
     capture->trace = tracer_take();
     trace_select(&capture->trace, capture->device, counters_best(capture->counters));
     /* Replays that left no record have overwritten the end times of a graph's last traced one. */
-    if (!tracer_poll().lost)
+    if (is_whole)
         interval_learn(&capture->gpu->history, &capture->trace);
+    return is_whole;
 }
 
 /* What a look for launches saw helps to choose. */
 static int64_t choose_interval(struct capture *capture)
 {
-    tracer_poll();
     take_trace(capture);
     return interval_choose(&capture->gpu->history);
 }
@@ -54,8 +56,7 @@ static int64_t unaccounted_ns(const struct capture *capture)
 
 static bool take_whole_trace(struct capture *capture)
 {
-    take_trace(capture);
-    return !tracer_poll().lost ||
+    return take_trace(capture) ||
            problem_set(&capture->problem, PROBLEM_WINDOW_LOST, "launch records were dropped");
 }
 
