@@ -6,7 +6,6 @@ docs/overhead.md has the method. Takes about ten minutes, on an otherwise idle G
 
 import argparse
 import contextlib
-import itertools
 import json
 import os
 import pathlib
@@ -18,143 +17,11 @@ import sys
 import tempfile
 import time
 
-from gpu_harness import (HERE, NCU, NCU_FROM_START, PROGRAMS, TRAIN, Job, harness, log_times,
-                         run_bare, running_sampler, status_kilobytes)
-
-WORKLOADS = [sys.executable, HERE / "workloads.py"]
-DEFAULT_PERIOD_SECONDS = 30
-FIRST_MINUTE_WINDOWS = 14  # by the schedule
-_numbers = itertools.count()
-
-
-def spread(values, form):
-    low, middle, high = min(values), statistics.median(values), max(values)
-    return f"{form.format(middle)} ({form.format(low)} to {form.format(high)})"
-
-
-def show(name, text):
-    print(f"  {name:<42}{text}", flush=True)
-
-
-def start_injected(folder, *command, **settings):
-    return Job(command, folder, folder / f"{next(_numbers)}.log", "benchmark", **settings)
-
-
-def finish(job):
-    """The job's JSON, and when each of its windows opened and closed."""
-    status, output, errors = job.wait(600)
-    if status != 0 or "launches measured" not in job.log:
-        sys.exit(f"the job failed or was not measured:\n{errors}{job.log}")
-    return json.loads(output), list(zip(log_times(job.log, " opens"),
-                                        log_times(job.log, " closes")))
-
-
-def unit_seconds(steps):
-    return (steps["times"][-1] - steps["times"][0]) / (len(steps["times"]) - 1) / steps["units"]
-
-
-def split_by_windows(steps, windows):
-    """A unit's time between windows, the time that windows added, and their number."""
-    times = steps["times"]
-    clear = statistics.mean(end - start for start, end in zip(times, times[1:]) if not any(
-        start < closed and opened < end for opened, closed in windows))
-    count = sum(max(min(closed, times[-1]) - max(opened, times[0]), 0) / (closed - opened)
-                for opened, closed in windows)
-    return clear / steps["units"], times[-1] - times[0] - clear * (len(times) - 1), count
-
-
-def run_round(folder, seconds, number, with_nsight):
-    contenders = {
-        "bare": lambda: json.loads(run_bare(*WORKLOADS, "none", seconds)),
-        "bankwatch": lambda: finish(start_injected(folder, *WORKLOADS, "none", seconds,
-                                                   period="1s")),
-        "torch.profiler": lambda: json.loads(run_bare(*WORKLOADS, "profiler", seconds / 4)),
-    }
-    if with_nsight:
-        contenders["Nsight Compute"] = lambda: json.loads(
-            run_bare(*NCU, "--log-file", folder / "nsight.log", *WORKLOADS, "nsight", 0))
-    return {name: contenders[name]() for name in list(contenders)[::-1 if number % 2 else 1]}
-
-
-def show_workload(name, rounds):
-    def show_slowdown(label, times):
-        ratios = [time / base for time, base in zip(times, bare)]
-        if min(ratios) > 3:
-            show(label, spread(ratios, "{:.0f}x"))
-        elif name == "launch loop":
-            show(label, spread([(time - base) * 1e6 for time, base in zip(times, bare)],
-                               "{:+.2f} us"))
-        else:
-            show(label, spread([ratio - 1 for ratio in ratios], "{:+.2%}"))
-
-    bare = [unit_seconds(results["bare"][name]) for results in rounds]
-    injected = [results["bankwatch"] for results in rounds]
-    clear, added, windows = zip(*(split_by_windows(steps[name], windows)
-                                  for steps, windows in injected))
-    each = [seconds / count for seconds, count in zip(added, windows)]
-    print(name)
-    show("bare", spread([seconds * 1e6 for seconds in bare], "{:.2f} us"))
-    show_slowdown("Bankwatch, a window a second", [unit_seconds(job[name]) for job, _ in injected])
-    show_slowdown("  between windows", clear)
-    show(f"  a window, of {sum(windows):.0f}", spread([cost * 1e3 for cost in each], "{:.1f} ms"))
-    for label, rate in [("first minute", FIRST_MINUTE_WINDOWS / 60),
-                        ("later", 1 / DEFAULT_PERIOD_SECONDS)]:
-        show_slowdown(f"  so by default, {label}",
-                      [seconds * (1 + cost * rate) for seconds, cost in zip(clear, each)])
-    for tool in ("torch.profiler", "Nsight Compute"):
-        if tool in rounds[0]:
-            show_slowdown(tool, [unit_seconds(results[tool][name])
-                                 for results in rounds if tool in results])
-
-
-def compare_workloads(folder, options):
-    nsight_rounds = options.nsight_rounds if shutil.which("ncu") else 0
-    rounds = [run_round(folder, options.seconds, number, number < nsight_rounds)
-              for number in range(options.rounds)]
-    for name in rounds[0]["bare"]:
-        show_workload(name, rounds)
-
-
-def collector_cpu_seconds(pid):
-    """Of the library's thread, and of CUPTI's, which are its children and inherit its name."""
-    ticks = 0
-    for path in pathlib.Path(f"/proc/{pid}/task").glob("*/stat"):
-        name, fields = re.match(r"\d+ \((.*)\) (.*)", path.read_text()).groups()
-        if name == "bankwatch":
-            ticks += sum(map(int, fields.split()[11:13]))
-    return ticks / os.sysconf("SC_CLK_TCK")
-
-
-def mean_step(training, start, end):
-    ends = [moment for moment in training["step_ends"] if start <= moment < end]
-    return (ends[-1] - ends[0]) / (len(ends) - 1)
-
-
-def train_at_defaults(folder, options):
-    later = options.later_seconds
-    print(f"training at default settings; this takes about {later + 120:.0f} s", flush=True)
-    bare = [json.loads(run_bare(*TRAIN, "--seconds", options.bare_seconds))]
-    job = start_injected(folder, *TRAIN, "--seconds", 60 + later + 1)
-    time.sleep(60)
-    first_cpu = collector_cpu_seconds(job.process.pid)
-    time.sleep(later)
-    later_cpu = collector_cpu_seconds(job.process.pid) - first_cpu
-    peak = status_kilobytes(job.process.pid, "VmHWM")
-    training, windows = finish(job)
-    bare.append(json.loads(run_bare(*TRAIN, "--seconds", options.bare_seconds)))
-
-    steps = [mean_step(run, run["step_ends"][20], options.bare_seconds) for run in bare]
-    show("windows", len(windows))
-    show("bare, before and after", " and ".join(f"{step * 1e3:.2f} ms" for step in steps))
-    for label, start, end, cpu in [("first minute", training["step_ends"][20], 60, first_cpu / 60),
-                                   ("later", 60, 60 + later, later_cpu / later)]:
-        step = mean_step(training, start, end)
-        show(label, f"{step * 1e3:.2f} ms ({step / statistics.mean(steps) - 1:+.2%}), "
-                    f"{cpu:.2%} of a core")
-    ends = [training["started"] + end for end in training["step_ends"][20:]]
-    _, added, count = split_by_windows({"times": ends, "units": 1}, windows)
-    show(f"a window, of {count:.0f}, within that run", f"{added / count * 1e3:.1f} ms")
-    show("host memory at peak", f"{(peak - bare[0]['peak_kilobytes']) / 1e3:+.0f} MB")
+from benchmark_common import finish, show, spread, start_injected
+from benchmark_training import train_at_defaults
+from benchmark_workloads import compare_workloads
+from gpu_harness import (NCU_FROM_START, PROGRAMS, harness, run_bare, running_sampler,
+                         status_kilobytes)
 
 
 def peak_gpu_megabytes(run):
@@ -243,7 +110,10 @@ def main():
     parser.add_argument("--later-seconds", type=float, default=60,
                         help="of training after its first minute")
     parser.add_argument("--bare-seconds", type=float, default=20,
-                        help="of training without the library, before and after")
+                        help="that a bare training job has to start and to train alone")
+    parser.add_argument("--bare-jobs", type=int, default=1,
+                        help="that take turns with the injected one; two show the noise")
+    parser.add_argument("--turns", type=int, default=16, help="of each training job")
     parser.add_argument("--sampler", action="store_true",
                         help="let a node's sampler read the counters")
     options = parser.parse_args()
