@@ -40,6 +40,11 @@ def describe_play(result: Json) -> str:
             f"{result['p50_ms']} ms (p99 {result['p99_ms']} ms), {result['refused']} refused")
 
 
+def make_fleet(options: argparse.Namespace, server: Server, **settings: int) -> Fleet:
+    return Fleet(options.build / "tests" / "load_generator", server, gpus=options.gpus,
+                 window_percent=options.window_percent, **settings)
+
+
 def measure_play(server: Server, fleet: Fleet, seconds: int, rate: int,
                  together: bool = False) -> float:
     """Returns launches a second."""
@@ -78,18 +83,17 @@ def measure_daemon(options: argparse.Namespace, folder: pathlib.Path, runs: int,
                    is_full: bool) -> tuple[dict[str, tuple[float, float]], float]:
     """Returns each route's milliseconds and, if `is_full`, the most launches a second."""
     path = folder / f"{runs}.db"
-    generator = options.build / "tests" / "load_generator"
     rate, most = options.gpus // WINDOW_SECONDS, 0.0
     say(f"\n## {runs:,} old runs and {options.gpus:,} GPUs\n")
     with serving(lambda address: [str(options.build / "bankwatch"), "serve", "--db", str(path),
                                   "--listen", address, "--launch-cap-mib",
                                   str(runs // RUNS_PER_MIB + 1)]) as server:
         note(f"storing {runs} runs over 30 days")
-        old = Fleet(generator, server, gpus=options.gpus).play(old_runs=runs)
+        old = make_fleet(options, server).play(old_runs=runs)
         await_rest(server)
         note("starting the fleet's runs")
         probes.send_window(server, "standing", "standing", 1)
-        fleet = Fleet(generator, server, gpus=options.gpus)
+        fleet = make_fleet(options, server)
         started = fleet.play(seconds=options.seconds, rate=rate)
         say(f"- {old['launches']:,} old launches. As all of the fleet's runs start at once: "
             f"{describe_play(started)}; all judged {await_rest(server):.0f} s later")
@@ -119,8 +123,7 @@ def measure_rival(options: argparse.Namespace, folder: pathlib.Path, ours: float
         with serving(lambda address: ["victoria-metrics", f"-httpListenAddr={address}",
                                       f"-storageDataPath={folder}/series-{number}",
                                       "-loggerLevel=ERROR"]) as server:
-            fleet = Fleet(options.build / "tests" / "load_generator", server, gpus=options.gpus,
-                          format=number)
+            fleet = make_fleet(options, server, format=number)
             fleet.play(seconds=options.seconds)
             result = fleet.play(seconds=options.seconds)
             say(f"- Series by {labels}: {describe_play(result)}; at most "
@@ -134,6 +137,8 @@ def main() -> None:
     parser.add_argument("--folder", help="on the disk to be measured; by default, the build's")
     parser.add_argument("--runs", type=int, default=10_000, help="old ones")
     parser.add_argument("--gpus", type=int, default=30_000)
+    parser.add_argument("--window-percent", type=int, default=100, choices=range(100, 191),
+                        metavar="100..190", help="a window's launches, of those recorded")
     parser.add_argument("--seconds", type=int, default=60, help="of each rate")
     parser.add_argument("--rounds", type=int, default=300, help="over all routes")
     options = parser.parse_args()

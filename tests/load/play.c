@@ -20,15 +20,35 @@ static struct batch *windows[WINDOW_COUNT];
 static struct buffer header_ends[WINDOW_COUNT]; /* from "kernels" on */
 static unsigned kernel_hashes[WINDOW_COUNT][MAX_ROWS];
 
-void play_load(void)
+/* The window's launches start over after its last, until it has this share of their number. */
+static void stretch(struct batch *window, int64_t percent)
+{
+    size_t recorded = window->launch_count, count = recorded * (size_t)percent / 100;
+    require(count <= MAX_ROWS, "a window has too many launches");
+    const int64_t *last = window->launches[recorded - 1].cells;
+    int64_t span_ns = last[COLUMN_START_NS] + last[COLUMN_DURATION_NS];
+    struct batch_launch *launches = calloc(MAX_ROWS, sizeof *launches);
+    if (!launches)
+        abort();
+    for (size_t i = 0; i < count; i++) {
+        launches[i] = window->launches[i % recorded];
+        launches[i].cells[COLUMN_START_NS] += (int64_t)(i / recorded) * span_ns;
+    }
+    free((void *)window->launches);
+    window->launches = launches;
+    window->launch_count = count;
+}
+
+void play_load(const struct play *play)
 {
     windows_read(windows);
     for (int i = 0; i < WINDOW_COUNT; i++) {
+        stretch(windows[i], play->window_percent);
         struct buffer text = {0};
         batch_write(&text, windows[i]);
         const char *start = strstr(buffer_text(&text), "\"kernels\":");
         start = start ? start : "";
-        require(*start && windows[i]->launch_count <= MAX_ROWS, "a recorded window is unusable");
+        require(*start, "a recorded window is unusable");
         buffer_append(&header_ends[i], start, strcspn(start, "\n") + 1);
         buffer_free(&text);
         for (size_t entry = 0; entry < windows[i]->kernel_count && entry < MAX_ROWS; entry++) {
