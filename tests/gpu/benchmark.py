@@ -20,8 +20,8 @@ import time
 from benchmark_common import finish, show, spread, start_injected
 from benchmark_training import train_at_defaults
 from benchmark_workloads import compare_workloads
-from gpu_harness import (NCU_FROM_START, PROGRAMS, harness, run_bare, running_sampler,
-                         status_kilobytes)
+from gpu_harness import (NCU_FROM_START, PROGRAMS, await_delivery, harness, run_bare,
+                         running_sampler, running_shipper, status_kilobytes)
 
 
 def peak_gpu_megabytes(run):
@@ -96,6 +96,24 @@ def exact_beside_nsight(folder, options):
         show(name, spread(seconds, "{:.2f} s"))
 
 
+@contextlib.contextmanager
+def monitored_spool():
+    """A spool that a shipper empties into a daemon, both running beside the jobs."""
+    with tempfile.TemporaryDirectory(prefix="bankwatch-benchmark-") as folder:
+        spool = pathlib.Path(folder) / "spool"
+        spool.mkdir()
+        daemon = harness.Daemon(folder)
+        try:
+            with running_shipper(spool, daemon.start()):
+                yield spool
+                await_delivery(spool)
+            print("the daemon")
+            show("measured launches stored",
+                 sum(kernel["measured_launches"] for kernel in daemon.items("kernels")))
+        finally:
+            daemon.stop()
+
+
 PARTS = {"loop": loop_without_framework, "attach": attach_cupti_alone,
          "defaults": train_at_defaults, "workloads": compare_workloads,
          "exact": exact_beside_nsight}
@@ -118,10 +136,10 @@ def main():
                         help="let a node's sampler read the counters")
     options = parser.parse_args()
     print(run_bare("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"))
-    with (tempfile.TemporaryDirectory(prefix="bankwatch-benchmark-") as folder,
+    with (monitored_spool() as folder,
           running_sampler(folder) if options.sampler else contextlib.nullcontext() as sampler):
         for part in options.only or PARTS:
-            PARTS[part](pathlib.Path(folder), options)
+            PARTS[part](folder, options)
         if sampler:
             print("the sampler")
             show("memory at peak", f"{status_kilobytes(sampler.pid, 'VmHWM') / 1e3:.0f} MB")

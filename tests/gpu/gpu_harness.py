@@ -75,6 +75,20 @@ def running_sampler(spool):
             process.terminate()
 
 
+@contextlib.contextmanager
+def running_shipper(spool, daemon):
+    with subprocess.Popen([harness.BINARY, "ship", "--spool", spool, "--server", daemon.url],
+                          env=harness.environment(), stderr=subprocess.DEVNULL) as process:
+        try:
+            yield
+        finally:
+            process.terminate()
+
+
+def await_delivery(spool):
+    harness.wait_for(lambda: not list(spool.glob("*.jsonl")), "the spool to empty")
+
+
 class Job:
     """A process under the library, with a run and a log of its own."""
 
@@ -107,11 +121,9 @@ class GpuTestCase(harness.DaemonTestCase):
         super().setUp()
         self.spool = self.folder / "spool"
         self.spool.mkdir()
-        shipper = subprocess.Popen(
-            [harness.BINARY, "ship", "--spool", self.spool, "--server", self.daemon.url],
-            env=harness.environment(), stderr=subprocess.DEVNULL)
-        self.addCleanup(shipper.wait)
-        self.addCleanup(shipper.terminate)
+        services = contextlib.ExitStack()
+        self.addCleanup(services.close)
+        services.enter_context(running_shipper(self.spool, self.daemon))
 
     def start(self, *command, **settings):
         run = f"run-{next(self._numbers)}"
@@ -120,14 +132,11 @@ class GpuTestCase(harness.DaemonTestCase):
         self.addCleanup(job.process.kill)
         return job
 
-    def await_delivery(self):
-        harness.wait_for(lambda: not list(self.spool.glob("*.jsonl")), "the spool to empty")
-
     def finish(self, job, seconds=harness.PATIENCE_SECONDS):
         """Waits for a job, which must succeed in silence, and for its batches to be stored."""
         status, output, errors = job.wait(seconds)
         self.assertEqual((status, errors), (0, ""), output[-500:] + job.log[-3000:])
-        self.await_delivery()
+        await_delivery(self.spool)
         return job
 
     def measure(self, *command, **settings):

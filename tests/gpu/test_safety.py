@@ -10,8 +10,8 @@ import sys
 import time
 import unittest
 
-from gpu_harness import (HERE, NCU_FROM_START, PROGRAMS, GpuTestCase, harness, needs, report,
-                         run_bare, status_kilobytes)
+from gpu_harness import (HERE, NCU_FROM_START, PROGRAMS, GpuTestCase, await_delivery, harness,
+                         needs, report, run_bare, status_kilobytes)
 
 HAZARDS = PROGRAMS / "hazards"
 FRAMEWORKS = [sys.executable, HERE / "frameworks.py"]
@@ -126,7 +126,7 @@ class Exits(GpuTestCase):
             results = list(pool.map(end, cases))
         report(f"{sum(inside for _, inside, _ in results)} of {len(cases)} fell inside a window")
         self.assertEqual([details for right, _, details in results if not right], [])
-        self.await_delivery()
+        await_delivery(self.spool)
         self.assertEqual(list(self.spool.glob("*.refused")), [])
         job = self.measure(HAZARDS, "return", 1)
         self.assertTrue(self.kernels(job), "the counters are not free:\n" + job.log)
@@ -139,7 +139,7 @@ class Frameworks(GpuTestCase):
         bare = subprocess.run([*launcher, name, "0"], env=harness.environment(), text=True,
                               capture_output=True, timeout=300, check=True)
         self.assertEqual(job.wait(300), (0, bare.stdout, bare.stderr), job.log)
-        self.await_delivery()
+        await_delivery(self.spool)
         return job
 
     def check_measured(self, name, **options):
