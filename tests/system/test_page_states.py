@@ -248,6 +248,14 @@ class StatesTestCase(PageTestCase, RunsTestCase):
         self.assertIn(f"node1: {FORBIDDEN['message']}", self.browser.text(".reasons"))
         self.assertIn("Unmeasurable: only", self.browser.hover(".hosts .cell.unmeasurable"))
 
+    def test_a_run_with_uncounted_atomics_is_not_called_clean(self):
+        self.daemon.send(batch(run="whole", hours=NOW_HOURS))
+        self.daemon.send(batch(run="partial", hours=NOW_HOURS,
+                               problems=[{"code": "other_traffic"}]))
+        for run, words in [("whole", "nothing worth fixing"), ("partial", "no verdict: atomics")]:
+            self.open(f"runs/{run}")
+            self.assertIn(words, self.browser.text(".tiles"))
+
     def test_what_was_not_measured_is_never_shown_as_zero(self):
         self.daemon.send(batch([[0]], columns=["kernel"], hours=NOW_HOURS, method="imported",
                                kernels=[{"symbol": "bare"}],

@@ -127,7 +127,7 @@ export function runView(id) {
           hasOnlyLaunches(run)
             ? h('p.advice', null, 'This run has neither times nor counters, as one with --lines. '
               + 'Its source lines are with its kernels.')
-            : tiles(lossTiles(run), degreeTile(run), measuredTile(run)),
+            : tiles(lossTiles(run, run.problems), degreeTile(run), measuredTile(run)),
           run.problems.length > 0 && problemsCard(run.problems),
           regressionsCard(run),
           !hasOnlyLaunches(run) && comparisonCard(run, linkOf),
