@@ -10,6 +10,7 @@
 #include "text.h"
 
 #define MAX_ROWS 30 /* of each table: a comment on a pull request holds 65,536 characters */
+#define MAX_PROBLEMS 5
 
 struct outcome {
     int status;
@@ -119,6 +120,12 @@ static void append_subject(const struct page *page, const cJSON *comparison)
                       100 * api_number(share, "before"), 100 * api_number(share, "after"));
 }
 
+static void append_left_out(const struct page *page, int count)
+{
+    if (count > 0)
+        buffer_format(page->output, "\nand %d more, which --json lists\n", count);
+}
+
 static void append_table(const struct page *page, const struct table_column *columns, size_t count,
                          cJSON *rows)
 {
@@ -129,8 +136,7 @@ static void append_table(const struct page *page, const struct table_column *col
         markdown_append_table(page->output, columns, count, rows);
     else if (rows->child)
         table_append(page->output, columns, count, rows);
-    if (left_out > 0)
-        buffer_format(page->output, "\nand %d more, which --json lists\n", left_out);
+    append_left_out(page, left_out);
 }
 
 static void append_items(const struct page *page, const cJSON *items)
@@ -158,6 +164,21 @@ static void append_items(const struct page *page, const cJSON *items)
     cJSON_Delete(uncompared);
 }
 
+/* A pass must not hide that a part of the run went unmeasured. */
+static void append_problems(const struct page *page, const cJSON *problems)
+{
+    int count = cJSON_GetArraySize(problems);
+    if (count > 0)
+        buffer_append_text(page->output,
+                           "\nOnly what was measured is compared, and this run had problems:\n");
+    for (int i = 0; i < count && i < MAX_PROBLEMS; i++) {
+        const cJSON *problem = cJSON_GetArrayItem(problems, i);
+        append_foreign(page, "- ", api_text(problem, "code", ""), ": ");
+        append_foreign(page, "", api_text(problem, "message", "no details"), "\n");
+    }
+    append_left_out(page, count - MAX_PROBLEMS);
+}
+
 int outcome_append(struct buffer *output, const struct buffer *json, enum outcome_format format)
 {
     cJSON *comparison = json->failed ? NULL : cJSON_Parse(buffer_text(json));
@@ -176,6 +197,7 @@ int outcome_append(struct buffer *output, const struct buffer *json, enum outcom
                       outcome.word, outcome.reason);
         append_subject(&page, comparison);
         append_items(&page, api_member(comparison, "items"));
+        append_problems(&page, api_member(comparison, "head_problems"));
     }
     cJSON_Delete(comparison);
     return outcome.status;

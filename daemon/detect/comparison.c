@@ -347,6 +347,19 @@ static bool write_share(struct buffer *json, const struct comparison *comparison
     return has_failed;
 }
 
+static void write_problems(struct buffer *json, const char *key, const struct profile *profile)
+{
+    json_open_array(json, key);
+    for (size_t i = 0; i < profile->problem_count; i++) {
+        const struct profile_problem *problem = &profile->problems[i];
+        json_open_object(json, NULL);
+        json_text(json, "code", problem->code);
+        json_text(json, "message", *problem->message ? problem->message : NULL);
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
 static void write_runs(struct buffer *json, const struct comparison *comparison)
 {
     const struct profile *head = &comparison->head;
@@ -357,6 +370,7 @@ static void write_runs(struct buffer *json, const struct comparison *comparison)
     json_text(json, "head_commit", head->commit);
     json_text(json, "head_branch", head->branch);
     json_bool(json, "head_measured", has_measurements(head));
+    write_problems(json, "head_problems", head);
     json_bool(json, "baseline", comparison->is_against_baseline);
     json_count(json, "base_runs", (int64_t)comparison->base_count);
     json_text(json, "base", base->run);

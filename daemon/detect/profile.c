@@ -74,6 +74,41 @@ static struct profile_kernel *kernel_of_symbol(struct profile *profile, const ch
     return kernel;
 }
 
+static bool keep_first(char **kept, const char *text)
+{
+    if (strcmp(text, *kept) >= 0)
+        return true;
+    char *copy = strdup(text);
+    if (!copy)
+        return false;
+    free(*kept);
+    *kept = copy;
+    return true;
+}
+
+bool profile_add_problem(struct profile *profile, const struct batch_problem *problem)
+{
+    const char *message = problem->message ? problem->message : "";
+    size_t at = 0, count = profile->problem_count;
+    while (at < count && strcmp(profile->problems[at].code, problem->code) < 0)
+        at++;
+    if (at < count && strcmp(profile->problems[at].code, problem->code) == 0)
+        return keep_first(&profile->problems[at].message, message);
+    if (count == BATCH_MAX_PROBLEMS)
+        return true;
+    struct profile_problem added = {strdup(problem->code), strdup(message)};
+    if (!added.code || !added.message ||
+        !ARRAY_RESERVE(profile->problems, profile->problem_capacity, count + 1)) {
+        free(added.code);
+        free(added.message);
+        return false;
+    }
+    memmove(&profile->problems[at + 1], &profile->problems[at], (count - at) * sizeof added);
+    profile->problems[at] = added;
+    profile->problem_count++;
+    return true;
+}
+
 bool profile_add_batch(struct profile *profile, const struct batch *batch)
 {
     struct tally tally;
@@ -84,6 +119,8 @@ bool profile_add_batch(struct profile *profile, const struct batch *batch)
             kernel_of_symbol(profile, batch->source.gpu_model, batch->kernels[line->entry].symbol);
         is_added = kernel && evidence_list_add(&kernel->shapes, &line->evidence);
     }
+    for (size_t i = 0; is_added && i < batch->problem_count; i++)
+        is_added = profile_add_problem(profile, &batch->problems[i]);
     tally_free(&tally);
     return is_added;
 }
@@ -95,6 +132,11 @@ void profile_free(struct profile *profile)
         free(profile->kernels[i].gpu_model);
         free(profile->kernels[i].shapes.items);
     }
+    for (size_t i = 0; i < profile->problem_count; i++) {
+        free(profile->problems[i].code);
+        free(profile->problems[i].message);
+    }
+    free(profile->problems);
     free(profile->kernels);
     free(profile->run);
     free(profile->workload);

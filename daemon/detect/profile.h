@@ -13,11 +13,17 @@ struct profile_kernel {
     bool is_muted;
 };
 
+struct profile_problem {
+    char *code, *message; /* the message may be "" */
+};
+
 /* Zero-initialised is empty. Owns all that it points to. */
 struct profile {
     char *run, *workload, *commit, *branch;
     struct profile_kernel *kernels; /* by rising identity */
     size_t kernel_count, kernel_capacity;
+    struct profile_problem *problems; /* by rising code */
+    size_t problem_count, problem_capacity;
     struct thresholds thresholds; /* the workload's */
     bool is_muted;
 };
@@ -31,6 +37,10 @@ struct profile_kernel *profile_kernel(struct profile *profile, const char *gpu_m
 
 /* NULL if it is not there. */
 const struct profile_kernel *profile_find(const struct profile *profile, int64_t identity);
+
+/* Keeps one message of each code, the first in sorted order, so that the batches' order does not
+ * matter; and no more codes than a batch may have. False without memory. */
+bool profile_add_problem(struct profile *profile, const struct batch_problem *problem);
 
 /* False without memory. */
 bool profile_add_batch(struct profile *profile, const struct batch *batch);

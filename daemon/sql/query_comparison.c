@@ -67,6 +67,18 @@ static void load_profile(struct database *reader, int64_t run_id, bool whole, bo
     }
 }
 
+static void load_problems(struct database *reader, int64_t run_id, struct profile *profile)
+{
+    sqlite3_stmt *rows =
+        database_query(reader, "SELECT code, message FROM problems WHERE run_id = ?1",
+                       SQL_VALUES(SQL_INTEGER(run_id)));
+    while (database_next(reader, rows)) {
+        struct batch_problem problem = {column_text(rows, 0), column_text(rows, 1)};
+        if (!problem.code || !profile_add_problem(profile, &problem))
+            database_fail(reader, "out of memory");
+    }
+}
+
 /* A run of the baseline is compared with those before it, and any other with its latest. */
 static void load_baseline(struct database *reader, int64_t head_id, struct comparison *comparison)
 {
@@ -100,8 +112,10 @@ enum store_status store_load_comparison(struct store *store, const char *head, c
     struct database *reader = store_begin_read(store);
     enum store_status status = STORE_OK;
     int64_t head_id = find_run(reader, head, workload, NULL, &status, failure);
-    if (head_id != 0)
+    if (head_id != 0) {
         load_profile(reader, head_id, true, true, &comparison->head);
+        load_problems(reader, head_id, &comparison->head);
+    }
     if (head_id != 0 && base) {
         int64_t base_id = find_run(reader, base, NULL, comparison->head.workload, &status, failure);
         load_profile(reader, base_id, true, false, &comparison->bases[comparison->base_count++]);

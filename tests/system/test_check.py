@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import re
 import shutil
 import subprocess
@@ -87,6 +88,35 @@ class CheckTest(CheckTestCase):
         windows = [b"\xef\xbb\xbf" + b"\n".join(half).replace(b"\n", b"\r\n") + b"\r\n"
                    for half in halves]
         self.assertEqual(self.files(*windows, "--json").stdout, result.stdout)
+
+    def test_a_pass_names_what_went_unmeasured(self):
+        problems = [{"code": "other_traffic", "message": "a kernel's <b>atomics</b>"},
+                    {"code": "exact_ended"}]
+        self.assertNotIn("problems", self.files(batch(), batch()).stdout)
+        self.assertNotIn("problems", self.files(batch(problems=problems), batch()).stdout)
+        self.assert_ends(self.files(batch(), batch(problems=problems)), 0,
+                         "this run had problems:\n- exact_ended: no details\n"
+                         "- other_traffic: a kernel's <b>atomics</b>\n")
+        self.assert_ends(self.files(batch(), batch(problems=problems), "--markdown"), 0,
+                         "\n- `other_traffic`: `a kernel's <b>atomics</b>`\n")
+        many = b"".join(batch(problems=[{"code": f"c{number}"}]) for number in range(70))
+        self.assert_ends(self.files(batch(), many), 0, "and 59 more")
+
+    def test_files_and_the_daemon_give_one_problem_of_each_code_in_any_order(self):
+        chance = random.Random(4)
+        for number in range(10):
+            problems = [{"code": chance.choice("abcd"), "message": chance.choice([None, *"xyz"])}
+                        for _ in range(chance.randrange(1, 12))]
+            expected = [{"code": code, "message": min(
+                            each["message"] or "" for each in problems if each["code"] == code
+                        ) or None} for code in sorted({each["code"] for each in problems})]
+            bodies = [batch(run=f"r{number}", problems=[each]) for each in problems]
+            for body in reversed(bodies):
+                self.daemon.send(body)
+            self.assertEqual(self.daemon.get("compare", head=f"r{number}")["head_problems"],
+                             expected)
+            result = self.files(batch(), b"".join(bodies), "--json")
+            self.assertEqual(json.loads(result.stdout)["head_problems"], expected)
 
     def test_what_fails_and_what_does_not(self):
         base, slow = batch([launch(2)]), batch([launch(2, duration_ns=40_000)])
