@@ -21,7 +21,7 @@ file(CONFIGURE OUTPUT generated/migrations.inc CONTENT "${strings}")
 # Plain functions over plain data, which `check` uses with no database.
 bankwatch_part(daemon_detect
   SOURCES detect/comparison.c detect/detector.c detect/evidence.c detect/levels.c detect/profile.c
-          detect/share.c detect/track.c public_id.c tally.c
+          detect/share.c detect/track.c problem_json.c public_id.c tally.c
   PUBLIC schema_core
   PRIVATE schema_reader)
 

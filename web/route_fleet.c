@@ -3,6 +3,7 @@
 
 #include "batch_header_json.h"
 #include "json_writer.h"
+#include "problem_json.h"
 #include "routes.h"
 #include "store_fleet.h"
 
@@ -98,7 +99,7 @@ static void write_gpu(void *context, const struct store_gpu *gpu)
     json_count(json, "rank", gpu->rank);
     json_text(json, "status", fleet_status_names[gpu->status]);
     if (gpu->problem.code)
-        route_write_problem(json, "problem", &gpu->problem);
+        problem_json_write(json, "problem", &gpu->problem);
     else
         json_raw(json, "problem", "null");
     figures_write(json, &gpu->figures);

@@ -1,5 +1,6 @@
 /* Runs. */
 #include "json_writer.h"
+#include "problem_json.h"
 #include "routes.h"
 
 static void write_run(void *context, const struct store_run *run)
@@ -20,7 +21,7 @@ static void write_run(void *context, const struct store_run *run)
     figures_write(json, &run->figures);
     json_open_array(json, "problems");
     for (size_t i = 0; i < run->problem_count; i++)
-        route_write_problem(json, NULL, &run->problems[i]);
+        problem_json_write(json, NULL, &run->problems[i]);
     json_close_array(json);
     json_close_object(json);
 }

@@ -131,14 +131,6 @@ void route_write_time(struct buffer *json, const char *key, int64_t time_ns)
         json_time(json, key, time_ns);
 }
 
-void route_write_problem(struct buffer *json, const char *key, const struct batch_problem *problem)
-{
-    json_open_object(json, key);
-    json_text(json, "code", problem->code);
-    json_text(json, "message", problem->message);
-    json_close_object(json);
-}
-
 static enum reply_status route_index(struct call *call)
 {
     struct buffer *json = call->json;

@@ -47,6 +47,5 @@ enum reply_status route_end_ranking(struct call *call, enum store_status status,
 
 /* NOT_MEASURED gives null. */
 void route_write_time(struct buffer *json, const char *key, int64_t time_ns);
-void route_write_problem(struct buffer *json, const char *key, const struct batch_problem *problem);
 
 #endif

@@ -8,6 +8,7 @@
 
 #include "detector.h"
 #include "json_writer.h"
+#include "problem_json.h"
 #include "public_id.h"
 
 /* Above the detector's own, which wait for three runs. */
@@ -347,15 +348,13 @@ static bool write_share(struct buffer *json, const struct comparison *comparison
     return has_failed;
 }
 
-static void write_problems(struct buffer *json, const char *key, const struct profile *profile)
+static void write_head_problems(struct buffer *json, const struct profile *head)
 {
-    json_open_array(json, key);
-    for (size_t i = 0; i < profile->problem_count; i++) {
-        const struct profile_problem *problem = &profile->problems[i];
-        json_open_object(json, NULL);
-        json_text(json, "code", problem->code);
-        json_text(json, "message", *problem->message ? problem->message : NULL);
-        json_close_object(json);
+    json_open_array(json, "head_problems");
+    for (size_t i = 0; i < head->problem_count; i++) {
+        const struct profile_problem *kept = &head->problems[i];
+        struct batch_problem problem = {kept->code, *kept->message ? kept->message : NULL};
+        problem_json_write(json, NULL, &problem);
     }
     json_close_array(json);
 }
@@ -370,7 +369,7 @@ static void write_runs(struct buffer *json, const struct comparison *comparison)
     json_text(json, "head_commit", head->commit);
     json_text(json, "head_branch", head->branch);
     json_bool(json, "head_measured", has_measurements(head));
-    write_problems(json, "head_problems", head);
+    write_head_problems(json, head);
     json_bool(json, "baseline", comparison->is_against_baseline);
     json_count(json, "base_runs", (int64_t)comparison->base_count);
     json_text(json, "base", base->run);

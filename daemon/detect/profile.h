@@ -38,8 +38,8 @@ struct profile_kernel *profile_kernel(struct profile *profile, const char *gpu_m
 /* NULL if it is not there. */
 const struct profile_kernel *profile_find(const struct profile *profile, int64_t identity);
 
-/* Keeps one message of each code, the first in sorted order, so that the batches' order does not
- * matter; and no more codes than a batch may have. False without memory. */
+/* Keeps the first BATCH_MAX_PROBLEMS codes that come. Of a code's messages it keeps the first in
+ * sorted order, whatever order they come in. False without memory. */
 bool profile_add_problem(struct profile *profile, const struct batch_problem *problem);
 
 /* False without memory. */
