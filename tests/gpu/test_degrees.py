@@ -3,14 +3,17 @@
 import json
 import math
 import re
+import signal
 import statistics
 import time
 
-from gpu_harness import EXAMPLES, PROGRAMS, GpuTestCase, harness, report
+from gpu_harness import EXAMPLES, PROGRAMS, GpuTestCase, await_delivery, harness, report
 
 STRIDED = PROGRAMS / "strided"
 WARPS = 132 * 8
 DETECTION_SECONDS = 5
+TURNS = 4
+BACKING_OFF_SECONDS = 150  # for a job that finds the counters busy six times in a row
 
 
 def stride_of(kernel):
@@ -22,6 +25,7 @@ class Degrees(GpuTestCase):
     def assert_true_degrees(self, job, strides, field="degree", otherwise=None):
         """Those strides have their degree within 2%, and so has any other that got one."""
         kernels = [kernel for kernel in self.kernels(job) if stride_of(kernel)]
+        self.assertTrue(kernels, job.log)
         degrees = [(stride_of(kernel), kernel[field] or kernel.get(otherwise))
                    for kernel in kernels]
         errors = [(stride, abs(degree / math.gcd(stride, 32) - 1))
@@ -91,10 +95,22 @@ class Degrees(GpuTestCase):
         self.assertGreater(kernel["measured_share"], 0.8)
 
     def check_two_jobs(self, field, **settings):
-        jobs = [self.start(STRIDED, scenario, 5, **settings)
+        began = time.monotonic()
+        jobs = [self.start(STRIDED, scenario, 2 * BACKING_OFF_SECONDS, **settings)
                 for scenario in ("clean-and-slow", "bad-and-slow")]
+
+        def have_had_turns():
+            """The first job must have a degree to check. The second's launches are preempted."""
+            return (all(job.log.count("launches measured") >= TURNS for job in jobs)
+                    and any(kernel[field] for kernel in self.kernels(jobs[0])))
+
+        harness.wait_for(have_had_turns, "both jobs to have their turns", BACKING_OFF_SECONDS)
+        report(f"{TURNS} turns each, and a degree, after {time.monotonic() - began:.1f} s")
         for job in jobs:
-            self.finish(job)
+            job.process.terminate()
+            self.assertEqual(job.wait(), (-signal.SIGTERM, "", ""))
+        await_delivery(self.spool)
+        for job in jobs:
             self.assert_true_degrees(job, [], field)
             self.assertIn("gpu_shared", self.problems(job))
 

@@ -51,9 +51,9 @@ def bankwatch(*arguments, env=None, **options):
                           capture_output=True, text=True, timeout=PATIENCE_SECONDS, **options)
 
 
-def wait_for(condition, what):
+def wait_for(condition, what, seconds=PATIENCE_SECONDS):
     """Returns the first true result of `condition()`."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + seconds
     while not (result := condition()):
         if time.monotonic() > deadline:
             raise AssertionError(f"gave up waiting for {what}")
