@@ -1,7 +1,7 @@
 """What Bankwatch costs a job, beside a bare run, torch.profiler and Nsight Compute.
 
 The contenders take turns in each round. A figure is the median of the rounds, with their range.
-docs/overhead.md has the method. Takes about ten minutes, on an otherwise idle GPU.
+docs/overhead.md has the method. Takes about 15 minutes, on an otherwise idle GPU.
 """
 
 import argparse

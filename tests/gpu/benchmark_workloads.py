@@ -1,8 +1,9 @@
-"""The benchmark of workloads.py: bare, injected, under torch.profiler and under Nsight Compute."""
+"""The benchmark of workloads.py: bare, injected, after CUPTI alone, and under two profilers."""
 
 import json
 import shutil
 import sys
+import time
 
 from benchmark_common import finish, show, split_by_windows, spread, start_injected
 from gpu_harness import HERE, NCU, run_bare
@@ -21,12 +22,19 @@ def run_round(folder, seconds, number, with_nsight):
         "bare": lambda: json.loads(run_bare(*WORKLOADS, "none", seconds)),
         "bankwatch": lambda: finish(start_injected(folder, *WORKLOADS, "none", seconds,
                                                    period="1s")),
+        "CUPTI alone, released": lambda: json.loads(run_bare(*WORKLOADS, "cupti", seconds)),
         "torch.profiler": lambda: json.loads(run_bare(*WORKLOADS, "profiler", seconds / 4)),
     }
     if with_nsight:
         contenders["Nsight Compute"] = lambda: json.loads(
             run_bare(*NCU, "--log-file", folder / "nsight.log", *WORKLOADS, "nsight", 0))
-    return {name: contenders[name]() for name in list(contenders)[::-1 if number % 2 else 1]}
+    print(f"round {number + 1}", flush=True)
+    results = {}
+    for name in list(contenders)[::-1 if number % 2 else 1]:
+        began = time.monotonic()
+        results[name] = contenders[name]()
+        show(name, f"done in {time.monotonic() - began:.0f} s")
+    return results
 
 
 def show_workload(name, rounds):
@@ -54,7 +62,7 @@ def show_workload(name, rounds):
                         ("later", 1 / DEFAULT_PERIOD_SECONDS)]:
         show_slowdown(f"  so by default, {label}",
                       [seconds * (1 + cost * rate) for seconds, cost in zip(clear, each)])
-    for tool in ("torch.profiler", "Nsight Compute"):
+    for tool in ("CUPTI alone, released", "torch.profiler", "Nsight Compute"):
         if tool in rounds[0]:
             show_slowdown(tool, [unit_seconds(results[tool][name])
                                  for results in rounds if tool in results])

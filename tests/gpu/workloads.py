@@ -1,8 +1,8 @@
 """The benchmark's PyTorch workloads, one after another. Usage: workloads.py TOOL SECONDS
 
 Prints, as JSON, when each workload's steps began and ended, and how many units of work a step is.
-TOOL is `none`, `profiler` (they run under torch.profiler) or `nsight` (they are marked for Nsight
-Compute).
+TOOL is `none`, `cupti` (it traces one step of each beforehand), `profiler` (they run under
+torch.profiler) or `nsight` (they are marked for Nsight Compute).
 """
 
 import contextlib
@@ -12,6 +12,7 @@ import time
 
 import torch
 
+import cupti_alone
 import train_gpt2
 
 LOOP_LAUNCHES = 200
@@ -50,7 +51,8 @@ def make_graph_replay(replays):
     return step
 
 
-TOOLS = {"none": contextlib.nullcontext, "nsight": torch.cuda.profiler.profile,
+TOOLS = {"none": contextlib.nullcontext, "cupti": contextlib.nullcontext,
+         "nsight": torch.cuda.profiler.profile,
          "profiler": lambda: torch.profiler.profile(
              activities=[torch.profiler.ProfilerActivity.CUDA])}
 
@@ -58,6 +60,8 @@ TOOLS = {"none": contextlib.nullcontext, "nsight": torch.cuda.profiler.profile,
 def time_steps(step, tool, seconds):
     for _ in range(3):
         step()
+    if tool == "cupti":
+        cupti_alone.trace(step)
     with TOOLS[tool]():
         times = [time.time()]
         while len(times) < 2 or times[-1] < times[0] + seconds:
@@ -67,6 +71,8 @@ def time_steps(step, tool, seconds):
 
 
 def main(tool, seconds):
+    if tool == "cupti":
+        cupti_alone.attach()
     replays = 2 if tool == "nsight" else 50
     workloads = {"training": (train_gpt2.make_step, 1),
                  "launch loop": (make_launch_loop, LOOP_LAUNCHES),
