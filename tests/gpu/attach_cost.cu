@@ -5,37 +5,15 @@
  * then nothing is subscribed or enabled any more. */
 #include <algorithm>
 #include <cstring>
-#include <dlfcn.h>
 #include <vector>
 
+#include "cupti_alone.h"
 #include "example.cuh"
 
-constexpr int LAUNCHES = 200, CONCURRENT_KERNEL_ACTIVITY = 10;
-
-static void *cupti;
+constexpr int LAUNCHES = 200;
 
 __global__ void nothing()
 {
-}
-
-template <typename... Arguments> static void call(const char *name, Arguments... arguments)
-{
-    void *function = cupti ? dlsym(cupti, name) : nullptr;
-    if (function && reinterpret_cast<int (*)(Arguments...)>(function)(arguments...) == 0)
-        return;
-    std::fprintf(stderr, "%s failed\n", name);
-    std::exit(1);
-}
-
-static void ignore()
-{
-}
-
-static void give_buffer(void **buffer, size_t *bytes, size_t *most_records)
-{
-    *bytes = 1 << 20;
-    *buffer = std::calloc(1, *bytes);
-    *most_records = 0;
 }
 
 template <typename Launch> static double median_seconds(Launch launch)
@@ -57,12 +35,8 @@ int main(int argc, char **argv)
         std::fprintf(stderr, "usage: attach_cost LIBCUPTI untouched|subscribed|traced\n");
         return 2;
     }
-    if (std::strcmp(argv[2], "untouched") != 0) {
-        void *subscriber;
-        cupti = dlopen(argv[1], RTLD_NOW);
-        call("cuptiSubscribe", &subscriber, ignore, nullptr);
-        call("cuptiUnsubscribe", subscriber);
-    }
+    if (std::strcmp(argv[2], "untouched") != 0)
+        cupti_alone_attach(argv[1]);
     cudaStream_t stream;
     CHECK(cudaStreamCreate(&stream));
     auto launch_all = [&] {
@@ -70,11 +44,9 @@ int main(int argc, char **argv)
             nothing<<<1, 1, 0, stream>>>();
     };
     if (std::strcmp(argv[2], "traced") == 0) {
-        call("cuptiActivityRegisterCallbacks", give_buffer, ignore);
-        call("cuptiActivityEnable", CONCURRENT_KERNEL_ACTIVITY);
+        cupti_alone_start_tracing();
         repeat_for(0, launch_all);
-        call("cuptiActivityDisable", CONCURRENT_KERNEL_ACTIVITY);
-        call("cuptiActivityFlushAll", 1);
+        cupti_alone_stop_tracing();
     }
 
     cudaGraphExec_t executable = capture_graph(stream, launch_all);

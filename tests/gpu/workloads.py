@@ -6,14 +6,18 @@ torch.profiler) or `nsight` (they are marked for Nsight Compute).
 """
 
 import contextlib
+import ctypes
+import functools
 import json
+import pathlib
+import re
 import sys
 import time
 
 import torch
 
-import cupti_alone
 import train_gpt2
+from gpu_harness import PROGRAMS
 
 LOOP_LAUNCHES = 200
 
@@ -57,11 +61,22 @@ TOOLS = {"none": contextlib.nullcontext, "cupti": contextlib.nullcontext,
              activities=[torch.profiler.ProfilerActivity.CUDA])}
 
 
+@functools.cache
+def cupti_alone():
+    return ctypes.CDLL(str(PROGRAMS / "libcupti_alone.so"))
+
+
+def loaded_libcupti():
+    return re.search(rb"/.*/libcupti\.so.*", pathlib.Path("/proc/self/maps").read_bytes())[0]
+
+
 def time_steps(step, tool, seconds):
     for _ in range(3):
         step()
     if tool == "cupti":
-        cupti_alone.trace(step)
+        cupti_alone().cupti_alone_start_tracing()
+        step()
+        cupti_alone().cupti_alone_stop_tracing()
     with TOOLS[tool]():
         times = [time.time()]
         while len(times) < 2 or times[-1] < times[0] + seconds:
@@ -72,7 +87,7 @@ def time_steps(step, tool, seconds):
 
 def main(tool, seconds):
     if tool == "cupti":
-        cupti_alone.attach()
+        cupti_alone().cupti_alone_attach(loaded_libcupti())
     replays = 2 if tool == "nsight" else 50
     workloads = {"training": (train_gpt2.make_step, 1),
                  "launch loop": (make_launch_loop, LOOP_LAUNCHES),
