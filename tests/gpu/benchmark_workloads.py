@@ -6,7 +6,7 @@ import sys
 import time
 
 from benchmark_common import finish, show, split_by_windows, spread, start_injected
-from gpu_harness import HERE, NCU, run_bare
+from gpu_harness import HERE, NCU, PROGRAMS, run_bare
 
 WORKLOADS = [sys.executable, HERE / "workloads.py"]
 DEFAULT_PERIOD_SECONDS = 30
@@ -22,7 +22,8 @@ def run_round(folder, seconds, number, with_nsight):
         "bare": lambda: json.loads(run_bare(*WORKLOADS, "none", seconds)),
         "bankwatch": lambda: finish(start_injected(folder, *WORKLOADS, "none", seconds,
                                                    period="1s")),
-        "CUPTI alone, released": lambda: json.loads(run_bare(*WORKLOADS, "cupti", seconds)),
+        "CUPTI alone, released": lambda: json.loads(
+            run_bare(*WORKLOADS, "cupti", seconds, PROGRAMS / "libcupti_alone.so")),
         "torch.profiler": lambda: json.loads(run_bare(*WORKLOADS, "profiler", seconds / 4)),
     }
     if with_nsight:

@@ -1,8 +1,9 @@
-"""The benchmark's PyTorch workloads, one after another. Usage: workloads.py TOOL SECONDS
+"""The benchmark's PyTorch workloads, one after another.
+Usage: workloads.py TOOL SECONDS [LIBCUPTI_ALONE]
 
 Prints, as JSON, when each workload's steps began and ended, and how many units of work a step is.
-TOOL is `none`, `cupti` (it traces one step of each beforehand), `profiler` (they run under
-torch.profiler) or `nsight` (they are marked for Nsight Compute).
+TOOL is `none`, `cupti` (LIBCUPTI_ALONE traces one step of each beforehand), `profiler` (they run
+under torch.profiler) or `nsight` (they are marked for Nsight Compute).
 """
 
 import contextlib
@@ -17,7 +18,6 @@ import time
 import torch
 
 import train_gpt2
-from gpu_harness import PROGRAMS
 
 LOOP_LAUNCHES = 200
 
@@ -63,7 +63,7 @@ TOOLS = {"none": contextlib.nullcontext, "cupti": contextlib.nullcontext,
 
 @functools.cache
 def cupti_alone():
-    return ctypes.CDLL(str(PROGRAMS / "libcupti_alone.so"))
+    return ctypes.CDLL(sys.argv[3])
 
 
 def loaded_libcupti():
