@@ -6,7 +6,7 @@ bankwatch_part(cli
           check/compare.c check/markdown.c check/outcome.c check/saved_run.c
           run/child.c run/courier.c run/diagnosis.c run/gate.c run/injection.c run/intake.c run/report.c
           run/revision.c run/witness.c
-  PUBLIC daemon_detect http_client schema_summary spool_shipper PkgConfig::CJSON Threads::Threads
+  PUBLIC daemon_detect http_client schema_figures spool_shipper PkgConfig::CJSON Threads::Threads
   PRIVATE identity schema_reader spool_writer)
 
 add_executable(bankwatch main.c accept.c alerts.c backup.c check.c delete.c help.c history.c

@@ -112,8 +112,12 @@ int import_command(const struct settings *settings)
     bool needs_command = false;
     while (done < settings->operand_count && !outlet.is_broken)
         imported += import_file(settings->operands[done++], &options, &outlet, &needs_command);
-    if (needs_command)
-        command_say("this collects all that an import can use: %s", ncu_command);
+    if (needs_command) {
+        struct buffer command = {0};
+        ncu_append_command(&command);
+        command_say("this collects all that an import can use: %s", buffer_text(&command));
+        buffer_free(&command);
+    }
     if (imported < settings->operand_count && settings->operand_count > 1)
         command_say("%d of %d files were imported", imported, settings->operand_count);
     if (outlet.client)

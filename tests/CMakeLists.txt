@@ -20,7 +20,8 @@ add_subdirectory(gpu)
 add_subdirectory(bench)
 add_subdirectory(load)
 
-file(GLOB unit_folders CONFIGURE_DEPENDS unit/*/CMakeLists.txt)
+# The folders of unit/ mirror those of the source.
+file(GLOB_RECURSE unit_folders CONFIGURE_DEPENDS unit/*/CMakeLists.txt)
 foreach(list_file ${unit_folders})
   get_filename_component(folder ${list_file} DIRECTORY)
   add_subdirectory(${folder})

@@ -109,7 +109,7 @@ static void write_launch(void *context, const struct store_launch *launch)
     write_shape_members(json, &launch->shape);
     for (int column = 0; column < COLUMN_COUNT; column++)
         if (column != COLUMN_KERNEL) /* an index that means nothing outside its batch */
-            json_count(json, batch_column_names[column], launch->row->cells[column]);
+            json_count(json, batch_columns[column].name, launch->row->cells[column]);
     json_close_object(json);
 }
 

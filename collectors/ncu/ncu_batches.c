@@ -10,12 +10,12 @@
 #include <time.h>
 
 #include "hash.h"
+#include "ncu_fields.h"
 #include "ncu_launches.h"
 #include "times.h"
 
 #define MAX_LAUNCHES 10000
 #define MAX_SYMBOL_BYTES (2 * 1024 * 1024) /* of one batch; escapes may make six times as many */
-#define INDEX_SLOTS 32768
 #define MAX_CLOCK_MHZ 100000
 #define COUNT_SETS 16
 
@@ -37,8 +37,8 @@ struct maker {
     char host[BATCH_MAX_TEXT_BYTES + 1];
     uint64_t source_hash;
     struct batch_launch launches[MAX_LAUNCHES];
-    struct batch_kernel kernels[MAX_LAUNCHES]; /* their symbols are owned */
-    uint16_t index[INDEX_SLOTS];               /* a place in `kernels` plus 1, by its hash */
+    struct batch_kernel kernels[MAX_LAUNCHES];
+    struct map places; /* of each kernel in `kernels`; holds their symbols */
     size_t symbol_bytes;
     double cycles, clocked_ns;
     double top_clock_mhz;
@@ -80,23 +80,12 @@ static uint64_t hash_launch(uint64_t hash, const struct ncu_launch *launch)
     return hash_counts(hash, launch->row.cells, COLUMN_ALL_WAVEFRONTS + 1);
 }
 
-static const enum batch_column pairs[][2] = {
-    {COLUMN_LOAD_CONFLICTS, COLUMN_LOAD_WAVEFRONTS},
-    {COLUMN_STORE_CONFLICTS, COLUMN_STORE_WAVEFRONTS},
-    {COLUMN_ALL_CONFLICTS, COLUMN_ALL_WAVEFRONTS},
-};
-
 /* Counters from different passes over a kernel that varies can contradict each other. */
 static bool drop_impossible(struct batch_launch *row)
 {
     bool has_dropped = false;
-    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
-        int64_t *conflicts = &row->cells[pairs[i][0]], *wavefronts = &row->cells[pairs[i][1]];
-        if (*wavefronts != NOT_MEASURED && *conflicts > *wavefronts) {
-            *conflicts = *wavefronts = NOT_MEASURED;
-            has_dropped = true;
-        }
-    }
+    for (enum batch_column part; (part = columns_find_impossible(row->cells)); has_dropped = true)
+        row->cells[part] = row->cells[batch_columns[part].part_of] = NOT_MEASURED;
     return has_dropped;
 }
 
@@ -113,8 +102,8 @@ static int64_t parse_time(const char *text)
 static size_t count_set_of(const struct batch_launch *row)
 {
     size_t set = 0;
-    for (size_t i = 0; i < 4; i++)
-        set |= (size_t)(row->cells[pairs[i / 2][i % 2]] != NOT_MEASURED) << i;
+    for (int column = COLUMN_LOAD_CONFLICTS; column <= COLUMN_STORE_WAVEFRONTS; column++)
+        set = set << 1 | (row->cells[column] != NOT_MEASURED);
     return set;
 }
 
@@ -138,10 +127,12 @@ static bool survey_launch(void *context, const struct ncu_launch *launch, struct
         launch->sms > 0 && launch->kernel.grid[0] > 0 &&
         row.cells[COLUMN_DURATION_NS] != NOT_MEASURED &&
         (row.cells[COLUMN_CYCLES] > 0 || launch->clock_hz > 0 || launch->top_clock_khz > 0);
-    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
-        bool has_conflicts = row.cells[pairs[i][0]] != NOT_MEASURED;
+    for (int column = 0; column < COLUMN_COUNT; column++) {
+        enum batch_column wavefronts = batch_columns[column].part_of;
+        bool has_conflicts = wavefronts && ncu_field_is_traffic(NCU_COLUMN(column)) &&
+                             row.cells[column] != NOT_MEASURED;
         survey->has_conflicts |= has_conflicts;
-        survey->has_degree |= has_conflicts && row.cells[pairs[i][1]] != NOT_MEASURED;
+        survey->has_degree |= has_conflicts && row.cells[wavefronts] != NOT_MEASURED;
     }
     survey->impossible_launches += drop_impossible(&row);
     surveying->listener->take_launch(surveying->listener->context);
@@ -166,9 +157,7 @@ bool ncu_survey(struct text_file *file, char decimal_mark, const struct ncu_list
 
 static void empty(struct maker *maker)
 {
-    for (size_t i = 0; i < maker->batch.kernel_count; i++)
-        free((void *)maker->kernels[i].symbol);
-    memset(maker->index, 0, sizeof maker->index);
+    map_free(&maker->places);
     maker->batch.kernel_count = maker->batch.launch_count = maker->symbol_bytes = 0;
     maker->cycles = maker->clocked_ns = 0;
     maker->has_impossible = false;
@@ -219,28 +208,18 @@ static void begin_batch(struct maker *maker, const struct ncu_launch *launch)
     maker->top_clock_mhz = (double)launch->top_clock_khz / 1e3;
 }
 
-static bool is_same_kernel(const struct batch_kernel *left, const struct batch_kernel *right)
-{
-    return left->shared_bytes == right->shared_bytes &&
-           memcmp(left->grid, right->grid, sizeof left->grid) == 0 &&
-           memcmp(left->block, right->block, sizeof left->block) == 0 &&
-           strcmp(left->symbol, right->symbol) == 0;
-}
-
 /* NOT_MEASURED without memory. */
 static int64_t place_of(struct maker *maker, const struct batch_kernel *kernel)
 {
-    size_t slot = hash_kernel(HASH_START, kernel) % INDEX_SLOTS;
-    for (; maker->index[slot]; slot = (slot + 1) % INDEX_SLOTS)
-        if (is_same_kernel(&maker->kernels[maker->index[slot] - 1], kernel))
-            return maker->index[slot] - 1;
-    struct batch_kernel *added = &maker->kernels[maker->batch.kernel_count];
-    *added = *kernel;
-    if (!(added->symbol = strdup(kernel->symbol)))
-        return NOT_MEASURED;
-    maker->symbol_bytes += strlen(kernel->symbol);
-    maker->index[slot] = (uint16_t)++maker->batch.kernel_count;
-    return maker->index[slot] - 1;
+    bool is_new;
+    int64_t *place = map_add(&maker->places, batch_kernel_key(kernel), sizeof *place, &is_new);
+    if (place && is_new) {
+        *place = (int64_t)maker->batch.kernel_count++;
+        maker->kernels[*place] = *kernel;
+        maker->kernels[*place].symbol = map_key_of(place).text;
+        maker->symbol_bytes += strlen(kernel->symbol);
+    }
+    return place ? *place : NOT_MEASURED;
 }
 
 static void add_to_clock(struct maker *maker, const struct ncu_launch *launch)

@@ -4,32 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "buffer.h"
-
-#define CONFLICTS "l1tex__data_bank_conflicts_pipe_lsu_mem_shared"
-#define WAVEFRONTS "l1tex__data_pipe_lsu_wavefronts_mem_shared"
-
-const char ncu_command[] =
-    "ncu --csv --page raw --print-units base --print-kernel-base mangled --log-file profile.csv "
-    "--metrics gpu__time_duration.sum,sm__cycles_elapsed.max," CONFLICTS "_op_ld.sum," CONFLICTS
-    "_op_st.sum," WAVEFRONTS "_op_ld.sum," WAVEFRONTS "_op_st.sum PROGRAM";
-
-static const struct ncu_name names[] = {
-    {CONFLICTS "_op_ld.sum", NCU_LOAD_CONFLICTS, NCU_COUNT},
-    {"sm__shmem_ld_bank_conflict_sum", NCU_LOAD_CONFLICTS, NCU_COUNT},
-    {CONFLICTS "_op_st.sum", NCU_STORE_CONFLICTS, NCU_COUNT},
-    {"sm__shmem_st_bank_conflict_sum", NCU_STORE_CONFLICTS, NCU_COUNT},
-    {CONFLICTS ".sum", NCU_ALL_CONFLICTS, NCU_COUNT},
-    {WAVEFRONTS "_op_ld.sum", NCU_LOAD_WAVEFRONTS, NCU_COUNT},
-    {WAVEFRONTS "_op_st.sum", NCU_STORE_WAVEFRONTS, NCU_COUNT},
-    {WAVEFRONTS ".sum", NCU_ALL_WAVEFRONTS, NCU_COUNT},
-    {"gpu__time_duration.sum", NCU_DURATION_NS, NCU_NANOSECONDS},
-    {"gpu__time_duration", NCU_DURATION_NS, NCU_NANOSECONDS},
-    {"gpu__time_duration.avg", NCU_DURATION_NS, NCU_NANOSECONDS},
-    {"Duration", NCU_DURATION_NS, NCU_NANOSECONDS},
-    {"gpc__cycles_elapsed.max", NCU_CYCLES, NCU_COUNT},
-    {"sm__cycles_elapsed.max", NCU_CYCLES, NCU_COUNT},
-    {"Elapsed Cycles", NCU_CYCLES, NCU_COUNT},
+/* The names of the counters are in columns.def. */
+static const struct ncu_name other_names[] = {
     {"gpc__cycles_elapsed.avg.per_second", NCU_CLOCK_HZ, NCU_HERTZ},
     {"sm__cycles_elapsed.avg.per_second", NCU_CLOCK_HZ, NCU_HERTZ},
     {"gpc__frequency", NCU_CLOCK_HZ, NCU_HERTZ},
@@ -38,7 +14,6 @@ static const struct ncu_name names[] = {
     {"launch__sm_count", NCU_SMS, NCU_COUNT},
     {"# SMs", NCU_SMS, NCU_COUNT},
     {"device__attribute_multiprocessor_count", NCU_SMS, NCU_COUNT},
-    {"dram__bytes.sum", NCU_DRAM_BYTES, NCU_COUNT},
     {"dram__bytes_read.sum", NCU_DRAM_READ_BYTES, NCU_COUNT},
     {"dram__bytes_write.sum", NCU_DRAM_WRITE_BYTES, NCU_COUNT},
     {"launch__shared_mem_per_block_static", NCU_STATIC_SHARED_BYTES, NCU_COUNT},
@@ -77,6 +52,43 @@ static const struct ncu_name names[] = {
     {"Invocations", .field = NCU_INVOCATIONS},
 };
 
+/* Every name, ended by one without a text. */
+static const struct ncu_name *all_names(void)
+{
+    static struct ncu_name
+        names[COLUMN_COUNT * (1 + COLUMN_MAX_NCU_NAMES) + COUNT_OF(other_names) + 1];
+    if (names->text)
+        return names;
+    struct ncu_name *next = names;
+    for (int i = 0; i < COLUMN_COUNT; i++) {
+        const struct column *column = &batch_columns[i];
+        struct ncu_name name = {column->metric, NCU_COLUMN(i),
+                                column->unit == UNIT_NANOSECONDS ? NCU_NANOSECONDS : NCU_COUNT};
+        for (int other = 0; name.text; other++) {
+            *next++ = name;
+            name.text = other < COLUMN_MAX_NCU_NAMES ? column->ncu_names[other] : NULL;
+        }
+    }
+    memcpy(next, other_names, sizeof other_names);
+    return names;
+}
+
+bool ncu_field_is_traffic(enum ncu_field field)
+{
+    return field >= NCU_FIRST_NUMBER && field <= NCU_LAST_COLUMN &&
+           batch_columns[field - NCU_FIRST_NUMBER].split == SPLIT_BY_TRAFFIC;
+}
+
+void ncu_append_command(struct buffer *text)
+{
+    buffer_append_text(text, "ncu --csv --page raw --print-units base --print-kernel-base mangled "
+                             "--log-file profile.csv --metrics sm__cycles_elapsed.max");
+    for (int column = 0; column < COLUMN_COUNT; column++)
+        if (batch_columns[column].summing == SUMMED && batch_columns[column].metric)
+            buffer_format(text, ",%s", batch_columns[column].metric);
+    buffer_append_text(text, " PROGRAM");
+}
+
 static bool is_same_name(const char *text, const char *end, const char *name)
 {
     for (;; text++, name++) {
@@ -95,11 +107,10 @@ struct ncu_label ncu_label_read(const char *text, bool is_metric)
 {
     struct ncu_label label = {0};
     const char *end = text + strcspn(text, "[(");
-    for (size_t i = 0; i < COUNT_OF(names) && !label.name; i++) {
-        enum ncu_field field = names[i].field;
-        bool may_be_metric = field >= NCU_FIRST_NUMBER || field == NCU_GPU_MODEL;
-        if ((may_be_metric || !is_metric) && is_same_name(text, end, names[i].text))
-            label.name = &names[i];
+    for (const struct ncu_name *name = all_names(); name->text && !label.name; name++) {
+        bool may_be_metric = name->field >= NCU_FIRST_NUMBER || name->field == NCU_GPU_MODEL;
+        if ((may_be_metric || !is_metric) && is_same_name(text, end, name->text))
+            label.name = name;
     }
     if (label.name && *end)
         snprintf(label.unit, sizeof label.unit, "%.*s", (int)strcspn(end + 1, "])"), end + 1);

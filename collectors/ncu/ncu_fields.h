@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "buffer.h"
+#include "columns.h"
 #include "ncu_number.h"
 
 enum ncu_field {
@@ -24,19 +26,12 @@ enum ncu_field {
     NCU_METRIC_UNIT,
     NCU_METRIC_VALUE,
     NCU_INVOCATIONS,
-    /* Numbers. */
-    NCU_LOAD_CONFLICTS,
-    NCU_STORE_CONFLICTS,
-    NCU_ALL_CONFLICTS,
-    NCU_LOAD_WAVEFRONTS,
-    NCU_STORE_WAVEFRONTS,
-    NCU_ALL_WAVEFRONTS,
-    NCU_DURATION_NS,
-    NCU_CYCLES,
+    /* Numbers. The first are the columns of a batch. */
+    NCU_FIRST_NUMBER,
+    NCU_LAST_COLUMN = NCU_FIRST_NUMBER + COLUMN_COUNT - 1,
     NCU_CLOCK_HZ,
     NCU_TOP_CLOCK_KHZ,
     NCU_SMS,
-    NCU_DRAM_BYTES,
     NCU_DRAM_READ_BYTES,
     NCU_DRAM_WRITE_BYTES,
     NCU_STATIC_SHARED_BYTES,
@@ -53,7 +48,7 @@ enum ncu_field {
 };
 
 #define NCU_TEXT_COUNT NCU_METRIC_NAME
-#define NCU_FIRST_NUMBER NCU_LOAD_CONFLICTS
+#define NCU_COLUMN(column) ((enum ncu_field)(NCU_FIRST_NUMBER + (column)))
 #define NCU_UNIT_BYTES 32
 
 /* Names lie in one table, where the better of two for a field comes first. */
@@ -73,7 +68,10 @@ struct ncu_label {
  * tells the long form's metric "Grid Size", a number, from the column, which has three. */
 struct ncu_label ncu_label_read(const char *text, bool is_metric);
 
-/* The command that collects all that an import can use. */
-extern const char ncu_command[];
+/* Whether the field is a count of conflicts or of wavefronts. */
+bool ncu_field_is_traffic(enum ncu_field field);
+
+/* Appends the command that collects every counter that the figures use. */
+void ncu_append_command(struct buffer *text);
 
 #endif

@@ -174,24 +174,10 @@ static void find_dimensions(const char *text, const struct draft *draft, enum nc
 
 static struct batch_launch row_of(const struct draft *draft)
 {
-    static const struct {
-        enum batch_column column;
-        enum ncu_field field;
-    } columns[] = {
-        {COLUMN_DURATION_NS, NCU_DURATION_NS},
-        {COLUMN_LOAD_CONFLICTS, NCU_LOAD_CONFLICTS},
-        {COLUMN_STORE_CONFLICTS, NCU_STORE_CONFLICTS},
-        {COLUMN_LOAD_WAVEFRONTS, NCU_LOAD_WAVEFRONTS},
-        {COLUMN_STORE_WAVEFRONTS, NCU_STORE_WAVEFRONTS},
-        {COLUMN_CYCLES, NCU_CYCLES},
-        {COLUMN_DRAM_BYTES, NCU_DRAM_BYTES},
-        {COLUMN_ALL_CONFLICTS, NCU_ALL_CONFLICTS},
-        {COLUMN_ALL_WAVEFRONTS, NCU_ALL_WAVEFRONTS},
-    };
-    struct batch_launch row = batch_launch_unmeasured();
-    for (size_t i = 0; i < COUNT_OF(columns); i++)
-        row.cells[columns[i].column] = number_of(draft, columns[i].field);
-    if (!draft->sources[NCU_DRAM_BYTES])
+    struct batch_launch row;
+    for (int column = 0; column < COLUMN_COUNT; column++)
+        row.cells[column] = number_of(draft, NCU_COLUMN(column));
+    if (row.cells[COLUMN_DRAM_BYTES] == NOT_MEASURED)
         row.cells[COLUMN_DRAM_BYTES] = sum_of(draft, NCU_DRAM_READ_BYTES, NCU_DRAM_WRITE_BYTES);
     return row;
 }
@@ -220,8 +206,8 @@ static bool finish(const struct gathering *gathering, const struct draft *draft,
     find_dimensions(text_of(gathering, draft, NCU_BLOCK), draft, NCU_BLOCK_X, launch.kernel.block);
     if (*launch.kernel.symbol)
         return gathering->visit(gathering->context, &launch, failure);
-    for (int field = NCU_LOAD_CONFLICTS; field <= NCU_ALL_WAVEFRONTS; field++)
-        if (draft->sources[field])
+    for (int field = 0; field < NCU_FIELD_COUNT; field++)
+        if (draft->sources[field] && ncu_field_is_traffic(field))
             return FAIL(failure, "launch %.20s has no kernel's name", launch.id);
     return true; /* some other text that began with "ID," */
 }

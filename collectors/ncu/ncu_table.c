@@ -430,8 +430,7 @@ static bool take_line(struct table *table, struct failure *failure)
     if (!has_columns)
         return true;
     const struct ncu_name *first = ncu_label_read(ncu_cell(&table->cells, 0), true).name;
-    if (first && first->field >= NCU_LOAD_CONFLICTS && first->field <= NCU_ALL_CONFLICTS &&
-        is_number(ncu_cell(&table->cells, 1)))
+    if (first && ncu_field_is_traffic(first->field) && is_number(ncu_cell(&table->cells, 1)))
         return FAIL(failure, "a table with a launch in each column follows one with rows; import "
                              "them as two files");
     if (resembles_row(table))

@@ -1,6 +1,6 @@
 bankwatch_part(spool_writer
   SOURCES spool_cap.c spool_names.c spool_output.c spool_tally.c spool_writer.c
-  PUBLIC schema_core)
+  PUBLIC schema_batch)
 if(BANKWATCH_LIBRARY_ONLY)
   return()
 endif()

@@ -198,7 +198,7 @@ static void write_series(const struct turn *turn, bool is_by_gpu, struct buffer 
                           turn->run, turn->gpu);
         for (int column = COLUMN_DURATION_NS; column < COLUMN_COUNT && lengths[column]; column++) {
             buffer_append_text(body, "{\"metric\":{\"__name__\":\"");
-            buffer_append_text(body, batch_column_names[column]);
+            buffer_append_text(body, batch_columns[column].name);
             buffer_append(body, labels.data, labels.length);
             buffer_append_text(body, "},\"values\":[");
             buffer_append(body, values[column], lengths[column] - 1);

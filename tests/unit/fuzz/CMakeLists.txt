@@ -13,5 +13,5 @@ function(fuzz_test name)
   endif()
 endfunction()
 
-fuzz_test(batch schema_reader)
+fuzz_test(batch schema_reader schema_figures)
 fuzz_test(query web)

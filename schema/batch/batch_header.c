@@ -328,7 +328,7 @@ static void read_columns(struct reading *reading, struct batch_header *header)
     {
         const char *name = as_text(reading, item, "columns: a name", BATCH_MAX_TEXT_BYTES);
         enum batch_column column = name ? COLUMN_KERNEL : COLUMN_UNKNOWN;
-        while (column != COLUMN_UNKNOWN && strcmp(name, batch_column_names[column]) != 0)
+        while (column != COLUMN_UNKNOWN && strcmp(name, batch_columns[column].name) != 0)
             column++;
         header->cell_columns[header->cell_count++] = column;
         if (column == COLUMN_UNKNOWN)

@@ -11,6 +11,8 @@
 #include <stdint.h>
 
 #include "buffer.h"
+#include "columns.h"
+#include "map.h"
 
 #define BATCH_FORMAT 1
 #define NOT_MEASURED INT64_C(-1)
@@ -33,26 +35,6 @@ enum batch_method {
     METHOD_COUNT
 };
 extern const char *const batch_method_names[METHOD_COUNT];
-
-/* Stored launches name their columns by these numbers: append only. */
-enum batch_column {
-    COLUMN_KERNEL,
-    COLUMN_START_NS,
-    COLUMN_DURATION_NS,
-    COLUMN_LOAD_CONFLICTS,
-    COLUMN_STORE_CONFLICTS,
-    COLUMN_LOAD_WAVEFRONTS,
-    COLUMN_STORE_WAVEFRONTS,
-    COLUMN_MEASURED_NS,
-    COLUMN_CYCLES,
-    COLUMN_DRAM_BYTES,
-    COLUMN_ALL_CONFLICTS,
-    COLUMN_ALL_WAVEFRONTS,
-    COLUMN_COUNT
-};
-extern const char *const batch_column_names[COLUMN_COUNT];
-
-#define COLUMN_BIT(column) (UINT32_C(1) << (column))
 
 struct batch_label {
     const char *name;
@@ -143,6 +125,9 @@ struct batch {
 
 /* Whether `id` may name a batch or a run: [A-Za-z0-9][A-Za-z0-9_.:+-]{0,127}. */
 bool batch_id_is_valid(const char *id);
+
+/* The key of a kernel's symbol and shape, for a map. It points into `kernel`. */
+struct map_key batch_kernel_key(const struct batch_kernel *kernel);
 
 /* A launch with every cell NOT_MEASURED. */
 struct batch_launch batch_launch_unmeasured(void);

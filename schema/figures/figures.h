@@ -9,13 +9,16 @@
 
 #include "batch.h"
 
-/* Each is NOT_MEASURED until a row has it, and stops at 2^63 - 1. */
+/* For expanding only the entries of columns.def that are SUMMED. */
+#define IF_SUMMED(...) __VA_ARGS__
+#define IF_UNSUMMED(...)
+
+/* Each is NOT_MEASURED until a row has it, and stops at 2^63 - 1. The first are the totals of the
+ * SUMMED columns, such as SUM_DURATION_NS. A new one moves the later numbers, so whatever keeps
+ * sums knows them by name. */
 enum figure_sum {
-    SUM_DURATION_NS,
-    SUM_LOAD_CONFLICTS,
-    SUM_STORE_CONFLICTS,
-    SUM_LOAD_WAVEFRONTS,
-    SUM_STORE_WAVEFRONTS,
+#define COLUMN(id, name, summing, ...) IF_##summing(SUM_##id, )
+#include "columns.def"
     SUM_PAIRED_CONFLICTS,  /* loads and stores, where a row has conflicts and wavefronts both */
     SUM_PAIRED_WAVEFRONTS, /* ... and the wavefronts of the same */
     SUM_ALL_CONFLICTS,     /* every kind of shared traffic, where a row has both counts */
@@ -23,6 +26,7 @@ enum figure_sum {
     SUM_UNTIMED_LAUNCHES, /* rows without a duration, which are rare */
     SUM_COUNT
 };
+extern const char *const figure_sum_names[SUM_COUNT];
 
 /* Seconds of GPU time, scaled from the rows to the real launches. Each is NAN until known. */
 enum figure_estimate {
@@ -32,6 +36,7 @@ enum figure_estimate {
     ESTIMATE_LOST_BASIS, /* ... out of this, the time of the same launches */
     ESTIMATE_COUNT
 };
+extern const char *const figure_estimate_names[ESTIMATE_COUNT];
 
 struct figures {
     int64_t launches;          /* rows */

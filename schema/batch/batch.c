@@ -11,21 +11,6 @@ const char *const batch_method_names[METHOD_COUNT] = {
     [METHOD_IMPORTED] = "imported",
 };
 
-const char *const batch_column_names[COLUMN_COUNT] = {
-    [COLUMN_KERNEL] = "kernel",
-    [COLUMN_START_NS] = "start_ns",
-    [COLUMN_DURATION_NS] = "duration_ns",
-    [COLUMN_LOAD_CONFLICTS] = "load_conflicts",
-    [COLUMN_STORE_CONFLICTS] = "store_conflicts",
-    [COLUMN_LOAD_WAVEFRONTS] = "load_wavefronts",
-    [COLUMN_STORE_WAVEFRONTS] = "store_wavefronts",
-    [COLUMN_MEASURED_NS] = "measured_ns",
-    [COLUMN_CYCLES] = "cycles",
-    [COLUMN_DRAM_BYTES] = "dram_bytes",
-    [COLUMN_ALL_CONFLICTS] = "all_conflicts",
-    [COLUMN_ALL_WAVEFRONTS] = "all_wavefronts",
-};
-
 const char *const batch_access_names[ACCESS_COUNT] = {
     [ACCESS_OTHER] = "other",   [ACCESS_LOAD] = "load",     [ACCESS_STORE] = "store",
     [ACCESS_ATOMIC] = "atomic", [ACCESS_MATRIX] = "matrix", [ACCESS_COPY] = "copy",
@@ -37,6 +22,13 @@ bool batch_id_is_valid(const char *id)
 {
     size_t length = strspn(id, LETTERS_AND_DIGITS "_.:+-");
     return strspn(id, LETTERS_AND_DIGITS) > 0 && id[length] == '\0' && length <= BATCH_MAX_ID_BYTES;
+}
+
+struct map_key batch_kernel_key(const struct batch_kernel *kernel)
+{
+    size_t from = offsetof(struct batch_kernel, grid),
+           to = offsetof(struct batch_kernel, represents);
+    return (struct map_key){(const char *)kernel + from, to - from, kernel->symbol};
 }
 
 struct batch_launch batch_launch_unmeasured(void)
@@ -185,7 +177,7 @@ void batch_write(struct buffer *text, const struct batch *batch)
     json_open_array(text, "columns");
     for (int column = 0; column < COLUMN_COUNT; column++)
         if (batch->columns & COLUMN_BIT(column))
-            json_text(text, NULL, batch_column_names[column]);
+            json_text(text, NULL, batch_columns[column].name);
     json_close_array(text);
     write_problems(text, batch);
     json_close_object(text);

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "advice.h"
-#include "hash.h"
 #include "json_writer.h"
 #include "kernel_name.h"
 
@@ -14,18 +13,16 @@
 
 /* A kernel, a shape, a run or a problem, known by some texts; the spare ones are "". */
 struct entry {
-    uint64_t hash;
-    char *key[KEY_PARTS];
+    const char *key[KEY_PARTS];
     int64_t count;
-    char *name; /* of a kernel, which its shapes borrow */
-    struct advice_evidence
-        evidence; /* of a kernel only the figures; of a shape all, with its lines */
+    char *name;                      /* of a kernel, which its shapes borrow */
+    struct advice_evidence evidence; /* a kernel has only its figures */
 };
 
 struct entries {
-    struct entry *items;
-    size_t count;
-    size_t capacity;
+    struct map by_key; /* owns them */
+    struct entry **items;
+    size_t count, capacity;
 };
 
 struct summary {
@@ -38,52 +35,38 @@ struct summary {
     regex_t pattern;
 };
 
-static void free_entry(struct entry *entry)
-{
-    for (int part = 0; part < KEY_PARTS; part++)
-        free(entry->key[part]);
-    free(entry->name);
-    line_set_free(&entry->evidence.lines);
-}
-
 static void free_entries(struct entries *entries)
 {
-    for (size_t i = 0; i < entries->count; i++)
-        free_entry(&entries->items[i]);
+    for (size_t i = 0; i < entries->count; i++) {
+        free(entries->items[i]->name);
+        line_set_free(&entries->items[i]->evidence.lines);
+    }
     free(entries->items);
-}
-
-static int compare_keys(const struct entry *entry, const char *const key[KEY_PARTS])
-{
-    int order = 0;
-    for (int part = 0; part < KEY_PARTS && order == 0; part++)
-        order = strcmp(entry->key[part], key[part] ? key[part] : "");
-    return order;
+    map_free(&entries->by_key);
 }
 
 #define KEY(...) ((const char *const[KEY_PARTS]){__VA_ARGS__})
 
-/* Counts the key, adding it if it is new. The result is valid until the next call. */
+/* Counts the key, adding it if it is new. NULL without memory. */
 static struct entry *tally(struct entries *entries, const char *const key[KEY_PARTS])
 {
-    struct entry entry = {.hash = HASH_START, .count = 1, .evidence.figures = figures_empty()};
+    struct buffer joined = {0};
     for (int part = 0; part < KEY_PARTS; part++)
-        entry.hash = hash_text(entry.hash, key[part]);
-    for (size_t i = 0; i < entries->count; i++) {
-        if (entries->items[i].hash == entry.hash && compare_keys(&entries->items[i], key) == 0) {
-            entries->items[i].count++;
-            return &entries->items[i];
-        }
-    }
-    bool is_copied = true;
-    for (int part = 0; part < KEY_PARTS; part++)
-        is_copied &= (entry.key[part] = strdup(key[part] ? key[part] : "")) != NULL;
-    if (!is_copied || !ARRAY_RESERVE(entries->items, entries->capacity, entries->count + 1)) {
-        free_entry(&entry);
-        return NULL;
-    }
-    entries->items[entries->count] = entry;
-    return &entries->items[entries->count++];
+        buffer_format(&joined, "%s%c", key[part] ? key[part] : "", '\0');
+    struct entry *entry = NULL;
+    if (!joined.failed && array_reserve(&entries->items, &entries->capacity, entries->count + 1,
+                                        sizeof(struct entry *)))
+        entry = map_add(&entries->by_key, (struct map_key){joined.data, joined.length, NULL},
+                        sizeof *entry, NULL);
+    buffer_free(&joined);
+    if (!entry || entry->count++ > 0)
+        return entry;
+
+    const char *text = map_key_of(entry).bytes;
+    for (int part = 0; part < KEY_PARTS; part++, text += strlen(text) + 1)
+        entry->key[part] = text;
+    entry->evidence.figures = figures_empty();
+    return entries->items[entries->count++] = entry;
 }
 
 struct summary *summary_create(void)
@@ -124,7 +107,7 @@ static bool add_shape(struct summary *summary, const struct entry *of_kernel,
     batch_write_dimensions(&members, "grid", kernel->grid);
     batch_write_dimensions(&members, "block", kernel->block);
     json_count(&members, "shared_bytes", kernel->shared_bytes);
-    char *const *key = of_kernel->key;
+    const char *const *key = of_kernel->key;
     struct entry *shape =
         members.failed ? NULL : tally(&summary->shapes, KEY(key[0], key[1], key[2], members.data));
     buffer_free(&members);
@@ -221,20 +204,24 @@ static int64_t worst_excess_of(const struct entry *entry)
 
 static int compare_costs(const void *left_entry, const void *right_entry)
 {
-    const struct entry *left = left_entry, *right = right_entry;
+    const struct entry *left = *(struct entry *const *)left_entry;
+    const struct entry *right = *(struct entry *const *)right_entry;
     if (cost_of(left) != cost_of(right))
         return cost_of(left) > cost_of(right) ? -1 : 1;
     if (worst_excess_of(left) != worst_excess_of(right))
         return worst_excess_of(left) > worst_excess_of(right) ? -1 : 1;
-    return compare_keys(left, (const char *const *)right->key);
+    int order = 0;
+    for (int part = 0; part < KEY_PARTS && order == 0; part++)
+        order = strcmp(left->key[part], right->key[part]);
+    return order;
 }
 
 static void rank(struct entries *entries)
 {
     for (size_t i = 0; i < entries->count; i++)
-        line_set_rank(&entries->items[i].evidence.lines);
+        line_set_rank(&entries->items[i]->evidence.lines);
     if (entries->count > 1)
-        qsort(entries->items, entries->count, sizeof *entries->items, compare_costs);
+        qsort(entries->items, entries->count, sizeof(struct entry *), compare_costs);
 }
 
 static void write_runs(struct buffer *json, const struct entries *runs)
@@ -242,8 +229,8 @@ static void write_runs(struct buffer *json, const struct entries *runs)
     json_open_array(json, "runs");
     for (size_t i = 0; i < runs->count; i++) {
         json_open_object(json, NULL);
-        json_text(json, "id", runs->items[i].key[0]);
-        json_text(json, "workload", runs->items[i].key[1]);
+        json_text(json, "id", runs->items[i]->key[0]);
+        json_text(json, "workload", runs->items[i]->key[1]);
         json_close_object(json);
     }
     json_close_array(json);
@@ -253,7 +240,7 @@ static void write_problems(struct buffer *json, const struct entries *problems)
 {
     json_open_array(json, "problems");
     for (size_t i = 0; i < problems->count; i++) {
-        const struct entry *problem = &problems->items[i];
+        const struct entry *problem = problems->items[i];
         json_open_object(json, NULL);
         json_text(json, "code", problem->key[0]);
         json_text(json, "message", *problem->key[1] ? problem->key[1] : NULL);
@@ -276,16 +263,16 @@ static void write_kernels(struct buffer *json, const struct entries *kernels)
 {
     struct figures total = figures_empty();
     for (size_t i = 0; i < kernels->count; i++)
-        figures_add(&total, &kernels->items[i].evidence.figures);
+        figures_add(&total, &kernels->items[i]->evidence.figures);
     json_open_object(json, "total");
     figures_write(json, &total);
     json_close_object(json);
 
     json_open_array(json, "items");
     for (size_t i = 0; i < kernels->count; i++) {
-        if (kernels->items[i].evidence.figures.launches == 0)
+        if (kernels->items[i]->evidence.figures.launches == 0)
             continue;
-        open_item(json, &kernels->items[i], kernels->items[i].name);
+        open_item(json, kernels->items[i], kernels->items[i]->name);
         json_close_object(json);
     }
     json_close_array(json);
@@ -295,7 +282,7 @@ static void write_shapes(struct buffer *json, const struct entries *shapes)
 {
     json_open_array(json, "shapes");
     for (size_t i = 0; i < shapes->count; i++) {
-        const struct entry *shape = &shapes->items[i];
+        const struct entry *shape = shapes->items[i];
         open_item(json, shape, shape->evidence.name);
         buffer_format(json, ",%s", shape->key[3]);
         advice_write(json, &shape->evidence);

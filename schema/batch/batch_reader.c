@@ -100,7 +100,7 @@ static bool refuse_cell(struct span cell, enum batch_column column, struct failu
     for (size_t i = 0; i < QUOTED_CELL_BYTES && i < span_bytes(cell); i++)
         quoted[i] = (char)(cell.at[i] >= ' ' && cell.at[i] <= '~' ? cell.at[i] : '?');
     return FAIL(failure, "%s is %s%s, but must be null or an integer from 0 to 2^63-1 in digits",
-                batch_column_names[column], quoted,
+                batch_columns[column].name, quoted,
                 span_bytes(cell) > QUOTED_CELL_BYTES ? "..." : "");
 }
 
@@ -134,27 +134,19 @@ static bool parse_row(struct span row, const struct batch_header *header,
 static bool check_row(const struct batch *batch, const struct batch_launch *launch,
                       struct failure *failure)
 {
-    static const enum batch_column pairs[][2] = {
-        {COLUMN_LOAD_CONFLICTS, COLUMN_LOAD_WAVEFRONTS},
-        {COLUMN_STORE_CONFLICTS, COLUMN_STORE_WAVEFRONTS},
-        {COLUMN_ALL_CONFLICTS, COLUMN_ALL_WAVEFRONTS},
-    };
     int64_t kernel = launch->cells[COLUMN_KERNEL];
     if (kernel == NOT_MEASURED)
         return FAIL(failure, "kernel is null, but must be an index into kernels");
     if ((uint64_t)kernel >= batch->kernel_count)
         return FAIL(failure, "kernel is %" PRId64 ", but kernels has %zu entries, counted from 0",
                     kernel, batch->kernel_count);
-    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
-        int64_t conflicts = launch->cells[pairs[i][0]], wavefronts = launch->cells[pairs[i][1]];
-        if (wavefronts != NOT_MEASURED && conflicts > wavefronts)
-            return FAIL(failure,
-                        "%s (%" PRId64 ") is above %s (%" PRId64 "), though each conflict is one "
-                        "of the wavefronts",
-                        batch_column_names[pairs[i][0]], conflicts, batch_column_names[pairs[i][1]],
-                        wavefronts);
-    }
-    return true;
+    enum batch_column part = columns_find_impossible(launch->cells);
+    enum batch_column whole = batch_columns[part].part_of;
+    return !part || FAIL(failure,
+                         "%s (%" PRId64 ") is above %s (%" PRId64 "), though each conflict is one "
+                         "of the wavefronts",
+                         batch_columns[part].name, launch->cells[part], batch_columns[whole].name,
+                         launch->cells[whole]);
 }
 
 static enum batch_read_status read_rows(struct span text, struct batch_header *header,

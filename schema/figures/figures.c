@@ -5,13 +5,25 @@
 
 #include "json_writer.h"
 
-/* The sums that are plain totals of a column, and go by its name. */
+const char *const figure_sum_names[SUM_COUNT] = {
+#define COLUMN(id, name, summing, ...) IF_##summing([SUM_##id] = (name), )
+#include "columns.def"
+    [SUM_PAIRED_CONFLICTS] = "paired_conflicts", [SUM_PAIRED_WAVEFRONTS] = "paired_wavefronts",
+    [SUM_ALL_CONFLICTS] = "all_conflicts",       [SUM_ALL_WAVEFRONTS] = "all_wavefronts",
+    [SUM_UNTIMED_LAUNCHES] = "untimed_launches",
+};
+
+const char *const figure_estimate_names[ESTIMATE_COUNT] = {
+    [ESTIMATE_GPU] = "gpu_seconds",
+    [ESTIMATE_MEASURED] = "measured_seconds",
+    [ESTIMATE_LOST] = "lost_seconds",
+    [ESTIMATE_LOST_BASIS] = "lost_basis_seconds",
+};
+
+/* For each of the first sums, the column that it is the total of. */
 static const enum batch_column summed_columns[] = {
-    [SUM_DURATION_NS] = COLUMN_DURATION_NS,
-    [SUM_LOAD_CONFLICTS] = COLUMN_LOAD_CONFLICTS,
-    [SUM_STORE_CONFLICTS] = COLUMN_STORE_CONFLICTS,
-    [SUM_LOAD_WAVEFRONTS] = COLUMN_LOAD_WAVEFRONTS,
-    [SUM_STORE_WAVEFRONTS] = COLUMN_STORE_WAVEFRONTS,
+#define COLUMN(id, name, summing, ...) IF_##summing(COLUMN_##id, )
+#include "columns.def" // NOLINT(readability-duplicate-include)
 };
 
 static const struct {
@@ -211,7 +223,7 @@ void figures_write(struct buffer *json, const struct figures *figures)
     json_count(json, "timed_launches",
                figures->launches - add_counts(0, figures->sums[SUM_UNTIMED_LAUNCHES]));
     for (size_t sum = 0; sum < COUNT_OF(summed_columns); sum++)
-        json_count(json, batch_column_names[summed_columns[sum]], figures->sums[sum]);
+        json_count(json, figure_sum_names[sum], figures->sums[sum]);
     json_number(json, "degree", figures_degree(figures));
     json_number(json, "all_degree", figures_all_degree(figures));
     json_number(json, "lost_seconds", figures->seconds[ESTIMATE_LOST]);

@@ -1,1 +1,0 @@
-bankwatch_part(schema_core SOURCES batch.c figures.c line_set.c PUBLIC common)

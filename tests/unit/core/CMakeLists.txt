@@ -1,1 +1,0 @@
-unit_test(figures schema_core)
