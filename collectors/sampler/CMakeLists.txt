@@ -1,8 +1,8 @@
-if(TARGET collector)
+if(TARGET counters)
   bankwatch_part(sampler
     SOURCES allowance.c clients.c gpus.c inlet.c sampler.c tenants.c
     PUBLIC common
-    PRIVATE collector schema_reader spool_shipper)
+    PRIVATE counters schema_reader spool_shipper)
 else()
   bankwatch_part(sampler SOURCES without_cupti.c PUBLIC common)
 endif()

@@ -45,8 +45,8 @@ static bool take_counters(struct gpus *gpus, const struct gpu *gpu, int64_t inte
                           struct problem *problem)
 {
     if (device_can_be_measured(&gpus->vendor, gpu->ordinal, problem) &&
-        counters_aim(gpus->counters, gpu->ordinal, rota_next(&gpu->rota), problem) &&
-        counters_take(gpus->counters, interval_ns, problem))
+        pm_sampling_aim(gpus->counters, gpu->ordinal, rotation_next(&gpu->rotation), problem) &&
+        pm_sampling_take(gpus->counters, interval_ns, problem))
         return true;
     if (problem->code == PROBLEM_COUNTERS_FORBIDDEN)
         failure_set(&problem->text, "the node's sampler may not read the counters; give it "
@@ -61,7 +61,7 @@ static bool may_read_counters(struct gpus *gpus, struct failure *failure)
     bool is_forbidden = gpus->count > 0 &&
                         !take_counters(gpus, gpus->items, COARSEST_INTERVAL_NS, &problem) &&
                         problem.code == PROBLEM_COUNTERS_FORBIDDEN;
-    counters_release(gpus->counters);
+    pm_sampling_release(gpus->counters);
     return !is_forbidden || FAIL(failure, "%s", problem.text.message);
 }
 
@@ -72,7 +72,7 @@ bool gpus_open(struct gpus *gpus, const char *spool, struct failure *failure)
     log_set_path(*gpus->options.log ? gpus->options.log : NULL);
     if (!open_vendor(gpus, failure) || !tenants_open(&gpus->tenants, failure))
         return false;
-    gpus->counters = counters_create(&gpus->vendor, gpus->options.oldest_counters);
+    gpus->counters = pm_sampling_create(&gpus->vendor, gpus->options.oldest_counters);
     gpus->items = calloc((size_t)gpus->count + 1, sizeof *gpus->items);
     if (!gpus->counters || !gpus->items || !stop_signal_init(&gpus->never))
         return FAIL(failure, "out of memory");
@@ -85,7 +85,7 @@ bool gpus_open(struct gpus *gpus, const char *spool, struct failure *failure)
 
 void gpus_close(struct gpus *gpus)
 {
-    counters_destroy(gpus->counters);
+    pm_sampling_destroy(gpus->counters);
     free(gpus->items);
     log_set_path(NULL);
 }
@@ -111,16 +111,16 @@ bool gpus_sample(struct gpus *gpus, struct gpu *gpu, const struct ucred *peer, i
 {
     const char *uuid = gpu->device.uuid;
     if (gpu->job != peer->pid)
-        gpu->rota = (struct rota){0};
+        gpu->rotation = (struct counter_rotation){0};
     gpu->job = peer->pid;
     interval_ns = interval_ns < FINEST_INTERVAL_NS ? FINEST_INTERVAL_NS : interval_ns;
     interval_ns = interval_ns > COARSEST_INTERVAL_NS ? COARSEST_INTERVAL_NS : interval_ns;
     bool is_sampled = take_counters(gpus, gpu, interval_ns, problem) &&
                       tenants_allow(&gpus->tenants, uuid, peer, problem) &&
-                      counters_run(gpus->counters, WINDOW_SAMPLES, &gpus->never, problem) &&
+                      pm_sampling_run(gpus->counters, WINDOW_SAMPLES, &gpus->never, problem) &&
                       tenants_allow(&gpus->tenants, uuid, peer, problem) &&
-                      counters_read(gpus->counters, WINDOW_SAMPLES, samples, problem);
-    counters_release(gpus->counters);
+                      pm_sampling_read(gpus->counters, WINDOW_SAMPLES, samples, problem);
+    pm_sampling_release(gpus->counters);
     return is_sampled;
 }
 
@@ -154,7 +154,7 @@ static bool join(struct gpus *gpus, struct gpu *gpu, const struct ucred *peer,
     if (!alignment_holds(joining->samples, joining->trace))
         return problem_set(problem, PROBLEM_WINDOW_LOST,
                            "the job's clock and the sampler's disagree");
-    enum window_status status = joining_run(joining, &gpu->rota, &window, news);
+    enum window_status status = joining_run(joining, &gpu->rotation, &window, news);
     if (status != WINDOW_OK)
         return problem_set(problem, PROBLEM_WINDOW_LOST, joining_explain(status));
     log_line("window on GPU %d: %zu of %zu launches measured", gpu->ordinal,

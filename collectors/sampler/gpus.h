@@ -3,10 +3,10 @@
 #define BANKWATCH_GPUS_H
 
 #include "allowance.h"
-#include "counters.h"
 #include "device.h"
 #include "joining.h"
 #include "options.h"
+#include "pm_sampling.h"
 #include "protocol.h"
 #include "tenants.h"
 
@@ -14,8 +14,8 @@ struct gpu {
     int ordinal;
     struct device device;
     int64_t last_turn_ns; /* monotonic; the sampler's to keep */
-    pid_t job;            /* whose the rota is */
-    struct rota rota;
+    pid_t job;            /* whose the rotation is */
+    struct counter_rotation rotation;
     struct allowance allowance;
 };
 
@@ -24,7 +24,7 @@ struct gpus {
     struct options options;
     struct vendor vendor;
     struct tenants tenants;
-    struct counters *counters; /* one for all, so memory does not grow with their number */
+    struct pm_sampling *counters; /* one for all, so memory does not grow with their number */
     struct stop_signal never;
     struct gpu *items;
     int count;

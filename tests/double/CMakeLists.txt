@@ -7,7 +7,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(CMAKE_C_VISIBILITY_PRESET default)
 include_directories(SYSTEM ${CUPTI_INCLUDE_DIR} ${CUDA_INCLUDE_DIR}
-                    ${PROJECT_SOURCE_DIR}/collectors/cupti/compat)
+                    ${PROJECT_SOURCE_DIR}/collectors/vendor/compat)
 
 add_library(double_driver SHARED driver.c)
 set_target_properties(double_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)

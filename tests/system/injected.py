@@ -18,7 +18,7 @@ BUSY, FORBIDDEN, SUBSCRIBED, UNKNOWN = 26, 35, 39, 999
 
 def vendor_functions(*lists):
     """The names in those lists of vendor.h."""
-    text = (harness.ROOT / "collectors/cupti/vendor.h").read_text()
+    text = (harness.ROOT / "collectors/vendor/vendor.h").read_text()
     return [name for title in lists for name in
             re.findall(r"X\((cu\w+)\)",
                        re.search(rf"define {title}_FUNCTIONS.*?\n\n", text, re.S)[0])]

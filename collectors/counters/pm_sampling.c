@@ -1,0 +1,229 @@
+#include "pm_sampling.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "log.h"
+#include "metrics.h"
+#include "text.h"
+#include "times.h"
+
+/* The hardware's buffer holds some 220 samples a megabyte on Hopper. An overflow loses them all, so
+ * each size leaves room for a stop that is 10 ms late. A smaller one is quicker to get and free. */
+#define LARGE_BUFFER_BYTES ((size_t)64 << 20)
+#define SMALL_BUFFER_BYTES ((size_t)32 << 20)
+#define SMALL_BUFFER_FROM_NS 4000
+
+/* For chips that sample by their system clock. It varies, which is harmless, as every sample has
+ * its times. A100 is reported to take no shorter interval than this. */
+#define SYSTEM_CYCLES_PER_MICROSECOND 1400
+#define SHORTEST_INTERVAL_BY_CLOCK_NS 16000
+
+struct pm_sampling {
+    const struct vendor *vendor;
+    bool oldest;
+    int device;
+    char chip[32];
+    struct metrics best, all_traffic; /* of that chip; the second is opened when first wanted */
+    struct metrics *metrics;          /* one of the two */
+    CUpti_PmSampling_Object *object;  /* NULL unless taken */
+    int64_t interval_ns;
+    size_t most_samples; /* that the latest run can have made */
+};
+
+/* Decoded samples, about 19 kB each on Hopper. */
+struct image {
+    uint8_t *data;
+    size_t bytes;
+};
+
+struct pm_sampling *pm_sampling_create(const struct vendor *vendor, bool oldest)
+{
+    struct pm_sampling *counters = calloc(1, sizeof *counters);
+    if (counters)
+        *counters = (struct pm_sampling){.vendor = vendor, .oldest = oldest};
+    return counters;
+}
+
+static void forget_chip(struct pm_sampling *counters)
+{
+    metrics_close(&counters->best);
+    metrics_close(&counters->all_traffic);
+}
+
+void pm_sampling_destroy(struct pm_sampling *counters)
+{
+    if (counters)
+        forget_chip(counters);
+    free(counters);
+}
+
+static bool learn_chip(struct pm_sampling *counters, int device, struct problem *problem)
+{
+    const char *chip = metrics_chip(counters->vendor, device, problem);
+    if (!chip)
+        return false;
+    if (counters->best.config && strcmp(chip, counters->chip) == 0)
+        return true;
+    forget_chip(counters);
+    text_copy(counters->chip, sizeof counters->chip, chip);
+    if (!metrics_open(&counters->best, counters->vendor, chip,
+                      counters->oldest ? METRICS_SAMPLE_OLDEST : METRICS_SAMPLE_BEST, problem))
+        return false;
+    log_line("GPU %d is %s; counting %s", device, chip, counters->best.set_name);
+    return true;
+}
+
+bool pm_sampling_aim(struct pm_sampling *counters, int device, enum counted wanted,
+                     struct problem *problem)
+{
+    if ((!counters->best.config || device != counters->device) &&
+        !learn_chip(counters, device, problem))
+        return false;
+    counters->device = device;
+    counters->metrics = &counters->best;
+    if (wanted == COUNTED_LOADS_AND_STORES || counters->best.counted == wanted)
+        return true;
+    counters->metrics = &counters->all_traffic;
+    return counters->all_traffic.config ||
+           metrics_open(&counters->all_traffic, counters->vendor, counters->chip,
+                        METRICS_SAMPLE_ALL_TRAFFIC, problem);
+}
+
+enum counted pm_sampling_best(const struct pm_sampling *counters)
+{
+    return counters->best.counted;
+}
+
+bool pm_sampling_take(struct pm_sampling *counters, int64_t interval_ns, struct problem *problem)
+{
+    const struct metrics *metrics = counters->metrics;
+    CUPTI_PARAMETERS(CUpti_PmSampling_Enable_Params, enable,
+                     .deviceIndex = (size_t)counters->device);
+    if (!CUPTI_CALL(counters->vendor, problem, cuptiPmSamplingEnable, &enable))
+        return false;
+    counters->object = enable.pPmSamplingObject;
+    counters->interval_ns = interval_ns;
+    size_t buffer_bytes =
+        interval_ns < SMALL_BUFFER_FROM_NS ? LARGE_BUFFER_BYTES : SMALL_BUFFER_BYTES;
+    CUPTI_PARAMETERS(CUpti_PmSampling_SetConfig_Params, config,
+                     .pPmSamplingObject = counters->object, .configSize = metrics->config_bytes,
+                     .pConfig = metrics->config, .hardwareBufferSize = buffer_bytes,
+                     .samplingInterval = (uint64_t)interval_ns,
+                     .triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL);
+    if (!metrics->has_timer) {
+        if (interval_ns < SHORTEST_INTERVAL_BY_CLOCK_NS)
+            counters->interval_ns = SHORTEST_INTERVAL_BY_CLOCK_NS;
+        config.triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL;
+        config.samplingInterval =
+            (uint64_t)(counters->interval_ns / MICROSECOND_NS * SYSTEM_CYCLES_PER_MICROSECOND);
+    }
+    return CUPTI_CALL(counters->vendor, problem, cuptiPmSamplingSetConfig, &config);
+}
+
+bool pm_sampling_run(struct pm_sampling *counters, size_t sample_count, struct stop_signal *stop,
+                     struct problem *problem)
+{
+    CUPTI_PARAMETERS(CUpti_PmSampling_Start_Params, start, .pPmSamplingObject = counters->object);
+    CUPTI_PARAMETERS(CUpti_PmSampling_Stop_Params, end, .pPmSamplingObject = counters->object);
+    int64_t began_ns = time_monotonic_ns();
+    if (!CUPTI_CALL(counters->vendor, problem, cuptiPmSamplingStart, &start))
+        return false;
+    stop_signal_wait(stop, counters->interval_ns * (int64_t)sample_count);
+    bool stopped = CUPTI_CALL(counters->vendor, problem, cuptiPmSamplingStop, &end);
+    counters->most_samples = (size_t)((time_monotonic_ns() - began_ns) / counters->interval_ns) + 2;
+    return stopped;
+}
+
+/* The image is mapped, not allocated, so that it leaves no trace in the job's heap. */
+static bool make_image(struct pm_sampling *counters, size_t capacity, struct image *image,
+                       struct problem *problem)
+{
+    CUPTI_PARAMETERS(CUpti_PmSampling_GetCounterDataSize_Params, size,
+                     .pPmSamplingObject = counters->object,
+                     .pMetricNames = counters->metrics->names,
+                     .numMetrics = counters->metrics->count, .maxSamples = (uint32_t)capacity);
+    if (!CUPTI_CALL(counters->vendor, problem, cuptiPmSamplingGetCounterDataSize, &size))
+        return false;
+    void *data = mmap(NULL, size.counterDataSize, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (data == MAP_FAILED)
+        return problem_set(problem, PROBLEM_WINDOW_LOST, "out of memory");
+    *image = (struct image){.data = data, .bytes = size.counterDataSize};
+    madvise(data, image->bytes, MADV_DONTFORK);
+    madvise(data, image->bytes, MADV_HUGEPAGE); /* halves the time to initialise it */
+    CUPTI_PARAMETERS(CUpti_PmSampling_CounterDataImage_Initialize_Params, initialize,
+                     .pPmSamplingObject = counters->object, .counterDataSize = image->bytes,
+                     .pCounterData = image->data);
+    return CUPTI_CALL(counters->vendor, problem, cuptiPmSamplingCounterDataImageInitialize,
+                      &initialize);
+}
+
+/* Samples past the image's capacity are dropped without a word, which only shortens the window. */
+static bool decode(struct pm_sampling *counters, const struct image *image, size_t *count,
+                   struct problem *problem)
+{
+    const struct vendor *vendor = counters->vendor;
+    CUPTI_PARAMETERS(CUpti_PmSampling_DecodeData_Params, data,
+                     .pPmSamplingObject = counters->object, .pCounterDataImage = image->data,
+                     .counterDataImageSize = image->bytes);
+    CUPTI_PARAMETERS(CUpti_PmSampling_GetCounterDataInfo_Params, info,
+                     .pCounterDataImage = image->data, .counterDataImageSize = image->bytes);
+    CUptiResult decoded = vendor->cuptiPmSamplingDecodeData(&data);
+    if (data.overflow)
+        return problem_set(problem, PROBLEM_WINDOW_LOST, "the hardware buffer overflowed");
+    if (!vendor_check(vendor, decoded, "cuptiPmSamplingDecodeData", problem) ||
+        !CUPTI_CALL(vendor, problem, cuptiPmSamplingGetCounterDataInfo, &info))
+        return false;
+    *count = info.numCompletedSamples;
+    return true;
+}
+
+static bool evaluate(struct pm_sampling *counters, const struct image *image, size_t count,
+                     struct samples *samples, struct problem *problem)
+{
+    samples->items = calloc(count + 1, sizeof *samples->items);
+    if (!samples->items)
+        return problem_set(problem, PROBLEM_WINDOW_LOST, "out of memory");
+    for (; samples->count < count; samples->count++) {
+        struct sample *sample = &samples->items[samples->count];
+        CUPTI_PARAMETERS(CUpti_PmSampling_CounterData_GetSampleInfo_Params, times,
+                         .pPmSamplingObject = counters->object, .pCounterDataImage = image->data,
+                         .counterDataImageSize = image->bytes, .sampleIndex = samples->count);
+        if (!CUPTI_CALL(counters->vendor, problem, cuptiPmSamplingCounterDataGetSampleInfo,
+                        &times) ||
+            !metrics_read_sample(counters->metrics, image->data, image->bytes, samples->count,
+                                 sample, problem))
+            return false;
+        sample->start_ns = (int64_t)times.startTimestamp;
+        sample->end_ns = (int64_t)times.endTimestamp;
+    }
+    return true;
+}
+
+bool pm_sampling_read(struct pm_sampling *counters, size_t most, struct samples *samples,
+                      struct problem *problem)
+{
+    struct image image = {0};
+    size_t count = 0, capacity = most < counters->most_samples ? most : counters->most_samples;
+    *samples = (struct samples){.counted = counters->metrics->counted,
+                                .interval_ns = counters->interval_ns};
+    if (!counters->metrics->has_timer)
+        samples->finest_interval_ns = SHORTEST_INTERVAL_BY_CLOCK_NS;
+    bool done = make_image(counters, capacity, &image, problem) &&
+                decode(counters, &image, &count, problem) &&
+                evaluate(counters, &image, count, samples, problem);
+    if (image.data)
+        munmap(image.data, image.bytes);
+    return done;
+}
+
+void pm_sampling_release(struct pm_sampling *counters)
+{
+    CUPTI_PARAMETERS(CUpti_PmSampling_Disable_Params, disable,
+                     .pPmSamplingObject = counters->object);
+    if (counters->object)
+        counters->vendor->cuptiPmSamplingDisable(&disable);
+    counters->object = NULL;
+}

@@ -1,0 +1,217 @@
+#include "measuring.h"
+
+#include <stdlib.h>
+
+#include "device.h"
+#include "log.h"
+#include "times.h"
+
+/* After this many windows in a row without a launch, the job is dormant. */
+#define DORMANT_AFTER 2
+
+/* How long to look for a dormant job's launch. The first look lasts while it sets its work up. */
+#define FIRST_PATIENCE_NS (3 * SECOND_NS)
+#define PATIENCE_NS SECOND_NS
+
+/* A context that is made while tracing is on is, one time in four, never traced again once it has
+ * been turned off. So looks are brief until the job is known to have one. */
+#define PATIENCE_WITHOUT_CONTEXT_NS (20 * MILLISECOND_NS)
+
+#define MOST_TURNS_DECLINED 16
+
+struct measuring {
+    struct capture_needs needs;
+    struct tracing tracing;
+    struct pm_sampling *counters;
+    struct capture_gpu gpus[TRACER_MAX_DEVICES];
+    uint64_t devices; /* a bit for each GPU on which the latest trace had launches */
+    unsigned windows, idle_windows;
+    bool has_looked;   /* for a launch */
+    bool is_forbidden; /* to read the counters, which leaves waiting for a sampler */
+};
+
+struct measuring *measuring_create(const struct capture_needs *needs)
+{
+    struct measuring *measuring = calloc(1, sizeof *measuring);
+    struct pm_sampling *counters =
+        pm_sampling_create(needs->vendor, needs->options->oldest_counters);
+    if (!measuring || !counters) {
+        free(measuring);
+        pm_sampling_destroy(counters);
+        return NULL;
+    }
+    measuring->needs = *needs;
+    measuring->tracing = tracing_make(needs->vendor, needs->stop);
+    measuring->counters = counters;
+    measuring->idle_windows = DORMANT_AFTER;
+    return measuring;
+}
+
+void measuring_destroy(struct measuring *measuring)
+{
+    if (!measuring)
+        return;
+    tracing_end(&measuring->tracing, 0);
+    pm_sampling_destroy(measuring->counters);
+    for (int device = 0; device < TRACER_MAX_DEVICES; device++)
+        free(measuring->gpus[device].rotation);
+    free(measuring);
+}
+
+/* A failure is met again, and reported, by the first window. */
+void measuring_attach(struct measuring *measuring)
+{
+    struct problem problem;
+    tracer_is_free(measuring->needs.vendor, &problem);
+}
+
+static void account_all_until(struct measuring *measuring, int64_t time_ns)
+{
+    for (int device = 0; device < TRACER_MAX_DEVICES; device++)
+        measuring->gpus[device].accounted_until_ns = time_ns;
+}
+
+static void note_devices(struct measuring *measuring)
+{
+    uint64_t devices = tracer_poll().devices;
+    if (devices)
+        measuring->devices = devices;
+}
+
+/* Looks for a dormant job's launch. Tracing is on. */
+static bool finds_launch(struct measuring *measuring, int64_t gap_ns, bool has_context)
+{
+    bool is_shy = measuring->needs.vendor->job_has_cupti;
+    bool from_start = !is_shy && !measuring->has_looked;
+    measuring->has_looked = true;
+    int64_t patience_ns = is_shy ? gap_ns / 10 : gap_ns;
+    if (from_start || patience_ns > PATIENCE_NS)
+        patience_ns = from_start ? FIRST_PATIENCE_NS : PATIENCE_NS;
+    if (!has_context)
+        patience_ns = PATIENCE_WITHOUT_CONTEXT_NS;
+    bool launched = tracing_await_launch(&measuring->tracing, patience_ns);
+    if (!launched || is_shy)
+        tracing_end(&measuring->tracing, 0);
+    note_devices(measuring);
+    if (measuring->windows == 0 && (from_start || measuring->gpus[0].accounted_until_ns == 0))
+        account_all_until(measuring, time_monotonic_ns());
+    return launched;
+}
+
+/* Of the GPUs that the job is seen to use, the one that has waited longest. */
+static int choose_device(const struct measuring *measuring)
+{
+    int chosen = -1;
+    for (int device = 0; device < TRACER_MAX_DEVICES; device++)
+        if ((measuring->devices >> device & 1) &&
+            (chosen < 0 ||
+             measuring->gpus[device].last_window < measuring->gpus[chosen].last_window))
+            chosen = device;
+    if (chosen < 0)
+        chosen = device_in_use(measuring->needs.vendor);
+    return chosen >= 0 && chosen < TRACER_MAX_DEVICES ? chosen : 0;
+}
+
+static enum capture_result capture_somehow(struct measuring *measuring, struct capture *capture)
+{
+    struct sampler_link link;
+    enum capture_result result = CAPTURE_FAILED;
+    if (sampler_link_open(&link, measuring->needs.options->spool, measuring->needs.stop)) {
+        result = capture_served(capture, &link);
+        sampler_link_close(&link);
+    } else if (measuring->needs.vendor->has_profiler && !measuring->is_forbidden) {
+        result = capture_alone(capture);
+        measuring->is_forbidden =
+            result == CAPTURE_FAILED && capture->problem.code == PROBLEM_COUNTERS_FORBIDDEN;
+    } else {
+        tracing_end(&measuring->tracing, 0);
+        problem_set(&capture->problem,
+                    measuring->is_forbidden ? PROBLEM_COUNTERS_FORBIDDEN : PROBLEM_SAMPLER_FAILED,
+                    NULL);
+    }
+    return result;
+}
+
+static enum measuring_result send_problem(const struct measuring *measuring, int device,
+                                          const struct problem *problem)
+{
+    reporter_send_problem(measuring->needs.reporter, device, problem);
+    return problem_is_final(problem) ? MEASURING_GAVE_UP : MEASURING_FAILED;
+}
+
+static enum measuring_result send_new_problem(const struct measuring *measuring, int device,
+                                              enum problem_code code)
+{
+    struct problem problem;
+    problem_set(&problem, code, NULL);
+    return send_problem(measuring, device, &problem);
+}
+
+/* A window that fails leaves its time to the next one. */
+static enum measuring_result follow_news(struct measuring *measuring, const struct capture *capture)
+{
+    unsigned news = capture->news.bits;
+    note_devices(measuring);
+    measuring->idle_windows = tracer_poll().launched ? 0 : measuring->idle_windows + 1;
+    if (news & NEWS_BEGAN_UNTRACED)
+        tracing_lengthen_lead(&measuring->tracing);
+    if ((news & NEWS_BEGAN_UNTRACED) && !(news & NEWS_HAS_ROWS))
+        return send_new_problem(measuring, capture->device, PROBLEM_LAUNCHES_UNTRACED);
+    if (news & NEWS_STANDS_FOR_GAP)
+        capture->gpu->accounted_until_ns = capture->reach_ns;
+    else
+        capture->gpu->accounted_until_ns += capture->news.length_ns;
+    if (news & NEWS_PREEMPTED)
+        send_new_problem(measuring, capture->device, PROBLEM_GPU_SHARED);
+    if (news & NEWS_HAS_ROWS)
+        return MEASURING_MEASURED;
+    return measuring->idle_windows > 0 ? MEASURING_IDLE : MEASURING_MISSED;
+}
+
+static enum measuring_result take_window(struct measuring *measuring, int64_t gap_ns)
+{
+    int device = choose_device(measuring);
+    struct capture_gpu *gpu = &measuring->gpus[device];
+    struct capture capture = {
+        .needs = &measuring->needs,
+        .tracing = &measuring->tracing,
+        .counters = measuring->counters,
+        .gpu = gpu,
+        .device = device,
+        .number = ++measuring->windows,
+        .gap_ns = gap_ns * (gpu->turns_declined + 1),
+    };
+    enum capture_result result = capture_somehow(measuring, &capture);
+    gpu->last_window = capture.number;
+    if (result == CAPTURE_DECLINED) {
+        gpu->turns_declined += gpu->turns_declined < MOST_TURNS_DECLINED;
+        return MEASURING_MISSED;
+    }
+    gpu->turns_declined = 0;
+    if (result == CAPTURE_FAILED)
+        return send_problem(measuring, device, &capture.problem);
+    return result == CAPTURE_DONE ? follow_news(measuring, &capture) : MEASURING_FAILED;
+}
+
+enum measuring_result measuring_take_window(struct measuring *measuring, int64_t gap_ns)
+{
+    if (measuring->idle_windows >= DORMANT_AFTER) {
+        struct problem problem;
+        bool has_context = measuring->devices || device_in_use(measuring->needs.vendor) >= 0;
+        if (!tracing_begin(&measuring->tracing, &problem))
+            return send_problem(measuring, -1, &problem);
+        if (!finds_launch(measuring, gap_ns, has_context)) {
+            account_all_until(measuring, time_monotonic_ns() + gap_ns / 2);
+            return MEASURING_IDLE;
+        }
+        measuring->idle_windows = 0;
+    }
+    if (stop_signal_wait(measuring->needs.stop, 0)) {
+        tracing_end(&measuring->tracing, 0);
+        return MEASURING_MISSED;
+    }
+    log_line("window %u opens", measuring->windows + 1);
+    enum measuring_result result = take_window(measuring, gap_ns);
+    log_line("window %u closes", measuring->windows);
+    return result;
+}

@@ -1,0 +1,6 @@
+if(NOT TARGET counters)
+  return()
+endif()
+unit_test(chips counters)
+target_compile_definitions(test_chips PRIVATE CUPTI_LIBRARY="${CUPTI_LIBRARY}")
+set_target_properties(test_chips PROPERTIES ENABLE_EXPORTS ON)

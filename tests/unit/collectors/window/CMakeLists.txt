@@ -1,0 +1,10 @@
+find_package(ZLIB REQUIRED)
+add_library(recorded STATIC recorded.c)
+target_link_libraries(recorded PUBLIC window PRIVATE test_support ZLIB::ZLIB)
+
+unit_test(recordings recorded schema_figures)
+unit_test(window window schema_figures)
+unit_test(pacing window)
+unit_test(flush_limit window)
+unit_test(counter_rotation window schema_figures)
+unit_test(protocol window)

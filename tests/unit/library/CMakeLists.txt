@@ -1,6 +1,0 @@
-if(NOT TARGET collector)
-  return()
-endif()
-unit_test(chips collector)
-target_compile_definitions(test_chips PRIVATE CUPTI_LIBRARY="${CUPTI_LIBRARY}")
-set_target_properties(test_chips PROPERTIES ENABLE_EXPORTS ON)
