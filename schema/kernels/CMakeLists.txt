@@ -1,5 +1,9 @@
-# libsupc++ is for its demangler alone. It comes with g++; on Red Hat, in libstdc++-static.
+# libiberty, for its demangler, has no pkg-config file. On Red Hat it is in binutils-devel.
+find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+
 bankwatch_part(schema_kernels
   SOURCES kernel_name.c kernel_name_demangle.c name_outline.c short_names.c
   PUBLIC schema_batch
-  PRIVATE Threads::Threads rt supc++)
+  PRIVATE Threads::Threads ${IBERTY_LIBRARY})
+target_include_directories(schema_kernels SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})

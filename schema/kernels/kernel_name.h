@@ -6,8 +6,8 @@
  * frees it. NULL without memory. */
 char *kernel_name_key(const char *symbol);
 
-/* The symbol, demangled if it starts with _Z and that works within 64 KiB and a moment. The caller
- * frees it. NULL without memory. It takes the process's SIGRTMIN for its timer. */
+/* The symbol, demangled if it starts with _Z and that works within 64 KiB and 50 ms. Any thread may
+ * call it. The caller frees the name. NULL if memory or processes have run out. */
 char *kernel_name_demangle(const char *symbol);
 
 #endif

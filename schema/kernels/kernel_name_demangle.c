@@ -1,13 +1,19 @@
-/* A mangled name may refer back to its own parts, so each 11 bytes can double the work: 245 bytes
- * demangle to 54 MB, and others keep the demangler busy for years before it writes anything.
- * __cxa_demangle cannot be stopped. The function behind it neither allocates nor locks, so this
- * calls that one, and jumps out when the name grows too long or the thread's time is up. */
-#include <setjmp.h>
+/* Demangling is libiberty's, run in a child process.
+ *
+ * Symbols come from other people's jobs, and a mangled name may refer back to its own parts. So 245
+ * bytes can demangle to 54 MB, and others keep a demangler busy for years or overflow its stack. No
+ * demangler can be stopped midway, but a process can. One child answers all threads in turn, and is
+ * replaced if a symbol ends it. */
+#include <demangle.h>
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <time.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "batch.h"
@@ -15,85 +21,112 @@
 #include "text.h"
 #include "times.h"
 
-#define PATIENCE_NS (50 * MILLISECOND_NS) /* of the thread's own CPU time */
-#define TIME_UP_SIGNAL SIGRTMIN
+#define PATIENCE_MS 50 /* of the child's CPU time, so that a busy machine changes no name */
 
-#ifndef sigev_notify_thread_id /* before glibc 2.41 */
-#define sigev_notify_thread_id _sigev_un._tid
-#endif
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pid_t child; /* 0 while there is none */
+static int child_socket;
+static char name[BATCH_MAX_SYMBOL_BYTES + 1];
 
-/* From GCC's libsupc++, which has no header for it. Returns 0 for a valid name. */
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
-int __gcclibcxx_demangle_callback(const char *mangled,
-                                  void (*write_piece)(const char *, size_t, void *), void *context);
-
-struct name {
-    size_t length;
-    char text[BATCH_MAX_SYMBOL_BYTES + 1];
-};
-
-static _Thread_local sigjmp_buf way_out;
-static _Thread_local volatile sig_atomic_t is_demangling;
-
-static void give_up(int signal_number)
+static void append_piece(const char *piece, size_t length, void *name_length)
 {
-    (void)signal_number;
-    if (is_demangling)
-        siglongjmp(way_out, 1);
+    size_t *used = name_length;
+    if (length >= sizeof name - *used)
+        _exit(0);
+    memcpy(name + *used, piece, length);
+    *used += length;
 }
 
-static void append_piece(const char *piece, size_t length, void *context)
+/* Nothing here allocates or locks, as the parent's other threads may have held any lock. */
+static _Noreturn void answer_symbols(int socket)
 {
-    struct name *name = context;
-    if (length >= sizeof name->text - name->length)
-        siglongjmp(way_out, 1);
-    memcpy(name->text + name->length, piece, length);
-    name->length += length;
-}
-
-static bool demangle(const char *symbol, struct name *name, timer_t timer)
-{
-    if (sigsetjmp(way_out, true) != 0) {
-        is_demangling = false;
-        return false;
+    static char symbol[BATCH_MAX_SYMBOL_BYTES + 1];
+    prctl(PR_SET_DUMPABLE, 0);
+    dup2(socket, STDIN_FILENO);
+    closefrom(STDIN_FILENO + 1);
+    while (recv(STDIN_FILENO, symbol, sizeof symbol, 0) > 0) {
+        size_t length = 0;
+        if (cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_TYPES | DMGL_NO_RECURSE_LIMIT,
+                                       append_piece, &length) &&
+            length > 0)
+            send(STDIN_FILENO, name, length, 0);
+        else
+            send(STDIN_FILENO, symbol, strlen(symbol), 0);
     }
-    is_demangling = true;
-    bool is_valid =
-        timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = PATIENCE_NS}, NULL) == 0 &&
-        __gcclibcxx_demangle_callback(symbol, append_piece, name) == 0;
-    is_demangling = false;
-    return is_valid;
+    _exit(0);
 }
 
-static bool demangle_in_time(const char *symbol, struct name *name)
+static bool start_child(void)
 {
-    timer_t timer;
-    sigset_t time_up, previous;
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TIME_UP_SIGNAL};
-    event.sigev_notify_thread_id = (pid_t)syscall(SYS_gettid);
-    struct sigaction action = {.sa_handler = give_up, .sa_flags = SA_RESTART};
-    if (sigaction(TIME_UP_SIGNAL, &action, NULL) != 0 ||
-        timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer) != 0)
+    int ends[2];
+    sigset_t all, before;
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
-    sigemptyset(&time_up);
-    sigaddset(&time_up, TIME_UP_SIGNAL);
-    pthread_sigmask(SIG_UNBLOCK, &time_up, &previous);
-    bool is_done = demangle(symbol, name, timer);
-    timer_delete(timer);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    return is_done;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before); /* the child ends when its socket does */
+    pid_t started = fork();
+    if (started == 0)
+        answer_symbols(ends[1]);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    close(ends[1]);
+    if (started < 0)
+        close(ends[0]);
+    child_socket = ends[0];
+    child = started < 0 ? 0 : started;
+    return child != 0;
+}
+
+static void end_child(void)
+{
+    kill(child, SIGKILL);
+    while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    close(child_socket);
+    child = 0;
+}
+
+static bool send_symbol(const char *symbol)
+{
+    if (!child && !start_child())
+        return false;
+    if (send(child_socket, symbol, strlen(symbol) + 1, MSG_NOSIGNAL) > 0)
+        return true;
+    end_child();
+    return false;
+}
+
+static int64_t child_cpu_ms(void)
+{
+    clockid_t clock;
+    struct timespec used = {0};
+    if (clock_getcpuclockid(child, &clock) == 0)
+        clock_gettime(clock, &used);
+    return used.tv_sec * 1000 + used.tv_nsec / MILLISECOND_NS;
+}
+
+static char *receive_name(const char *symbol)
+{
+    struct pollfd answer = {.fd = child_socket, .events = POLLIN};
+    if (poll(&answer, 1, 1) <= 0)
+        for (int64_t start_ms = child_cpu_ms();
+             poll(&answer, 1, 5) <= 0 && child_cpu_ms() - start_ms < PATIENCE_MS;)
+            continue;
+    ssize_t length = recv(child_socket, name, sizeof name, MSG_DONTWAIT);
+    if (length > 0)
+        return strndup(name, (size_t)length);
+    end_child();
+    return strdup(symbol);
 }
 
 char *kernel_name_demangle(const char *symbol)
 {
-    if (!text_starts_with(symbol, "_Z"))
+    if (!text_starts_with(symbol, "_Z") || strlen(symbol) > BATCH_MAX_SYMBOL_BYTES)
         return strdup(symbol);
-    struct name *name = malloc(sizeof *name);
-    if (!name)
-        return NULL;
-    name->length = 0;
-    char *text =
-        demangle_in_time(symbol, name) ? strndup(name->text, name->length) : strdup(symbol);
-    free(name);
+    char *text = NULL;
+    pthread_mutex_lock(&lock);
+    /* The first try fails if someone has killed the child. */
+    for (int try = 0; try < 2 && !text; try++)
+        text = send_symbol(symbol) ? receive_name(symbol) : NULL;
+    pthread_mutex_unlock(&lock);
     return text;
 }

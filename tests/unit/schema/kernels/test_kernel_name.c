@@ -1,3 +1,5 @@
+#include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -87,15 +89,82 @@ static void a_name_that_explodes_stays_mangled(void **state)
 static void a_name_that_would_take_minutes_stays_mangled(void **state)
 {
     (void)state;
-#ifdef __SANITIZE_THREAD__
-    skip(); /* which holds signals back until code of its own runs */
-#endif
     struct buffer symbol = doubling_symbol("_Z1fDp1CI1A1BIS0_S0_E", 2, 34, "E");
     for (int round = 0; round < 2; round++) {
         assert_gives(kernel_name_demangle, symbol.data, symbol.data);
         assert_gives(kernel_name_demangle, "_Z1fi", "f(int)");
     }
     buffer_free(&symbol);
+}
+
+static struct buffer repeated(const char *start, const char *opening, const char *middle,
+                              const char *closing, int count, const char *end)
+{
+    struct buffer text = {0};
+    buffer_append_text(&text, start);
+    for (int i = 0; i < count; i++)
+        buffer_append_text(&text, opening);
+    buffer_append_text(&text, middle);
+    for (int i = 0; i < count; i++)
+        buffer_append_text(&text, closing);
+    buffer_append_text(&text, end);
+    return text;
+}
+
+/* CUTLASS's run to several thousand bytes. */
+static void a_long_symbol_is_demangled(void **state)
+{
+    (void)state;
+    struct buffer symbol = repeated("_Z1kIJ", "20TwentyLettersOfAName", "i", "", 400, "EEvv");
+    struct buffer name = repeated("void k<", "TwentyLettersOfAName, ", "int", "", 400, ">()");
+    assert_gives(kernel_name_demangle, symbol.data, name.data);
+    buffer_free(&symbol);
+    buffer_free(&name);
+}
+
+static void symbols_that_overwhelm_the_parser_stay_mangled(void **state)
+{
+    (void)state;
+    struct buffer symbols[] = {
+        repeated("_Z1f", "P", "i", "", 65000, ""),      /* its stack */
+        repeated("_ZN1Acv", "T_I", "i", "E", 60, "Ev"), /* it reads each level twice */
+    };
+    for (size_t i = 0; i < COUNT_OF(symbols); i++) {
+        assert_gives(kernel_name_demangle, symbols[i].data, symbols[i].data);
+        assert_gives(kernel_name_demangle, "_Z1fi", "f(int)");
+        buffer_free(&symbols[i]);
+    }
+}
+
+/* Returns its argument if every name was right. */
+static void *demangle_many(void *letter)
+{
+    struct buffer vast = doubling_symbol("_Z1f1A1BIS_S_E", 1, 35, "");
+    bool is_right = true;
+    for (int i = 100; i < 600; i++) {
+        char symbol[32], expected[32];
+        snprintf(symbol, sizeof symbol, "_Z4%c%di", *(char *)letter, i);
+        snprintf(expected, sizeof expected, "%c%d(int)", *(char *)letter, i);
+        char *name = kernel_name_demangle(i % 100 ? symbol : vast.data);
+        is_right &= strcmp(name, i % 100 ? expected : vast.data) == 0;
+        free(name);
+    }
+    buffer_free(&vast);
+    return is_right ? letter : NULL;
+}
+
+static void threads_get_their_own_names(void **state)
+{
+    (void)state;
+    char letters[] = "abcd";
+    pthread_t threads[4];
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, demangle_many, &letters[i]), 0);
+    for (size_t i = 0; i < COUNT_OF(threads); i++) {
+        void *result;
+        pthread_join(threads[i], &result);
+        assert_non_null(result);
+    }
 }
 
 int main(void)
@@ -106,6 +175,9 @@ int main(void)
         cmocka_unit_test(names_are_demangled_where_that_works),
         cmocka_unit_test(a_name_that_explodes_stays_mangled),
         cmocka_unit_test(a_name_that_would_take_minutes_stays_mangled),
+        cmocka_unit_test(a_long_symbol_is_demangled),
+        cmocka_unit_test(symbols_that_overwhelm_the_parser_stay_mangled),
+        cmocka_unit_test(threads_get_their_own_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
