@@ -15,28 +15,21 @@
 #include "times.h"
 
 #define CHUNK_BYTES 32768
-#define MAX_PLAIN_BYTES 64
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_COPY "cannot keep a copy of the pipe: %s; set TMPDIR"
 
 struct text_file {
     size_t max_line_bytes;
-    int64_t modified_ns;
-    int stream_fd; /* what can be read only once, or -1 */
-    int stored_fd; /* the regular file, a copy of what the stream gave, or -1 */
-    off_t stored_bytes;
-    off_t offset;
-    iconv_t decoder;
-    bool has_decoder;
-    bool has_begun; /* the encoding is known */
-    bool follows_cr;
-    bool is_unended;    /* the latest line */
-    size_t plain_bytes; /* of UTF-16: how many in a row are also ASCII text */
-    size_t line_number;
+    struct stat status;
+    FILE *source;
+    FILE *copy;      /* of what a pipe gave so far, if it must be read again; or NULL */
+    iconv_t decoder; /* NULL for UTF-8 */
+    size_t bytes_read, line_number;
+    bool follows_cr, is_unended;
     char raw[CHUNK_BYTES]; /* read, but not yet decoded */
     size_t raw_bytes;
     char text[2 * CHUNK_BYTES + 1]; /* decoded and terminated */
-    size_t text_bytes;
-    size_t text_taken;
+    size_t text_bytes, text_taken;
 };
 
 static bool open_copy(struct text_file *file, struct failure *failure)
@@ -44,172 +37,90 @@ static bool open_copy(struct text_file *file, struct failure *failure)
     const char *folder = getenv("TMPDIR");
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/bankwatch-XXXXXX", folder && *folder ? folder : "/tmp");
-    file->stored_fd = mkostemp(path, O_CLOEXEC);
-    if (file->stored_fd < 0)
-        return FAIL(failure, "cannot keep a copy of the pipe: %s; set TMPDIR", strerror(errno));
-    unlink(path);
-    return true;
-}
-
-static bool open_source(struct text_file *file, const char *path, bool rewinds,
-                        struct failure *failure)
-{
-    struct stat status;
-    file->stream_fd = path ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
-    if (file->stream_fd < 0 || fstat(file->stream_fd, &status) != 0)
-        return FAIL(failure, "%s", strerror(errno));
-    if (!S_ISREG(status.st_mode))
-        return !rewinds || open_copy(file, failure);
-    if (status.st_mtim.tv_sec > 0 && status.st_mtim.tv_sec < file->modified_ns / SECOND_NS)
-        file->modified_ns = status.st_mtim.tv_sec * SECOND_NS + status.st_mtim.tv_nsec;
-    file->stored_fd = file->stream_fd;
-    file->stored_bytes = status.st_size;
-    file->stream_fd = -1;
-    return true;
+    int fd = mkostemp(path, O_CLOEXEC);
+    return (fd >= 0 && unlink(path) == 0 && (file->copy = fdopen(fd, "w+"))) ||
+           FAIL(failure, NO_COPY, strerror(errno));
 }
 
 struct text_file *text_file_open(const char *path, struct text_file_options options,
                                  struct failure *failure)
 {
     struct text_file *file = calloc(1, sizeof *file);
-    if (!file) {
-        failure_set(failure, "out of memory");
-        return NULL;
-    }
-    file->max_line_bytes = options.max_line_bytes;
-    file->modified_ns = time_now_ns();
-    file->stored_fd = -1;
-    if (open_source(file, path, options.rewinds, failure))
+    if (!file || !(file->source = path ? fopen(path, "re") : fdopen(dup(STDIN_FILENO), "r")) ||
+        fstat(fileno(file->source), &file->status) != 0) {
+        failure_set(failure, "%s", strerror(errno));
+    } else if (!options.rewinds || S_ISREG(file->status.st_mode) || open_copy(file, failure)) {
+        file->max_line_bytes = options.max_line_bytes;
         return file;
+    }
     text_file_close(file);
     return NULL;
 }
 
 void text_file_rewind(struct text_file *file)
 {
-    if (file->has_decoder)
-        iconv_close(file->decoder);
-    file->has_decoder = file->has_begun = file->follows_cr = false;
-    file->line_number = file->raw_bytes = file->text_bytes = file->text_taken = 0;
-    file->plain_bytes = 0;
-    file->offset = 0;
+    fseek(file->copy ? file->copy : file->source, 0, SEEK_SET);
+    file->follows_cr = false;
+    file->bytes_read = file->line_number = 0;
+    file->raw_bytes = file->text_bytes = file->text_taken = 0;
 }
 
 void text_file_close(struct text_file *file)
 {
-    if (!file)
-        return;
-    text_file_rewind(file);
-    if (file->stream_fd >= 0)
-        close(file->stream_fd);
-    if (file->stored_fd >= 0)
-        close(file->stored_fd);
+    if (file && file->decoder)
+        iconv_close(file->decoder);
+    if (file && file->source)
+        fclose(file->source);
+    if (file && file->copy)
+        fclose(file->copy);
     free(file);
 }
 
-static bool keep_copy(struct text_file *file, char *bytes, size_t count, struct failure *failure)
+/* Fills `raw`, unless the file ends first. */
+static bool read_raw(struct text_file *file, struct failure *failure)
 {
-    int error = buffer_write_fd(&(struct buffer){.data = bytes, .length = count}, file->stored_fd);
-    file->stored_bytes += (off_t)count;
-    return !error ||
-           FAIL(failure, "cannot keep a copy of the pipe: %s; set TMPDIR", strerror(error));
-}
-
-/* Adds to `raw`. Returns how many bytes, or -1. */
-static ssize_t read_raw(struct text_file *file, struct failure *failure)
-{
-    char *free_space = file->raw + file->raw_bytes;
+    char *space = file->raw + file->raw_bytes;
     size_t room = sizeof file->raw - file->raw_bytes;
-    bool is_stream = file->stream_fd >= 0 && file->offset >= file->stored_bytes;
-    ssize_t count = 0;
-    do {
-        if (is_stream)
-            count = read(file->stream_fd, free_space, room);
-        else if (file->stored_fd >= 0)
-            count = pread(file->stored_fd, free_space, room, file->offset);
-    } while (count < 0 && errno == EINTR);
-    if (count < 0) {
-        failure_set(failure, "%s", strerror(errno));
-        return -1;
-    }
-    if (is_stream && file->stored_fd >= 0 && !keep_copy(file, free_space, (size_t)count, failure))
-        return -1;
-    if (is_stream && count == 0) {
-        close(file->stream_fd);
-        file->stream_fd = -1;
-    }
-    file->raw_bytes += (size_t)count;
-    file->offset += count;
-    return count;
-}
-
-static bool choose_decoder(struct text_file *file, struct failure *failure)
-{
-    file->has_begun = true;
-    if (file->raw_bytes < 2)
-        return true;
-    if (memcmp(file->raw, "\x1f\x8b", 2) == 0)
-        return FAIL(failure, "it is compressed with gzip; unpack it first");
-    if (!file->raw[0] != !file->raw[1])
-        return FAIL(failure, "it is not text, or is UTF-16 with no byte order mark; save it as "
-                             "UTF-8");
-    if (memcmp(file->raw, "\xff\xfe", 2) != 0 && memcmp(file->raw, "\xfe\xff", 2) != 0)
-        return true;
-    file->decoder = iconv_open("UTF-8", "UTF-16");
-    file->has_decoder = (intptr_t)file->decoder != -1;
-    return file->has_decoder ||
-           FAIL(failure, "it is in UTF-16, which this system's iconv lacks; save it as UTF-8");
-}
-
-/* Lines of ASCII that were appended to UTF-16 would decode, to one line of Chinese characters. */
-static bool has_plain_lines(struct text_file *file)
-{
-    for (size_t i = 0; i < file->raw_bytes; i++) {
-        char byte = file->raw[i];
-        bool is_printable = byte >= ' ' && byte <= '~';
-        if (is_printable && i > 0 && file->raw[i - 1] == '\n' &&
-            file->plain_bytes >= MAX_PLAIN_BYTES)
-            return true;
-        bool is_plain = is_printable || byte == '\t' || byte == '\r' || byte == '\n';
-        file->plain_bytes = is_plain ? file->plain_bytes + 1 : 0;
-    }
-    return false;
-}
-
-/* Moves `raw` to `text`, but for a character that the next read completes. */
-static bool decode(struct text_file *file, bool is_last, struct failure *failure)
-{
-    char *from = file->raw, *to = file->text;
-    size_t room = sizeof file->text - 1;
-    if (!file->has_decoder) {
-        to = mempcpy(to, from, file->raw_bytes);
-        file->raw_bytes = 0;
-    } else if (has_plain_lines(file)) {
-        return FAIL(failure, "it starts as UTF-16, but text in another encoding was appended; save "
-                             "each part as UTF-8");
-    } else if (iconv(file->decoder, &from, &file->raw_bytes, &to, &room) == (size_t)-1 &&
-               (errno != EINVAL || is_last)) {
-        return FAIL(failure, "it starts as UTF-16, but is cut or damaged; save it as UTF-8");
-    }
-    memmove(file->raw, from, file->raw_bytes);
-    *to = '\0';
-    file->text_bytes = (size_t)(to - file->text);
+    size_t old = file->copy ? fread(space, 1, room, file->copy) : 0;
+    size_t new = fread(space + old, 1, room - old, file->source);
+    if (ferror(file->source))
+        return FAIL(failure, "%s", strerror(errno));
+    if (file->copy && (ferror(file->copy) || fwrite(space + old, 1, new, file->copy) != new ||
+                       fflush(file->copy) != 0))
+        return FAIL(failure, NO_COPY, strerror(errno));
+    file->raw_bytes += old + new;
+    file->bytes_read += old + new;
     return true;
 }
 
-/* Leaves `text` empty only at the end of the file. */
+/* Refills `text`, which stays empty only at the end of the file. */
 static bool refill(struct text_file *file, struct failure *failure)
 {
-    file->text_bytes = file->text_taken = 0;
-    for (ssize_t count = 1; count > 0 && file->text_bytes == 0;) {
-        if ((count = read_raw(file, failure)) < 0)
-            return false;
-        if (!file->has_begun && file->raw_bytes < 2 && count > 0)
-            continue;
-        if ((!file->has_begun && !choose_decoder(file, failure)) ||
-            !decode(file, count == 0, failure))
-            return false;
+    bool is_first = file->bytes_read == 0;
+    if (!read_raw(file, failure))
+        return false;
+    char *from = file->raw, *to = file->text;
+    size_t room = sizeof file->text - 1;
+    bool is_last = file->raw_bytes < sizeof file->raw;
+    if (is_first && !file->decoder &&
+        (memcmp(from, "\xff\xfe", 2) == 0 || memcmp(from, "\xfe\xff", 2) == 0)) {
+        iconv_t decoder = iconv_open("UTF-8", *from == '\xff' ? "UTF-16LE" : "UTF-16BE");
+        if ((intptr_t)decoder == -1)
+            return FAIL(failure, "this system's iconv lacks UTF-16; save it as UTF-8");
+        file->decoder = decoder;
     }
+    if (!file->decoder) {
+        to = mempcpy(to, from, file->raw_bytes);
+        file->raw_bytes = 0;
+    } else if (iconv(file->decoder, &from, &file->raw_bytes, &to, &room) == (size_t)-1 &&
+               (errno != EINVAL || is_last)) {
+        return FAIL(failure, "its UTF-16 is cut or damaged, or has text in another encoding "
+                             "appended; save each part as UTF-8");
+    }
+    memmove(file->raw, from, file->raw_bytes); /* a character that the next read completes */
+    *to = '\0';
+    file->text_bytes = (size_t)(to - file->text);
+    file->text_taken = 0;
     return true;
 }
 
@@ -264,15 +175,22 @@ bool text_file_line_is_unended(const struct text_file *file)
     return file->is_unended;
 }
 
+bool text_file_is_utf16(const struct text_file *file)
+{
+    return file->decoder;
+}
+
 double text_file_share_read(const struct text_file *file)
 {
-    if (file->stream_fd >= 0)
-        return NAN;
-    return file->offset < file->stored_bytes ? (double)file->offset / (double)file->stored_bytes
-                                             : 1;
+    return S_ISREG(file->status.st_mode)
+               ? fmin((double)file->bytes_read / (double)file->status.st_size, 1)
+               : NAN;
 }
 
 int64_t text_file_modified_ns(const struct text_file *file)
 {
-    return file->modified_ns;
+    struct timespec modified = file->status.st_mtim;
+    bool is_known = S_ISREG(file->status.st_mode) && modified.tv_sec > 0 &&
+                    modified.tv_sec < time_now_ns() / SECOND_NS;
+    return is_known ? modified.tv_sec * SECOND_NS + modified.tv_nsec : time_now_ns();
 }

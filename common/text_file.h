@@ -39,10 +39,12 @@ size_t text_file_line_number(const struct text_file *file);
 /* Whether the latest line is the last one and has no end, as in a file that was cut. */
 bool text_file_line_is_unended(const struct text_file *file);
 
-/* From 0 to 1. NAN for a pipe that has yet to end. */
+bool text_file_is_utf16(const struct text_file *file);
+
+/* From 0 to 1. NAN for a pipe. */
 double text_file_share_read(const struct text_file *file);
 
-/* For a pipe, when it was opened. */
+/* For a pipe, the present. */
 int64_t text_file_modified_ns(const struct text_file *file);
 
 #endif

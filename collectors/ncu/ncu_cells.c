@@ -143,3 +143,11 @@ const char *ncu_line_after_output(const char *line, size_t *cell_count)
         ++*cell_count;
     return start - 1;
 }
+
+bool ncu_line_is_garbled(const char *line)
+{
+    size_t length = 0;
+    while ((unsigned char)line[length] >= 0x80)
+        length++;
+    return length >= 240;
+}

@@ -40,4 +40,8 @@ void ncu_line_unwrap(struct buffer *line);
  * an empty cell, gives that row and its number of cells. Otherwise NULL. */
 const char *ncu_line_after_output(const char *line, size_t *cell_count);
 
+/* Whether it starts with 80 characters or so of which none is ASCII. That is how a table reads that
+ * was appended to a file in UTF-16. Passing it over as a program's output would lose launches. */
+bool ncu_line_is_garbled(const char *line);
+
 #endif

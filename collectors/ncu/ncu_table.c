@@ -400,6 +400,8 @@ static bool take_row(struct table *table, struct failure *failure)
 
 static bool take_line(struct table *table, struct failure *failure)
 {
+    if (text_file_is_utf16(table->file) && ncu_line_is_garbled(buffer_text(&table->line)))
+        return FAIL(failure, "text in another encoding follows UTF-16; save each part as UTF-8");
     ncu_line_clean(&table->line);
     ncu_line_unwrap(&table->line);
     const char *line = buffer_text(&table->line);
@@ -447,11 +449,16 @@ static bool refuse_file(const struct table *table, struct failure *failure)
     if (text_file_line_number(table->file) == 0)
         return FAIL(failure, "it is empty");
     return FAIL(failure, "it has neither batches nor a CSV table with Nsight Compute's columns, "
-                         "such as \"ID\" and \"Kernel Name\"; ncu writes one with --csv");
+                         "such as \"ID\" and \"Kernel Name\"; ncu writes one with --csv. If it is "
+                         "compressed with gzip, unpack it");
 }
 
-static bool check_first_line(const char *line, struct failure *failure)
+static bool check_first_line(const struct buffer *first, struct failure *failure)
 {
+    const char *line = buffer_text(first);
+    if (first->length >= 2 && !line[0] != !line[1])
+        return FAIL(failure,
+                    "it is not text, or is UTF-16 with no byte order mark; save it as UTF-8");
     if (strcmp(line, "NVR") == 0)
         return FAIL(failure, "it is a report, not CSV; convert it with: ncu --import REPORT --csv "
                              "--page raw --print-units base");
@@ -464,7 +471,7 @@ static bool read_lines(struct table *table, struct failure *failure)
     enum text_file_status status;
     while ((status = text_file_next(table->file, &table->line, failure)) == TEXT_FILE_LINE) {
         size_t number = text_file_line_number(table->file);
-        if (number == 1 && !check_first_line(buffer_text(&table->line), failure))
+        if (number == 1 && !check_first_line(&table->line, failure))
             return false;
         if (!take_line(table, failure))
             return FAIL(failure, "line %zu: %s", number, failure->message);

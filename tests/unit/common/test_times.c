@@ -82,6 +82,7 @@ static void what_is_ambiguous_or_impossible_is_refused(void **state)
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         assert_false(time_parse_moment(texts[i], NOON_NS, &time_ns));
     assert_false(time_parse_rfc3339("2026-12-25T12:00:00", &time_ns));
+    assert_false(time_parse_rfc3339("2026/12/25 12:00:00 UTC", &time_ns));
     assert_false(time_parse_duration("30", &time_ns));
 }
 
