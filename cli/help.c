@@ -34,9 +34,11 @@ void help_command(struct buffer *help, const struct command *command)
     for (const enum setting *setting = command->settings; *setting != SETTING_END; setting++)
         setting_describe(help, *setting);
     char variable[SETTING_VARIABLE_BYTES];
-    setting_variable(command->settings[0], variable);
+    const enum setting *shown = command->settings;
+    while (!setting_variable(*shown, variable))
+        shown++;
     buffer_format(help, "\nEach flag is also a variable: --%s is %s.\n\nExamples:\n",
-                  setting_name(command->settings[0]), variable);
+                  setting_name(*shown), variable);
     for (const char *const *example = command->examples; example && *example; example++)
         buffer_format(help, "  %s\n", *example);
 }

@@ -1,6 +1,7 @@
 #include "settings.h"
 
 #include <ctype.h>
+#include <getopt.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,7 +26,9 @@ enum value_kind {
     VALUE_REPEATED,
 };
 
-/* Two rows may share a name where no command takes both. */
+/* Two rows may share a name where no command takes both. They then share a variable too, unless one
+ * `is_flag_only`. It must be wherever the variable means something else to a job, as jobs and
+ * commands often run in one environment. */
 static const struct {
     const char *name;
     const char *placeholder;
@@ -33,6 +36,7 @@ static const struct {
     const char *fallback;
     const char *parameter;
     enum value_kind kind;
+    bool is_flag_only;
 } table[SETTING_COUNT] = {
     [SETTING_DB] = {"db", "FILE", "The SQLite database", .fallback = "bankwatch.db"},
     [SETTING_KEEP_LAUNCHES] = {"keep-launches", "DURATION", "How long single launches are kept",
@@ -127,9 +131,10 @@ static const struct {
                               "Also fail if a kernel is this much slower", .kind = VALUE_THRESHOLD},
     [SETTING_MARKDOWN] = {"markdown", .help = "Print Markdown for a pull request",
                           .kind = VALUE_SWITCH},
-    [SETTING_RULE_WORKLOAD] = {"workload", "NAME", .help = "The workload that the rule is for"},
-    [SETTING_RULE_KERNEL] = {"kernel", "ID",
-                             .help = "The kernel that it is for, by its id from top --json"},
+    [SETTING_RULE_WORKLOAD] = {"workload", "NAME", "The workload that the rule is for",
+                               .is_flag_only = true},
+    [SETTING_RULE_KERNEL] = {"kernel", "ID", "The kernel, by its id from top --json",
+                             .is_flag_only = true},
     [SETTING_DEGREE_THRESHOLD] = {"degree-threshold", "PERCENT",
                                   "The least rise in degree that counts", .kind = VALUE_THRESHOLD},
     [SETTING_DURATION_THRESHOLD] = {"duration-threshold", "PERCENT",
@@ -157,7 +162,7 @@ static const struct {
     [SETTING_ONLY_GPU_MODEL] = {"gpu-model", "MODEL", "Only this GPU model",
                                 .parameter = "gpu_model"},
     [SETTING_ONLY_METHOD] = {"method", "METHOD", "Only sampled, exact or imported launches",
-                             .parameter = "method"},
+                             .parameter = "method", .is_flag_only = true},
     [SETTING_ONLY_STATE] = {"state", "STATE", "Only open, resolved, accepted or withdrawn ones",
                             .parameter = "state"},
     [SETTING_ONLY_KIND] = {"kind", "KIND", "Only this kind, such as conflicts",
@@ -264,34 +269,22 @@ static const char *expectation(enum setting setting, const char *value)
     }
 }
 
-static enum setting find_flag(const enum setting *accepted, const char *flag, size_t length)
-{
-    if (!text_starts_with(flag, "--"))
-        return SETTING_END;
-    for (; *accepted != SETTING_END; accepted++) {
-        const char *name = table[*accepted].name;
-        if (strlen(name) == length - 2 && strncmp(name, flag + 2, length - 2) == 0)
-            break;
-    }
-    return *accepted;
-}
+/* getopt_long gives a setting as itself plus this, which is above any letter. */
+#define FIRST_OPTION 256
 
-/* Leaves `*cursor` at the last argument that the flag takes. */
-static bool read_flag(struct settings *settings, const enum setting *accepted, char ***cursor,
+/* `word` is the flag as it was typed, and `option` what getopt_long made of it. */
+static bool take_flag(struct settings *settings, const char *word, int option,
                       struct failure *failure)
 {
-    const char *flag = **cursor, *next = (*cursor)[1], *value = "";
-    size_t length = strcspn(flag, "=");
-    enum setting setting = find_flag(accepted, flag, length);
-    if (setting == SETTING_END)
-        return FAIL(failure, "there is no flag %.*s", (int)length, flag);
-
-    if (flag[length] == '=')
-        value = flag + length + 1;
-    else if (table[setting].kind == VALUE_SWITCH)
-        value = "1";
-    else if (next && !text_starts_with(next, "--"))
-        value = *++*cursor;
+    int number = (option == ':' ? optopt : option) - FIRST_OPTION;
+    size_t length = strcspn(word, "=");
+    /* An abbreviation would change its meaning as flags are added. */
+    if (number < 0 || length != strlen("--") + strlen(table[number].name))
+        return FAIL(failure, "there is no flag %.*s", (int)length, word);
+    enum setting setting = number;
+    const char *value = table[setting].kind == VALUE_SWITCH ? "1" : "";
+    if (optarg && (word[length] == '=' || !text_starts_with(optarg, "--")))
+        value = optarg;
 
     if (!*value)
         return FAIL(failure, "--%s needs a value", table[setting].name);
@@ -311,8 +304,7 @@ static bool read_flag(struct settings *settings, const enum setting *accepted, c
 static bool read_variable(struct settings *settings, enum setting setting, struct failure *failure)
 {
     char variable[SETTING_VARIABLE_BYTES];
-    setting_variable(setting, variable);
-    const char *value = getenv(variable);
+    const char *value = setting_variable(setting, variable) ? getenv(variable) : NULL;
     if (!value || !*value)
         return true;
     const char *expected = expectation(setting, value);
@@ -322,25 +314,51 @@ static bool read_variable(struct settings *settings, enum setting setting, struc
     return true;
 }
 
+/* `words` start with a name for the program. */
+static bool read_flags(struct settings *settings, const enum setting *accepted,
+                       bool operand_ends_flags, int count, char **words, struct failure *failure)
+{
+    struct option options[SETTING_COUNT + 1] = {{"help", no_argument, NULL, 'h'}};
+    for (size_t i = 0; accepted[i] != SETTING_END; i++) {
+        bool is_switch = table[accepted[i]].kind == VALUE_SWITCH;
+        options[i + 1] = (struct option){table[accepted[i]].name,
+                                         is_switch ? optional_argument : required_argument, NULL,
+                                         FIRST_OPTION + (int)accepted[i]};
+    }
+    const char *letters = operand_ends_flags ? "+:h" : "-:h";
+    optind = 0;
+    for (int at = 1, option; (option = getopt_long(count, words, letters, options, NULL)) != -1;
+         at = optind) {
+        if (option == 'h' && (strcmp(words[at], "-h") == 0 || strcmp(words[at], "--help") == 0))
+            return settings->wants_help = true;
+        if (option == 1)
+            settings->operands[settings->operand_count++] = optarg;
+        else if (!take_flag(settings, words[at], option, failure))
+            return false;
+    }
+    while (optind < count)
+        settings->operands[settings->operand_count++] = words[optind++];
+    settings->operands[settings->operand_count] = NULL;
+    return true;
+}
+
 bool settings_read(struct settings *settings, const enum setting *accepted, bool operand_ends_flags,
                    char **arguments, struct failure *failure)
 {
     *settings = (struct settings){.operands = arguments};
-    bool flags_ended = false;
-    for (char **cursor = arguments; *cursor; cursor++) {
-        if (flags_ended || (*cursor)[0] != '-' || (*cursor)[1] == '\0') {
-            arguments[settings->operand_count++] = *cursor;
-            flags_ended |= operand_ends_flags;
-        } else if (strcmp(*cursor, "--") == 0) {
-            flags_ended = true;
-        } else if (strcmp(*cursor, "--help") == 0 || strcmp(*cursor, "-h") == 0) {
-            settings->wants_help = true;
-            return true;
-        } else if (!read_flag(settings, accepted, &cursor, failure)) {
-            return false;
-        }
-    }
-    arguments[settings->operand_count] = NULL;
+    size_t count = 0;
+    while (arguments[count])
+        count++;
+    char **words = calloc(count + 2, sizeof *words);
+    if (!words)
+        return FAIL(failure, "out of memory");
+    words[0] = "bankwatch";
+    memcpy(words + 1, arguments, count * sizeof *words);
+    bool is_read =
+        read_flags(settings, accepted, operand_ends_flags, (int)count + 1, words, failure);
+    free(words);
+    if (!is_read || settings->wants_help)
+        return is_read;
 
     for (; *accepted != SETTING_END; accepted++)
         if (!settings->given[*accepted] && !read_variable(settings, *accepted, failure))
@@ -392,11 +410,12 @@ const char *setting_parameter(enum setting setting)
     return table[setting].parameter;
 }
 
-void setting_variable(enum setting setting, char variable[SETTING_VARIABLE_BYTES])
+bool setting_variable(enum setting setting, char variable[SETTING_VARIABLE_BYTES])
 {
     snprintf(variable, SETTING_VARIABLE_BYTES, "BANKWATCH_%s", table[setting].name);
     for (char *letter = variable; *letter; letter++)
         *letter = (char)(*letter == '-' ? '_' : toupper((unsigned char)*letter));
+    return !table[setting].is_flag_only;
 }
 
 void setting_describe(struct buffer *help, enum setting setting)
@@ -407,5 +426,5 @@ void setting_describe(struct buffer *help, enum setting setting)
     buffer_format(help, "  %-*s%s", HELP_INDENT_COLUMNS, flag, table[setting].help);
     if (table[setting].fallback)
         buffer_format(help, " (default %s)", table[setting].fallback);
-    buffer_append_text(help, "\n");
+    buffer_append_text(help, table[setting].is_flag_only ? " (no variable)\n" : "\n");
 }

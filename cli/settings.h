@@ -142,7 +142,8 @@ const char *setting_name(enum setting setting);
 /* The API's query parameter that the setting stands for, or NULL. */
 const char *setting_parameter(enum setting setting);
 
-void setting_variable(enum setting setting, char variable[SETTING_VARIABLE_BYTES]);
+/* Names the setting's variable. False if it has none. */
+bool setting_variable(enum setting setting, char variable[SETTING_VARIABLE_BYTES]);
 
 /* Appends the setting's line of a command's help. */
 void setting_describe(struct buffer *help, enum setting setting);

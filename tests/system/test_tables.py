@@ -22,6 +22,34 @@ class TableTestCase(DaemonTestCase):
                                    commit=f"{number:x}" * 40))
 
 
+class VariablesTest(TableTestCase):
+    def test_how_a_job_is_measured_changes_no_answer(self):
+        self.send_runs([1, 1, 1, 8, 8])
+        self.daemon.await_verdicts()
+        self.command("rules", "--workload", "transpose", "--degree-threshold", "20%")
+        job = {"KERNEL": "gemm.*", "SKIP": "0", "LAUNCHES": "5", "LINES": "1", "PERIOD": "10",
+               "COMMIT": "9fceb02", "BRANCH": "topic", "CLUSTER": "east", "HOST": "n1",
+               "LABELS": "a=b", "DISABLE": "1", "SPOOL": "/nowhere"}
+        for command in (["top"], ["history", "transpose"], ["regressions"], ["rules"], ["alerts"],
+                        ["check", "--run", "run-4"]):
+            words = [*command, "--server", self.daemon.url]
+            plain = bankwatch(*words)
+            self.assertIn(plain.returncode, (0, 1), plain.stderr)
+            for method in ("auto", "exact", "sampled"):
+                variables = {f"BANKWATCH_{name}": value
+                             for name, value in {**job, "METHOD": method}.items()}
+                result = bankwatch(*words, env=variables)
+                self.assertEqual((result.returncode, result.stdout),
+                                 (plain.returncode, plain.stdout), command)
+
+    def test_a_rule_is_set_only_for_what_the_flags_name(self):
+        self.send_runs([8])
+        kernel = self.daemon.items("kernels")[0]["id"]
+        job = {"BANKWATCH_WORKLOAD": "transpose", "BANKWATCH_KERNEL": kernel}
+        result = bankwatch("rules", "--mute", "--server", self.daemon.url, env=job)
+        self.assertEqual((result.returncode, self.daemon.items("rules")), (2, []))
+
+
 class TopTest(TableTestCase):
     def test_a_training_run(self):
         for body in recorded_batches():

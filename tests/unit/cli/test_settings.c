@@ -65,6 +65,9 @@ static void says_what_is_wrong(void **state)
         const char *message;
     } cases[] = {
         {ARGUMENTS("--lim=3"), "there is no flag --lim"},
+        {ARGUMENTS("--t", "3"), "there is no flag --t"},
+        {ARGUMENTS("--lim"), "there is no flag --lim"},
+        {ARGUMENTS("-host", "a"), "there is no flag -host"},
         {ARGUMENTS("-j"), "there is no flag -j"},
         {ARGUMENTS("--save", "file"), "there is no flag --save"},
         {ARGUMENTS("--limit"), "--limit needs a value"},
@@ -94,6 +97,18 @@ static void every_setting_has_a_line_of_help(void **state)
     }
 }
 
+/* A new flag that takes the name of another must be listed here, or have no variable. */
+static void a_variable_means_one_thing(void **state)
+{
+    (void)state;
+    const char *alike_everywhere = "BANKWATCH_WORKLOAD BANKWATCH_RUN BANKWATCH_GPU_MODEL";
+    char one[SETTING_VARIABLE_BYTES], other[SETTING_VARIABLE_BYTES];
+    for (enum setting i = SETTING_END + 1; i < SETTING_COUNT; i++)
+        for (enum setting j = SETTING_END + 1; j < i; j++)
+            if (setting_variable(i, one) && setting_variable(j, other) && strcmp(one, other) == 0)
+                assert_non_null(strstr(alike_everywhere, one));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -101,6 +116,7 @@ int main(void)
         cmocka_unit_test_setup(a_program_keeps_its_own_flags, clear_environment),
         cmocka_unit_test_setup(says_what_is_wrong, clear_environment),
         cmocka_unit_test(every_setting_has_a_line_of_help),
+        cmocka_unit_test(a_variable_means_one_thing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
