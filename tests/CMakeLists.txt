@@ -8,8 +8,11 @@ target_link_libraries(test_support INTERFACE common PkgConfig::CMOCKA)
 target_compile_definitions(test_support INTERFACE TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 
 # unit_test(NAME target...) builds test_NAME.c of the calling folder against those targets.
-function(unit_test name)
-  add_executable(test_${name} test_${name}.c)
+# SUBFOLDER/NAME takes it from there.
+function(unit_test path)
+  get_filename_component(name ${path} NAME)
+  get_filename_component(folder ./${path} DIRECTORY)
+  add_executable(test_${name} ${folder}/test_${name}.c)
   target_link_libraries(test_${name} PRIVATE test_support ${ARGN})
   add_test(NAME ${name} COMMAND test_${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77)

@@ -57,7 +57,7 @@ enum store_status kernel_findings_write(struct call *call, int64_t kernel_id)
                                     runs.count > 0 ? runs.items[runs.count - 1].id : NULL,
                                     filter->texts[FILTER_RUN], &findings, call->failure);
     if (status == STORE_OK) {
-        struct advice_evidence evidence = {
+        struct advice_input evidence = {
             .name = findings.name ? findings.name : "",
             .figures = runs.figures,
             .use = findings.use,

@@ -145,13 +145,13 @@ static void append_whether_hidden(struct buffer *text, const struct pipe_use *us
                       100 * dram_share);
 }
 
-void advice_append(struct buffer *text, const struct advice_evidence *evidence)
+void advice_append(struct buffer *text, const struct advice_input *input)
 {
-    const struct line_set *lines = &evidence->lines;
-    double degree = counted_degree(&evidence->figures);
+    const struct line_set *lines = &input->lines;
+    double degree = counted_degree(&input->figures);
     if (!(degree >= VERDICT_NOISE_DEGREE) && !lines_conflict(lines))
         return;
-    if (advice_is_vendor(evidence->name)) {
+    if (advice_is_vendor(input->name)) {
         buffer_append_text(text,
                            "This is a closed kernel of NVIDIA's, so there is nothing to edit.");
     } else if (lines->count > 0 && !lines_conflict(lines)) {
@@ -164,19 +164,19 @@ void advice_append(struct buffer *text, const struct advice_evidence *evidence)
         if (lines->count > 0)
             append_for_line(text, &lines->items[0]);
         else
-            append_for_counters(text, &evidence->figures);
-        append_whether_hidden(text, &evidence->use);
+            append_for_counters(text, &input->figures);
+        append_whether_hidden(text, &input->use);
     }
 }
 
-void advice_write(struct buffer *json, const struct advice_evidence *evidence)
+void advice_write(struct buffer *json, const struct advice_input *input)
 {
     struct buffer text = {0};
-    advice_append(&text, evidence);
-    json_bool(json, "vendor", advice_is_vendor(evidence->name));
+    advice_append(&text, input);
+    json_bool(json, "vendor", advice_is_vendor(input->name));
     json_text(json, "advice", text.data);
-    json_number(json, "shared_share", pipe_use_shared_share(&evidence->use));
-    json_number(json, "dram_share", pipe_use_dram_share(&evidence->use));
+    json_number(json, "shared_share", pipe_use_shared_share(&input->use));
+    json_number(json, "dram_share", pipe_use_dram_share(&input->use));
     json->failed |= text.failed;
     buffer_free(&text);
 }

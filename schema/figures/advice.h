@@ -1,4 +1,4 @@
-/* What to do about a kernel's conflicts, as far as the evidence goes and no further.
+/* What to do about a kernel's conflicts, as far as the measurements go and no further.
  *
  * The counters also count waits for other traffic, so only source lines prove that addresses
  * conflict. Where there are lines, they decide. */
@@ -9,7 +9,7 @@
 #include "pipe_use.h"
 
 /* All of one build of the kernel. */
-struct advice_evidence {
+struct advice_input {
     const char *name;
     struct figures figures;
     struct pipe_use use;
@@ -20,10 +20,10 @@ struct advice_evidence {
 bool advice_is_vendor(const char *name);
 
 /* Appends a sentence or two, or nothing for a kernel without conflicts. */
-void advice_append(struct buffer *text, const struct advice_evidence *evidence);
+void advice_append(struct buffer *text, const struct advice_input *input);
 
 /* Append members to an open JSON object: vendor, advice, shared_share and dram_share; lines. */
-void advice_write(struct buffer *json, const struct advice_evidence *evidence);
+void advice_write(struct buffer *json, const struct advice_input *input);
 void advice_write_lines(struct buffer *json, const struct line_set *lines);
 
 #endif

@@ -15,8 +15,8 @@
 struct entry {
     const char *key[KEY_PARTS];
     int64_t count;
-    char *name;                      /* of a kernel, which its shapes borrow */
-    struct advice_evidence evidence; /* a kernel has only its figures */
+    char *name;                /* of a kernel, which its shapes borrow */
+    struct advice_input input; /* a kernel has only its figures */
 };
 
 struct entries {
@@ -39,7 +39,7 @@ static void free_entries(struct entries *entries)
 {
     for (size_t i = 0; i < entries->count; i++) {
         free(entries->items[i]->name);
-        line_set_free(&entries->items[i]->evidence.lines);
+        line_set_free(&entries->items[i]->input.lines);
     }
     free(entries->items);
     map_free(&entries->by_key);
@@ -48,7 +48,7 @@ static void free_entries(struct entries *entries)
 #define KEY(...) ((const char *const[KEY_PARTS]){__VA_ARGS__})
 
 /* Counts the key, adding it if it is new. NULL without memory. */
-static struct entry *tally(struct entries *entries, const char *const key[KEY_PARTS])
+static struct entry *count_entry(struct entries *entries, const char *const key[KEY_PARTS])
 {
     struct buffer joined = {0};
     for (int part = 0; part < KEY_PARTS; part++)
@@ -65,7 +65,7 @@ static struct entry *tally(struct entries *entries, const char *const key[KEY_PA
     const char *text = map_key_of(entry).bytes;
     for (int part = 0; part < KEY_PARTS; part++, text += strlen(text) + 1)
         entry->key[part] = text;
-    entry->evidence.figures = figures_empty();
+    entry->input.figures = figures_empty();
     return entries->items[entries->count++] = entry;
 }
 
@@ -109,15 +109,16 @@ static bool add_shape(struct summary *summary, const struct entry *of_kernel,
     json_count(&members, "shared_bytes", kernel->shared_bytes);
     const char *const *key = of_kernel->key;
     struct entry *shape =
-        members.failed ? NULL : tally(&summary->shapes, KEY(key[0], key[1], key[2], members.data));
+        members.failed ? NULL
+                       : count_entry(&summary->shapes, KEY(key[0], key[1], key[2], members.data));
     buffer_free(&members);
     if (!shape)
         return false;
-    shape->evidence.name = of_kernel->name;
-    figures_add(&shape->evidence.figures, figures);
-    pipe_use_add(&shape->evidence.use, use);
+    shape->input.name = of_kernel->name;
+    figures_add(&shape->input.figures, figures);
+    pipe_use_add(&shape->input.use, use);
     for (size_t i = 0; i < kernel->line_count; i++)
-        if (!line_set_add(&shape->evidence.lines, &kernel->lines[i]))
+        if (!line_set_add(&shape->input.lines, &kernel->lines[i]))
             return false;
     return true;
 }
@@ -129,7 +130,7 @@ static bool add_kernel(struct summary *summary, const struct batch *batch,
 {
     char *key = kernel_name_key(kernel->symbol);
     struct entry *entry =
-        key ? tally(&summary->kernels, KEY(key, batch->run.workload, batch->source.gpu_model))
+        key ? count_entry(&summary->kernels, KEY(key, batch->run.workload, batch->source.gpu_model))
             : NULL;
     free(key);
     if (entry && !entry->name)
@@ -138,7 +139,7 @@ static bool add_kernel(struct summary *summary, const struct batch *batch,
         return false;
     if (!is_kept(summary, kernel->symbol, entry->name))
         return true;
-    figures_add(&entry->evidence.figures, figures);
+    figures_add(&entry->input.figures, figures);
     return add_shape(summary, entry, kernel, figures, use);
 }
 
@@ -165,7 +166,7 @@ static bool add_launches(struct summary *summary, const struct batch *batch)
 
 bool summary_add_problem(struct summary *summary, const struct batch_problem *problem)
 {
-    return tally(&summary->problems, KEY(problem->code, problem->message)) != NULL;
+    return count_entry(&summary->problems, KEY(problem->code, problem->message)) != NULL;
 }
 
 bool summary_add(struct summary *summary, const struct batch *batch)
@@ -175,7 +176,7 @@ bool summary_add(struct summary *summary, const struct batch *batch)
     for (size_t i = 0; i < batch->problem_count; i++)
         if (!summary_add_problem(summary, &batch->problems[i]))
             return false;
-    return tally(&summary->runs, KEY(batch->run.id, batch->run.workload)) &&
+    return count_entry(&summary->runs, KEY(batch->run.id, batch->run.workload)) &&
            add_launches(summary, batch);
 }
 
@@ -192,13 +193,13 @@ bool summary_is_unexplained(const struct summary *summary)
 /* An unknown cost ranks below none. */
 static double cost_of(const struct entry *entry)
 {
-    double lost_seconds = entry->evidence.figures.seconds[ESTIMATE_LOST];
+    double lost_seconds = entry->input.figures.seconds[ESTIMATE_LOST];
     return isnan(lost_seconds) ? -1 : lost_seconds;
 }
 
 static int64_t worst_excess_of(const struct entry *entry)
 {
-    const struct line_set *lines = &entry->evidence.lines;
+    const struct line_set *lines = &entry->input.lines;
     return lines->count > 0 ? lines->items[0].excess_wavefronts : 0;
 }
 
@@ -219,7 +220,7 @@ static int compare_costs(const void *left_entry, const void *right_entry)
 static void rank(struct entries *entries)
 {
     for (size_t i = 0; i < entries->count; i++)
-        line_set_rank(&entries->items[i]->evidence.lines);
+        line_set_rank(&entries->items[i]->input.lines);
     if (entries->count > 1)
         qsort(entries->items, entries->count, sizeof(struct entry *), compare_costs);
 }
@@ -256,21 +257,21 @@ static void open_item(struct buffer *json, const struct entry *entry, const char
     json_text(json, "name", name);
     json_text(json, "workload", entry->key[1]);
     json_text(json, "gpu_model", entry->key[2]);
-    figures_write(json, &entry->evidence.figures);
+    figures_write(json, &entry->input.figures);
 }
 
 static void write_kernels(struct buffer *json, const struct entries *kernels)
 {
     struct figures total = figures_empty();
     for (size_t i = 0; i < kernels->count; i++)
-        figures_add(&total, &kernels->items[i]->evidence.figures);
+        figures_add(&total, &kernels->items[i]->input.figures);
     json_open_object(json, "total");
     figures_write(json, &total);
     json_close_object(json);
 
     json_open_array(json, "items");
     for (size_t i = 0; i < kernels->count; i++) {
-        if (kernels->items[i]->evidence.figures.launches == 0)
+        if (kernels->items[i]->input.figures.launches == 0)
             continue;
         open_item(json, kernels->items[i], kernels->items[i]->name);
         json_close_object(json);
@@ -283,10 +284,10 @@ static void write_shapes(struct buffer *json, const struct entries *shapes)
     json_open_array(json, "shapes");
     for (size_t i = 0; i < shapes->count; i++) {
         const struct entry *shape = shapes->items[i];
-        open_item(json, shape, shape->evidence.name);
+        open_item(json, shape, shape->input.name);
         buffer_format(json, ",%s", shape->key[3]);
-        advice_write(json, &shape->evidence);
-        advice_write_lines(json, &shape->evidence.lines);
+        advice_write(json, &shape->input);
+        advice_write_lines(json, &shape->input.lines);
         json_close_object(json);
     }
     json_close_array(json);

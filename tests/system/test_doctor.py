@@ -16,7 +16,7 @@ from guarded import GuardedTestCase
 from stand_ins import Handler
 
 DOUBLE = harness.BUILD / "tests" / "double"
-DRIVER = harness.BUILD / "tests" / "unit" / "doctor"
+DRIVER = harness.BUILD / "tests" / "unit" / "cli" / "commands" / "doctor"
 BUSY, FORBIDDEN = 26, 35
 
 
@@ -60,7 +60,8 @@ class DoctorTest(GuardedTestCase):
         self.assert_finds(findings[check], "failed", words)
 
     def test_a_healthy_machine_whatever_the_site_has_set(self):
-        findings = self.doctor(BANKWATCH_DISABLE=1, BANKWATCH_PERIOD="1d",
+        findings = self.doctor(BANKWATCH_DISABLE=1, BANKWATCH_PERIOD="1d", BANKWATCH_LINES=1,
+                               BANKWATCH_KERNEL="gemm", BANKWATCH_SKIP=999, BANKWATCH_LAUNCHES=1,
                                CUDA_INJECTION64_PATH="/another/tool.so")
         for check, words in [("library", "libbankwatch.so"), ("driver", "for CUDA 1"),
                              ("gpu", "Stand-in GPU, compute capability 9.0"),

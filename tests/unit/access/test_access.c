@@ -1,5 +1,5 @@
-#include "../spool/scratch.h"
 #include "access.h"
+#include "scratch.h"
 
 static struct access load(const struct access_options *options)
 {

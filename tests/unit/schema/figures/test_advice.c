@@ -7,9 +7,9 @@
 #define REQUESTS 100000
 
 /* Stores are clean. An `all_degree` of 0 was not measured. */
-static struct advice_evidence counted(const char *name, double load_degree, double all_degree)
+static struct advice_input counted(const char *name, double load_degree, double all_degree)
 {
-    struct advice_evidence evidence = {.name = name, .figures = figures_empty()};
+    struct advice_input evidence = {.name = name, .figures = figures_empty()};
     int64_t *sums = evidence.figures.sums;
     sums[SUM_LOAD_WAVEFRONTS] = llround(load_degree * REQUESTS);
     sums[SUM_PAIRED_CONFLICTS] = sums[SUM_LOAD_CONFLICTS] = sums[SUM_LOAD_WAVEFRONTS] - REQUESTS;
@@ -23,8 +23,8 @@ static struct advice_evidence counted(const char *name, double load_degree, doub
     return evidence;
 }
 
-static struct advice_evidence with_line(struct advice_evidence evidence, enum batch_access access,
-                                        double degree)
+static struct advice_input with_line(struct advice_input evidence, enum batch_access access,
+                                     double degree)
 {
     int64_t wavefronts = llround(degree * REQUESTS);
     struct batch_line line = {"/src/k.cu", 7,          NOT_MEASURED,
@@ -35,7 +35,7 @@ static struct advice_evidence with_line(struct advice_evidence evidence, enum ba
 }
 
 /* With `wanted` NULL, there is no advice. */
-static void check(struct advice_evidence evidence, const char *wanted, const char *unwanted)
+static void check(struct advice_input evidence, const char *wanted, const char *unwanted)
 {
     struct buffer text = {0};
     advice_append(&text, &evidence);
@@ -91,7 +91,7 @@ static void closed_kernels_get_no_fix(void **state)
 static void only_a_busier_dram_hides_conflicts(void **state)
 {
     (void)state;
-    struct advice_evidence evidence = counted("k", 32, 0);
+    struct advice_input evidence = counted("k", 32, 0);
     evidence.use = (struct pipe_use){.seconds = 1, .shared_seconds = 0.37, .dram_seconds = 0.89};
     check(evidence, "probably hidden behind global memory, which is 89% busy", "waits");
     evidence.use.shared_seconds = 0.95;

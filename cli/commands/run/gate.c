@@ -1,0 +1,109 @@
+#include "gate.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "check/outcome.h"
+#include "command.h"
+
+static bool watch_batch(void *context, const struct batch *batch)
+{
+    struct gate *gate = context;
+    if (gate->is_local)
+        return profile_add_batch(&gate->comparison.head, batch);
+    for (size_t i = 0; i < gate->run_count; i++)
+        if (strcmp(gate->runs[i].run, batch->run.id) == 0 &&
+            strcmp(gate->runs[i].workload, batch->run.workload) == 0)
+            return true;
+    struct profile run = {0};
+    if (profile_name(&run, &batch->run) &&
+        ARRAY_RESERVE(gate->runs, gate->run_capacity, gate->run_count + 1)) {
+        gate->runs[gate->run_count++] = run;
+        return true;
+    }
+    profile_free(&run);
+    return false;
+}
+
+static bool is_file(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool gate_open(struct gate *gate, const struct settings *settings, struct run_spool *run_spool,
+               struct failure *failure)
+{
+    const char *base = settings->given[SETTING_BASE];
+    gate->is_local = base && (compare_names_file(base) || is_file(base));
+    run_spool->watch = watch_batch;
+    run_spool->watcher = gate;
+    return !gate->is_local || compare_read_base(&gate->comparison, base, failure);
+}
+
+/* A verdict on a part of the run could pass what the whole would fail. */
+static bool is_whole(const struct gate *gate, const struct shipping *shipping,
+                     struct failure *failure)
+{
+    if (!gate->comparison.head.run && gate->run_count == 0)
+        return FAIL(failure, "nothing was measured");
+    if (shipping->run_spool->failed || shipping->run_spool->unreadable > 0)
+        return FAIL(failure, "some of the run's batches could not be read");
+    return gate->is_local || (shipping->pass.left == 0 && shipping->shipper.refused == 0) ||
+           FAIL(failure,
+                "the run's batches have not arrived at %s; with no daemon, use --base FILE",
+                http_client_server(shipping->shipper.client));
+}
+
+/* A regression counts before a missing verdict. */
+static int append_verdict(struct buffer *output, struct buffer *json, bool in_json, int status)
+{
+    if (in_json && output->length > 1)
+        buffer_append_text(output, ",");
+    int own = outcome_append(output, json, in_json ? OUTCOME_JSON : OUTCOME_TEXT);
+    buffer_free(json);
+    return status == STATUS_REGRESSION || own == STATUS_OK ? status : own;
+}
+
+int gate_decide(struct gate *gate, const struct settings *settings, const struct shipping *shipping,
+                struct buffer *output)
+{
+    struct failure failure;
+    struct buffer json = {0};
+    int status = STATUS_OK;
+    bool in_json = settings_is_on(settings, SETTING_JSON);
+    bool has_verdict = is_whole(gate, shipping, &failure);
+    buffer_append_text(output, in_json ? "[" : "");
+    if (has_verdict && gate->is_local) {
+        compare_locally(&json, settings, &gate->comparison);
+        status = append_verdict(output, &json, in_json, status);
+    }
+    /* The shipping thread's client has been cancelled. */
+    struct http_client *client = NULL;
+    if (has_verdict && !gate->is_local) {
+        client = api_connect(settings, NULL, &failure);
+        has_verdict = client != NULL;
+    }
+    for (size_t i = 0; has_verdict && i < gate->run_count; i++) {
+        has_verdict =
+            compare_on_daemon(&json, settings, client, gate->runs[i].run, gate->runs[i].workload,
+                              settings->given[SETTING_BASE], &failure);
+        if (has_verdict)
+            status = append_verdict(output, &json, in_json, status);
+    }
+    http_client_destroy(client);
+    buffer_append_text(output, in_json ? "]" : "");
+    if (has_verdict)
+        return status;
+    command_say("no verdict: %s", failure.message);
+    return status == STATUS_REGRESSION ? status : STATUS_ERROR;
+}
+
+void gate_close(struct gate *gate)
+{
+    comparison_free(&gate->comparison);
+    while (gate->run_count > 0)
+        profile_free(&gate->runs[--gate->run_count]);
+    free(gate->runs);
+}

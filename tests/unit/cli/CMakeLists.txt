@@ -1,3 +1,0 @@
-unit_test(report cli)
-unit_test(settings cli)
-unit_test(table cli)

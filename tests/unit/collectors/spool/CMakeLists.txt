@@ -1,0 +1,6 @@
+include_directories(.)
+unit_test(writer/spool_cap spool_shipper)
+unit_test(writer/spool_writer spool_shipper)
+unit_test(shipper/backoff spool_shipper)
+unit_test(shipper/spool_files spool_shipper)
+unit_test(shipper/spool_sweep spool_shipper)
