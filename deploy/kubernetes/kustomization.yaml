@@ -1,7 +1,8 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [daemon, nodes]
-# Leave this out where the driver lets every user read the counters.
+# Leave this out where the driver lets every user read the counters. With the GPU Operator's NRI
+# plugin, use sampler-nri instead.
 components: [sampler]
 images:
   - name: bankwatch

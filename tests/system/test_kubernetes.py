@@ -1,22 +1,15 @@
-"""deploy/kubernetes against a real kube-apiserver and etcd on loopback. There is no kubelet, so the
-server validates and admits pods, but none runs. The sidecar's script is run by itself."""
+"""The components that inject pods, against a real kube-apiserver. The sidecar's script is run by
+itself."""
 
 import json
 import os
-import pathlib
-import shutil
 import signal
-import socket
 import subprocess
-import tempfile
-import unittest
 
 import harness
-from guarded import make_certificate
+from kubernetes_cluster import ClusterTestCase, MANIFESTS, by_name
 from stand_ins import StandInTestCase, STORED
 
-MANIFESTS = harness.ROOT / "deploy" / "kubernetes"
-MISSING = [name for name in ("etcd", "kube-apiserver", "kubectl") if not shutil.which(name)]
 DEPLOYMENT = {
     "apiVersion": "apps/v1", "kind": "Deployment",
     "metadata": {"name": "serving", "labels": {"bankwatch": "inject"}},
@@ -27,97 +20,18 @@ DEPLOYMENT = {
                                                   {"name": "proxy", "image": "proxy"}]}}}}
 
 
-def free_port():
-    with socket.socket() as holder:
-        holder.bind(("127.0.0.1", 0))
-        return holder.getsockname()[1]
-
-
-def by_name(items):
-    return {item["name"]: item for item in items}
-
-
-@unittest.skipIf(MISSING, f"no {', '.join(MISSING)}")
-class ManifestsTest(unittest.TestCase):
-    @classmethod
-    def launch(cls, *command):
-        with (cls.folder / f"{command[0]}.log").open("wb") as log:
-            process = subprocess.Popen(command, stdout=log, stderr=log,
-                                       env={"PATH": os.environ["PATH"]})
-        cls.addClassCleanup(process.wait)
-        cls.addClassCleanup(process.kill)
-        return process
-
+class InjectionTest(ClusterTestCase):
     @classmethod
     def setUpClass(cls):
-        cls.folder = folder = pathlib.Path(tempfile.mkdtemp(prefix="bankwatch-test-"))
-        cls.addClassCleanup(shutil.rmtree, folder)
-        shutil.copytree(MANIFESTS, folder / "manifests")
-        certificate, key = make_certificate(folder, "server")
-        token, port, etcd = os.urandom(16).hex(), free_port(), f"http://127.0.0.1:{free_port()}"
-        (folder / "tokens").write_text(f"{token},admin,1,system:masters\n")
-        (folder / "config").touch()
-        cls.client = ["kubectl", f"--kubeconfig={folder}/config", f"--cache-dir={folder}/cache",
-                      f"--server=https://127.0.0.1:{port}", f"--token={token}",
-                      f"--certificate-authority={certificate}"]
-        peer = f"http://127.0.0.1:{free_port()}"
-        cls.launch("etcd", f"--data-dir={folder}/etcd", f"--listen-client-urls={etcd}",
-                   f"--advertise-client-urls={etcd}", f"--listen-peer-urls={peer}",
-                   f"--initial-advertise-peer-urls={peer}", f"--initial-cluster=default={peer}")
-        # No controller runs, so nothing would make the namespaces' service accounts.
-        server = cls.launch(
-            "kube-apiserver", f"--etcd-servers={etcd}", "--bind-address=127.0.0.1",
-            "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
-            f"--secure-port={port}", f"--tls-cert-file={certificate}",
-            f"--tls-private-key-file={key}", f"--token-auth-file={folder}/tokens",
-            "--authorization-mode=RBAC", "--service-cluster-ip-range=10.0.0.0/24",
-            f"--service-account-key-file={certificate}",
-            f"--service-account-signing-key-file={key}",
-            "--service-account-issuer=test", "--disable-admission-plugins=ServiceAccount")
-
-        def is_ready():
-            if server.poll() is not None:
-                raise AssertionError((folder / "kube-apiserver.log").read_text()[-3000:])
-            return cls.kubectl("get", "--raw=/readyz", check=False).returncode == 0
-
-        harness.wait_for(is_ready, "kube-apiserver")
-        cls.create({"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass",
-                    "metadata": {"name": "nvidia"}, "handler": "nvidia"})
+        super().setUpClass()
         for level in ("privileged", "baseline", "restricted"):
             cls.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {
                 "name": level, "labels": {"pod-security.kubernetes.io/enforce": level}}})
 
-    @classmethod
-    def kubectl(cls, *arguments, check=True, **options):
-        result = subprocess.run([*cls.client, *map(str, arguments)], capture_output=True, text=True,
-                                timeout=harness.PATIENCE_SECONDS, **options)
-        if check and (result.returncode or result.stderr):
-            raise AssertionError(f"kubectl {arguments}: {result.stderr}")
-        return result
-
-    @classmethod
-    def create(cls, thing, *flags, **options):
-        return cls.kubectl("create", "-f-", *flags, input=json.dumps(thing), **options)
-
-    def pod_of(self, namespace, name):
-        found = json.loads(self.kubectl("get", "-n", namespace, name, "-ojson").stdout)
-        pod = found["spec"]["template"]["spec"]
-        for claim in found["spec"].get("volumeClaimTemplates", []):
-            pod["volumes"].append({"name": claim["metadata"]["name"],
-                                   "persistentVolumeClaim": {"claimName": "claim"}})
-        return pod
-
-    def refusal(self, namespace, pod):
-        """Pod security judges pods, not their templates. "" if it is admitted."""
-        thing = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "pod"}, "spec": pod}
-        return self.create(thing, "-n", namespace, "--dry-run=server", check=False).stderr
-
     def apply_overlay(self, namespace, resources, *components):
-        overlay = pathlib.Path(tempfile.mkdtemp(dir=self.folder / "manifests"))
+        overlay = self.overlay(resources=["resources.json"],
+                               components=[f"../inject/{name}" for name in components])
         (overlay / "resources.json").write_text(resources)
-        (overlay / "kustomization.yaml").write_text(json.dumps({
-            "resources": ["resources.json"],
-            "components": [f"../inject/{name}" for name in components]}))
         self.kubectl("apply", "-n", namespace, "--validate=strict", "-k", overlay)
 
     def assert_is_injected(self, container):
@@ -126,22 +40,9 @@ class ManifestsTest(unittest.TestCase):
         self.assertEqual({mount["mountPath"] for mount in container["volumeMounts"]},
                          {"/bankwatch", "/var/spool/bankwatch"})
 
-    def test_daemon_and_nodes_are_admitted_where_they_go_and_their_flags_exist(self):
-        self.kubectl("apply", "--validate=strict", "-k", self.folder / "manifests")
-        daemon = self.pod_of("bankwatch", "statefulset/bankwatch")
-        node = self.pod_of("bankwatch-nodes", "daemonset/bankwatch-node")
-        self.assertEqual(self.refusal("bankwatch", daemon), "")
-        self.assertEqual(self.refusal("bankwatch-nodes", node), "")
-        self.assertIn("violates PodSecurity", self.refusal("bankwatch", node))
-        containers = by_name(daemon["containers"] + node["containers"])
-        self.assertEqual(set(containers), {"serve", "ship", "sample"})
-        for container in containers.values():
-            result = harness.bankwatch(*container["args"], "--help")
-            self.assertEqual((result.returncode, result.stderr), (0, ""))
-
     def test_the_sidecar_variant_passes_restricted_pod_security(self):
         self.kubectl("apply", "-n", "restricted", "--validate=strict", "-k",
-                     self.folder / "manifests" / "example")
+                     self.manifests / "example")
         pod = self.pod_of("restricted", "job/train")
         self.assertEqual(self.refusal("baseline", pod) + self.refusal("restricted", pod), "")
         self.assertEqual(by_name(pod["initContainers"])["bankwatch-ship"]["restartPolicy"],

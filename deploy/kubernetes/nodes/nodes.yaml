@@ -3,7 +3,7 @@ kind: Namespace
 metadata:
   name: bankwatch-nodes
   labels:
-    pod-security.kubernetes.io/enforce: privileged # for hostPath
+    pod-security.kubernetes.io/enforce: privileged # for hostPath and the sampler
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -24,7 +24,7 @@ spec:
         nvidia.com/gpu.present: "true"
       tolerations:
         - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
-      # Root, because the kubelet makes the spool root's, and only root keeps an added capability.
+      # Root, because the kubelet makes the spool root's.
       securityContext:
         runAsUser: 0
         runAsGroup: 0
