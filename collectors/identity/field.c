@@ -10,37 +10,7 @@
 #define HASH_SUFFIX_BYTES 17 /* a dash and 16 digits */
 #define SHOWN_VALUE_BYTES 48
 
-static const char *lookup_one(const char *const *environment, const char *name, size_t length)
-{
-    for (; *environment; environment++) {
-        if (strncmp(*environment, name, length) == 0 && (*environment)[length] == '=') {
-            const char *value = *environment + length + 1;
-            return value[strspn(value, BLANKS)] ? value : NULL;
-        }
-    }
-    return NULL;
-}
-
-const char *field_lookup(const char *const *environment, const char *names)
-{
-    while (names && *names) {
-        size_t length = strcspn(names, " ");
-        const char *value = lookup_one(environment, names, length);
-        if (value)
-            return value;
-        names += length + (names[length] == ' ');
-    }
-    return NULL;
-}
-
-int64_t field_lookup_count(const char *const *environment, const char *names)
-{
-    const char *value = field_lookup(environment, names);
-    int64_t count;
-    return value && text_parse_count(value, &count) ? count : NOT_MEASURED;
-}
-
-bool field_is_among(const char *word, size_t length, const char *words)
+bool field_is_one_of(const char *word, size_t length, const char *words)
 {
     while (*words) {
         size_t other_length = strcspn(words, " ");

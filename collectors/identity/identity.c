@@ -1,13 +1,16 @@
-/* Puts the job, the launch, the program and the user's own settings together. */
+/* Combines four sources: the scheduler's job, the launchers, the program's command line, and the
+ * user's BANKWATCH_ variables, which override the others. */
 #include "identity.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "environment.h"
 #include "identity_from.h"
 #include "labels.h"
 #include "program.h"
 #include "run_id.h"
+#include "schedulers.h"
 
 struct identity {
     struct batch_run run; /* points into the fields below */
@@ -40,14 +43,14 @@ static void read_settings(struct identity *identity, const char *const *environm
         {"BANKWATCH_CLUSTER", identity->job.cluster},
     };
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        const char *value = field_lookup(environment, settings[i].variable);
+        const char *value = environment_text(environment, settings[i].variable);
         if (value && !field_copy(settings[i].field, value))
             field_complain(identity->complaint, settings[i].variable, value,
                            "is too long and was shortened");
     }
 }
 
-static void take_id(struct identity *identity, const char *given)
+static void use_given_id(struct identity *identity, const char *given)
 {
     char trimmed[FIELD_BYTES], fault[FIELD_BYTES];
     field_copy(trimmed, given);
@@ -60,56 +63,56 @@ static void take_id(struct identity *identity, const char *given)
     field_complain(identity->complaint, "BANKWATCH_RUN", given, fault);
 }
 
-static bool choose_id(struct identity *identity, const struct surroundings *surroundings,
+static bool choose_id(struct identity *identity, const struct process_info *info,
                       const struct launch *launch)
 {
-    const char *given = field_lookup(surroundings->environment, "BANKWATCH_RUN");
+    const char *given = environment_text(info->environment, "BANKWATCH_RUN");
     if (given) {
-        take_id(identity, given);
+        use_given_id(identity, given);
         return true;
     }
     struct buffer id = {0};
-    run_id_compose(&id, surroundings, &identity->job, launch, identity->commit);
+    run_id_compose(&id, info, &identity->job, launch, identity->commit);
     field_copy_id(identity->id, buffer_text(&id));
     bool composed = !id.failed;
     buffer_free(&id);
     return composed;
 }
 
-static void name_workload(struct identity *identity, const struct surroundings *surroundings,
+static void name_workload(struct identity *identity, const struct process_info *info,
                           const struct launch *launch)
 {
     const struct job *job = &identity->job;
-    bool in_job = run_id_ranks_share_job(job, launch);
+    bool in_job = run_id_all_ranks_see_job(job, launch);
     char program[FIELD_BYTES], workload[2 * FIELD_BYTES];
-    program_name(program, surroundings->lineage[program_main_process(surroundings)].arguments);
+    program_name(program, info->ancestry[program_main_process(info)].arguments);
     snprintf(workload, sizeof workload, "%s/%s",
              in_job && job->user[0] ? job->user : identity->login,
              in_job && job->name[0] ? job->name : program);
     field_copy(identity->workload, workload);
 }
 
-struct identity *identity_from(const struct surroundings *surroundings)
+struct identity *identity_from(const struct process_info *info)
 {
     struct identity *identity = calloc(1, sizeof *identity);
     if (!identity)
         return NULL;
-    const char *const *environment = surroundings->environment;
+    const char *const *environment = info->environment;
     const struct job *job = &identity->job;
     struct launch launch;
-    job_find(&identity->job, surroundings);
-    launch_find(&launch, surroundings);
+    schedulers_find_job(&identity->job, info);
+    launch_find(&launch, info);
     read_settings(identity, environment);
 
-    const char *login = field_lookup(environment, "USER LOGNAME");
-    field_copy(identity->login, login ? login : surroundings->account);
-    const char *host = field_lookup(environment, "BANKWATCH_HOST");
-    field_copy(identity->host, host ? host : surroundings->host);
+    const char *login = environment_text(environment, "USER LOGNAME");
+    field_copy(identity->login, login ? login : info->account);
+    const char *host = environment_text(environment, "BANKWATCH_HOST");
+    field_copy(identity->host, host ? host : info->host);
     identity->rank = launch.rank != NOT_MEASURED ? launch.rank : job->rank;
     if (!identity->workload[0])
-        name_workload(identity, surroundings, &launch);
-    const char *labels = field_lookup(environment, "BANKWATCH_LABELS");
-    if (!choose_id(identity, surroundings, &launch) ||
+        name_workload(identity, info, &launch);
+    const char *labels = environment_text(environment, "BANKWATCH_LABELS");
+    if (!choose_id(identity, info, &launch) ||
         (labels && !labels_parse(&identity->labels, labels, identity->complaint))) {
         identity_destroy(identity);
         return NULL;
@@ -117,7 +120,7 @@ struct identity *identity_from(const struct surroundings *surroundings)
     identity->run = (struct batch_run){
         .id = identity->id,
         .workload = identity->workload,
-        .job = or_null(job->shown),
+        .job = or_null(job->display_id),
         .user = or_null(job->user[0] ? job->user : identity->login),
         .cluster = or_null(job->cluster),
         .commit = or_null(identity->commit),
@@ -130,9 +133,9 @@ struct identity *identity_from(const struct surroundings *surroundings)
 
 struct identity *identity_create(void)
 {
-    struct surroundings *surroundings = surroundings_create();
-    struct identity *identity = surroundings ? identity_from(surroundings) : NULL;
-    surroundings_destroy(surroundings);
+    struct process_info *info = process_info_create();
+    struct identity *identity = info ? identity_from(info) : NULL;
+    process_info_destroy(info);
     return identity;
 }
 

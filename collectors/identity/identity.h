@@ -9,16 +9,16 @@
 
 struct identity;
 
-/* This process's identity, as it stands now. Prints nothing, starts nothing, and keeps no pointer
- * into the environment. NULL without memory. */
+/* Reads the environment as it is now, and keeps no pointer into it. Prints nothing and starts no
+ * process. NULL if out of memory. */
 struct identity *identity_create(void);
 void identity_destroy(struct identity *identity);
 
-/* These stay the identity's. The run always has a valid id and a workload. */
+/* The results belong to the identity. The run always has a valid id and a workload. */
 const struct batch_run *identity_run(const struct identity *identity);
 const char *identity_host(const struct identity *identity);
 
-/* NOT_MEASURED outside any launcher. */
+/* NOT_MEASURED if no launcher or scheduler gave the process a rank. */
 int64_t identity_rank(const struct identity *identity);
 
 /* What was wrong with the BANKWATCH_ variables and what was done instead, or NULL. */

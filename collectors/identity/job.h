@@ -1,4 +1,4 @@
-/* The scheduler's job that a process runs in. */
+/* The job that a process runs in, as Slurm, PBS, LSF or Kubernetes describes it. */
 #ifndef BANKWATCH_JOB_H
 #define BANKWATCH_JOB_H
 
@@ -6,31 +6,23 @@
 #include <stdint.h>
 
 #include "field.h"
-#include "starters.h"
 
-/* An unknown text is empty, and an unknown number NOT_MEASURED. */
+/* An unknown text is empty, and an unknown number is NOT_MEASURED. */
 struct job {
-    const struct starter *scheduler; /* NULL outside any */
-    char shown[FIELD_BYTES];         /* as the scheduler's own commands write it: 4411[7].head */
-    char key[FIELD_BYTES];           /* for the run's id, the same for all its parts: 4411_7 */
-    char name[FIELD_BYTES];          /* the same next time */
+    const char *scheduler;        /* its name; NULL if the process is in no job */
+    char display_id[FIELD_BYTES]; /* as the scheduler's own commands print it: 4411[7].head */
+    char id[FIELD_BYTES];         /* for the run's id, so equal in all parts of the job: 4411_7 */
+    char name[FIELD_BYTES];       /* for the workload, so equal each time the job is submitted */
     char cluster[FIELD_BYTES];
     char user[FIELD_BYTES];
-    int64_t start_seconds;
+    int64_t start_seconds; /* since 1970 */
     int64_t restarts;
-    int64_t step;
-    int64_t step_nodes;
+    int64_t step;       /* Slurm numbers each srun of a job */
+    int64_t step_nodes; /* how many nodes that step has */
     int64_t rank;
-    bool key_is_name; /* not a serial number, so the next job may well have the same */
-    bool is_session;  /* a shell or a pod, in which programs come and go on one node */
+    bool id_is_name;        /* the user chose `id`, so a later job may have the same */
+    bool holds_many_runs;   /* a shell or a single pod: each program started in it is a run */
+    bool mpirun_avoids_ssh; /* mpirun starts remote ranks through the scheduler */
 };
-
-void job_find(struct job *job, const struct surroundings *surroundings);
-
-/* For the table of starters. */
-void job_refine_slurm(struct job *job, const struct surroundings *surroundings);
-void job_refine_pbs(struct job *job, const struct surroundings *surroundings);
-void job_refine_lsf(struct job *job, const struct surroundings *surroundings);
-void job_refine_kubernetes(struct job *job, const struct surroundings *surroundings);
 
 #endif

@@ -23,8 +23,8 @@ static char *end_of_pair(char *text)
     return at + strcspn(at, ",");
 }
 
-/* Makes `text` fit for a batch where it lies, as it can only get shorter. */
-static char *tidy(char *text, char complaint[FIELD_BYTES])
+/* Removes blanks and quotes around `text` and makes it a valid field. It can only get shorter. */
+static char *clean_in_place(char *text, char complaint[FIELD_BYTES])
 {
     char field[FIELD_BYTES];
     if (!field_copy(field, text))
@@ -48,8 +48,8 @@ static void add_pair(struct labels *labels, char *pair, char complaint[FIELD_BYT
         return;
     }
     *equals = '\0';
-    const char *name = tidy(pair, complaint);
-    const char *value = tidy(equals + 1, complaint);
+    const char *name = clean_in_place(pair, complaint);
+    const char *value = clean_in_place(equals + 1, complaint);
     if (!*name || !*value)
         return;
     size_t place = 0;

@@ -1,4 +1,4 @@
-/* BANKWATCH_LABELS: name=value pairs between commas, as people type them. */
+/* Parses BANKWATCH_LABELS: name=value pairs with commas between them, and optional quotes. */
 #ifndef BANKWATCH_LABELS_H
 #define BANKWATCH_LABELS_H
 
@@ -14,7 +14,7 @@ struct labels {
     char *text; /* owned; `items` point into it */
 };
 
-/* Keeps what makes sense of `text`, and complains of the rest. False without memory. */
+/* Keeps the valid pairs, and describes the others in `complaint`. False if out of memory. */
 bool labels_parse(struct labels *labels, const char *text, char complaint[FIELD_BYTES]);
 void labels_free(struct labels *labels);
 

@@ -1,27 +1,31 @@
-/* The launchers between a process and its job or shell, taken together. */
+/* How a process was launched: what all the launchers between it and its job or shell say. */
 #ifndef BANKWATCH_LAUNCH_H
 #define BANKWATCH_LAUNCH_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "starters.h"
+#include "launchers.h"
+#include "process_info.h"
 
-/* Each hash is 0 if there was nothing to make it from. */
+/* Members that `struct launcher` also has are explained there. */
 struct launch {
-    const struct starter *launcher; /* the outermost; NULL outside any */
-    const struct process *origin;   /* the launcher on this node, else the program's main process */
-    int64_t rank;                   /* the innermost launcher's */
+    const struct launcher *launcher; /* the outermost; NULL if there is none */
+    /* The ancestor that all ranks on this node share: the launcher's process or, without one, the
+     * program's main process. */
+    const struct process *root_process;
+    int64_t rank; /* from the innermost launcher */
     int64_t nodes;
-    bool spans_nodes; /* or may do */
-    bool token_is_fresh;
-    bool has_own_daemons;
-    uint64_t token;
-    uint64_t rendezvous;
+    bool spans_nodes; /* also where that cannot be ruled out */
+    bool id_is_generated;
+    bool starts_own_daemons;
+    /* Hashes of these values, or 0 where they are not set. */
+    uint64_t id;
+    uint64_t port;
     uint64_t address;
 };
 
-/* `launch` points into `surroundings`. */
-void launch_find(struct launch *launch, const struct surroundings *surroundings);
+/* `launch` points into `info` afterwards. */
+void launch_find(struct launch *launch, const struct process_info *info);
 
 #endif

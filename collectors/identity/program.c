@@ -4,16 +4,16 @@
 
 #include "text.h"
 
-/* These run the script that follows their options. */
-#define RUNNER_NAMES "torchrun torch.distributed.run torch.distributed.launch cProfile"
+/* Wrappers: each runs the script that follows its own options. */
+#define WRAPPER_NAMES "torchrun torch.distributed.run torch.distributed.launch cProfile"
 
-/* Their other options all take a value. */
-#define RUNNER_SWITCHES                                                                            \
+/* The wrappers' options that take no value. All their others take one. */
+#define WRAPPER_FLAGS                                                                              \
     "-m --module --standalone --no-python --no_python --run-path --run_path --use-env --use_env "  \
     "--virtual-local-rank --virtual_local_rank"
 
-/* Python programs that only ever work for their parent. */
-#define HELPER_NAMES "joblib.externals.loky.backend.popen_loky_posix compile_worker"
+/* Python programs that are always a worker of their parent process. */
+#define WORKER_NAMES "joblib.externals.loky.backend.popen_loky_posix compile_worker"
 
 /* What an interpreter was asked to run. */
 struct target {
@@ -62,14 +62,14 @@ static struct target python_target(const char *const *arguments)
     return (struct target){.script = *at, .arguments = at + 1};
 }
 
-static const char *const *skip_runner_options(const char *const *at)
+static const char *const *skip_wrapper_options(const char *const *at)
 {
     while (*at && (*at)[0] == '-') {
         const char *option = *at++;
         if (strcmp(option, "--") == 0)
             break;
         bool holds_value = strchr(option, '=') || (option[1] != '-' && strlen(option) > 2);
-        if (!holds_value && !field_is_among(option, strlen(option), RUNNER_SWITCHES) && *at &&
+        if (!holds_value && !field_is_one_of(option, strlen(option), WRAPPER_FLAGS) && *at &&
             (*at)[0] != '-')
             at++;
     }
@@ -89,8 +89,8 @@ static void name_of_path(char name[FIELD_BYTES], const char *path)
     field_copy(name, field_base_name(whole));
 }
 
-/* A process that sets its title may leave its whole command line in the first argument. Only a
- * path can have blanks of its own. */
+/* A process that sets its title may leave its whole command line in the first argument. The name
+ * then ends at the first blank. A path may contain blanks, so it ends at the first option. */
 static void name_of_title(char name[FIELD_BYTES], const char *title)
 {
     char command[FIELD_BYTES];
@@ -111,9 +111,9 @@ static void name_of_command(char name[FIELD_BYTES], const char *const *arguments
         if (runs_python(arguments))
             target = python_target(arguments);
         name_of_path(name, target.script ? target.script : "python");
-        if (!field_is_among(name, strlen(name), RUNNER_NAMES))
+        if (!field_is_one_of(name, strlen(name), WRAPPER_NAMES))
             break;
-        arguments = skip_runner_options(target.arguments);
+        arguments = skip_wrapper_options(target.arguments);
     }
 }
 
@@ -129,13 +129,13 @@ void program_name(char name[FIELD_BYTES], const char *const *arguments)
         field_copy(name, "unknown");
 }
 
-/* Such as VLLM::Worker_TP0, which replaces a Python command line. */
+/* Workers of vLLM and Ray replace their command line with a title such as VLLM::Worker_TP0. */
 static bool has_worker_title(const char *const *arguments)
 {
     return arguments[0] && strstr(arguments[0], "::");
 }
 
-static bool works_for(const struct process *child, const struct process *parent)
+static bool is_worker_of(const struct process *child, const struct process *parent)
 {
     if (!child->arguments[0] || !parent->arguments[0])
         return false;
@@ -144,19 +144,19 @@ static bool works_for(const struct process *child, const struct process *parent)
     program_name(parent_name, parent->arguments);
     if (strcmp(name, parent_name) == 0)
         return true;
-    /* An orphan's new parent is no part of the program. */
+    /* A worker whose parent has died gets a new one, such as init, which is not the program. */
     if (!runs_python(parent->arguments) && !has_worker_title(parent->arguments))
         return false;
     const char *code = runs_python(child->arguments) ? python_target(child->arguments).code : NULL;
     return (code && strstr(code, "from multiprocessing.")) || has_worker_title(child->arguments) ||
-           field_is_among(name, strlen(name), HELPER_NAMES);
+           field_is_one_of(name, strlen(name), WORKER_NAMES);
 }
 
-size_t program_main_process(const struct surroundings *surroundings)
+size_t program_main_process(const struct process_info *info)
 {
     size_t place = 0;
-    while (place + 1 < surroundings->lineage_count &&
-           works_for(&surroundings->lineage[place], &surroundings->lineage[place + 1]))
+    while (place + 1 < info->ancestry_count &&
+           is_worker_of(&info->ancestry[place], &info->ancestry[place + 1]))
         place++;
     return place;
 }

@@ -1,4 +1,5 @@
-/* What a command line runs, seen through Python and torchrun, and which processes work for it. */
+/* Names the program that a command line runs: for `python train.py` that is train.py, not python.
+ * Also tells a program's worker processes from its main one. */
 #ifndef BANKWATCH_PROGRAM_H
 #define BANKWATCH_PROGRAM_H
 
@@ -6,7 +7,7 @@
 #include <stddef.h>
 
 #include "field.h"
-#include "surroundings.h"
+#include "process_info.h"
 
 /* The name of the script, module or program; never one of its arguments, and never empty. */
 void program_name(char name[FIELD_BYTES], const char *const *arguments);
@@ -14,8 +15,8 @@ void program_name(char name[FIELD_BYTES], const char *const *arguments);
 /* Whether `name` is that of a Python interpreter, such as python3.12. */
 bool program_is_python(const char *name);
 
-/* The place in the lineage of the program's main process: 0, unless this is a worker that it forked
- * or spawned. */
-size_t program_main_process(const struct surroundings *surroundings);
+/* The index of the program's main process in `info->ancestry`. It is 0 unless this process is a
+ * worker that the program forked or spawned. */
+size_t program_main_process(const struct process_info *info);
 
 #endif

@@ -36,47 +36,49 @@ static void add_day(struct buffer *id, int64_t time_ns)
     buffer_format(id, "-%.4s%.2s%.2s", text, text + strlen("YYYY-"), text + strlen("YYYY-MM-"));
 }
 
-static void add_process(struct buffer *id, const struct surroundings *surroundings,
+static void add_process(struct buffer *id, const struct process_info *info,
                         const struct launch *launch)
 {
-    uint64_t machine = hash_text(surroundings->pid_space, surroundings->host);
-    add_count(id, launch->origin->pid);
-    add_hash(id, combine(combine(machine, (uint64_t)launch->origin->start_ticks), launch->token));
+    uint64_t machine = hash_text(info->pid_scope, info->host);
+    add_count(id, launch->root_process->pid);
+    add_hash(id,
+             combine(combine(machine, (uint64_t)launch->root_process->start_ticks), launch->id));
 }
 
 static void add_job(struct buffer *id, const struct job *job)
 {
-    add_text(id, job->cluster[0] ? job->cluster : job->scheduler->name);
-    if (job->key_is_name)
+    add_text(id, job->cluster[0] ? job->cluster : job->scheduler);
+    if (job->id_is_name)
         add_text(id, job->user);
-    add_text(id, job->key);
+    add_text(id, job->id);
     add_count(id, job->start_seconds);
     add_count(id, job->restarts);
 }
 
-/* A launch may also be spread over several steps, one srun for each node. */
+/* Whether all ranks are in this one step. They are not if each node has its own srun, or if mpirun
+ * uses a step only to reach the other nodes. */
 static bool step_covers_launch(const struct job *job, const struct launch *launch)
 {
-    return job->step != NOT_MEASURED && !launch->has_own_daemons &&
+    return job->step != NOT_MEASURED && !launch->starts_own_daemons &&
            (job->step_nodes == NOT_MEASURED || launch->nodes <= job->step_nodes);
 }
 
-bool run_id_ranks_share_job(const struct job *job, const struct launch *launch)
+bool run_id_all_ranks_see_job(const struct job *job, const struct launch *launch)
 {
-    bool may_use_ssh = launch->has_own_daemons && launch->spans_nodes && launch->token_is_fresh;
-    return job->scheduler && (job->scheduler->reaches_remote_ranks || !may_use_ssh);
+    bool may_use_ssh = launch->starts_own_daemons && launch->spans_nodes && launch->id_is_generated;
+    return job->scheduler && (job->mpirun_avoids_ssh || !may_use_ssh);
 }
 
-void run_id_compose(struct buffer *id, const struct surroundings *surroundings,
-                    const struct job *job, const struct launch *launch, const char *commit)
+void run_id_compose(struct buffer *id, const struct process_info *info, const struct job *job,
+                    const struct launch *launch, const char *commit)
 {
-    bool in_job = run_id_ranks_share_job(job, launch);
+    bool in_job = run_id_all_ranks_see_job(job, launch);
     if (in_job)
         add_job(id, job);
-    if (!launch->spans_nodes && (!in_job || job->is_session)) {
+    if (!launch->spans_nodes && (!in_job || job->holds_many_runs)) {
         if (!in_job)
-            buffer_format(id, "%.*s", (int)strcspn(surroundings->host, "."), surroundings->host);
-        add_process(id, surroundings, launch);
+            buffer_format(id, "%.*s", (int)strcspn(info->host, "."), info->host);
+        add_process(id, info, launch);
         return;
     }
     if (!in_job)
@@ -86,16 +88,16 @@ void run_id_compose(struct buffer *id, const struct surroundings *surroundings,
         add_count(id, job->step);
         if (job->start_seconds != NOT_MEASURED)
             return;
-    } else if (launch->token_is_fresh) {
-        add_hash(id, launch->token);
+    } else if (launch->id_is_generated) {
+        add_hash(id, launch->id);
         return;
     } else {
-        if (!in_job || job->key_is_name)
-            add_day(id, launch->origin->start_ns);
-        /* Launches that each keep to one node of a job have nothing in common but the job. */
+        if (!in_job || job->id_is_name)
+            add_day(id, launch->root_process->start_ns);
+        /* Separate launches on single nodes of one job are one run, so they add nothing. */
         if (launch->spans_nodes)
-            add_hash(id, combine(combine(launch->token, launch->rendezvous),
-                                 in_job && job->key[0] ? 0 : launch->address));
+            add_hash(id, combine(combine(launch->id, launch->port),
+                                 in_job && job->id[0] ? 0 : launch->address));
     }
     if (commit[0])
         add_hash(id, hash_text(HASH_START, commit));

@@ -1,4 +1,4 @@
-#include "surroundings.h"
+#include "process_info.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -24,8 +24,8 @@
 #define STAT_START_TICKS 22
 
 struct storage {
-    struct surroundings surroundings; /* first, so that each pointer converts to the other */
-    void *lists[2 * LINEAGE_MAX_PROCESSES + 1];
+    struct process_info info; /* first, so that each pointer converts to the other */
+    void *lists[2 * MAX_ANCESTRY + 1];
     size_t list_count;
     struct buffer scratch;
     bool out_of_memory;
@@ -81,7 +81,7 @@ static const char *const *keep_list(struct storage *storage)
 
 static void read_environment(struct storage *storage)
 {
-    /* Another thread's setenv may move the array, so it is walked once and at once. */
+    /* Another thread's setenv may move the array, so it is copied in one quick pass. */
     for (char **entry = environ; entry; entry++) {
         const char *text = *entry;
         if (!text)
@@ -89,10 +89,11 @@ static void read_environment(struct storage *storage)
         buffer_append(&storage->scratch, text, strlen(text) + 1);
     }
     storage->out_of_memory |= storage->scratch.failed;
-    storage->surroundings.environment = keep_list(storage);
+    storage->info.environment = keep_list(storage);
 }
 
-/* The name may hold spaces and brackets, so fields are counted from its end. 0 if missing. */
+/* The process's name may hold spaces and brackets, so fields are counted from where the name ends.
+ * 0 if the field is missing. */
 static int64_t stat_field(const char *stat, int field)
 {
     const char *at = strrchr(stat, ')');
@@ -110,15 +111,15 @@ static int64_t time_of_ticks_ns(int64_t ticks)
     return time_now_ns() - (uptime.tv_sec - ticks / ticks_per_second) * SECOND_NS;
 }
 
-static void read_lineage(struct storage *storage)
+static void read_ancestry(struct storage *storage)
 {
-    struct surroundings *surroundings = &storage->surroundings;
+    struct process_info *info = &storage->info;
     int64_t pid = 0;
     do {
         const char *stat = read_process_file(storage, pid, "stat");
         if (!*stat && pid != 0)
             break;
-        struct process *process = &surroundings->lineage[surroundings->lineage_count++];
+        struct process *process = &info->ancestry[info->ancestry_count++];
         process->pid = *stat ? strtoll(stat, NULL, 10) : getpid();
         process->start_ticks = stat_field(stat, STAT_START_TICKS);
         process->start_ns = time_of_ticks_ns(process->start_ticks);
@@ -127,14 +128,15 @@ static void read_lineage(struct storage *storage)
             buffer_append_text(&storage->scratch, program_invocation_name);
         process->arguments = keep_list(storage);
         read_process_file(storage, pid, "environ");
-        process->first_environment = keep_list(storage);
+        process->initial_environment = keep_list(storage);
         pid = parent;
-    } while (pid > 0 && surroundings->lineage_count < LINEAGE_MAX_PROCESSES);
+    } while (pid > 0 && info->ancestry_count < MAX_ANCESTRY);
 }
 
-static uint64_t read_pid_space(struct storage *storage)
+static uint64_t read_pid_scope(struct storage *storage)
 {
-    /* Without /proc a process id says nothing about which execution this is. */
+    /* Without /proc, a reused process id cannot be told from the first use. A random value keeps
+     * the two executions apart. */
     if (!*read_process_file(storage, 0, "stat"))
         return hash_random();
     uint64_t hash = hash_text(HASH_START, read_file(storage, "/proc/sys/kernel/random/boot_id"));
@@ -167,37 +169,37 @@ static void read_pod(struct storage *storage)
     snprintf(storage->pod_namespace, sizeof storage->pod_namespace, "%.*s",
              (int)strcspn(name, " \r\n"), name);
     if (storage->pod_namespace[0])
-        storage->surroundings.pod_namespace = storage->pod_namespace;
-    storage->surroundings.pod_on_host_network =
+        storage->info.pod_namespace = storage->pod_namespace;
+    storage->info.pod_on_host_network =
         text_starts_with(read_file(storage, "/etc/hosts"), HOST_NETWORK_HEADING);
 }
 
-struct surroundings *surroundings_create(void)
+struct process_info *process_info_create(void)
 {
     struct storage *storage = calloc(1, sizeof *storage);
     if (!storage)
         return NULL;
-    struct surroundings *surroundings = &storage->surroundings;
-    surroundings->host = storage->host;
-    surroundings->account = storage->account;
+    struct process_info *info = &storage->info;
+    info->host = storage->host;
+    info->account = storage->account;
     read_environment(storage);
-    read_lineage(storage);
+    read_ancestry(storage);
     read_account(storage);
     read_pod(storage);
-    surroundings->pid_space = read_pid_space(storage);
+    info->pid_scope = read_pid_scope(storage);
     if (gethostname(storage->host, sizeof storage->host - 1) != 0 || !storage->host[0])
         text_copy(storage->host, sizeof storage->host, "localhost");
     buffer_free(&storage->scratch);
     if (storage->out_of_memory) {
-        surroundings_destroy(surroundings);
+        process_info_destroy(info);
         return NULL;
     }
-    return surroundings;
+    return info;
 }
 
-void surroundings_destroy(struct surroundings *surroundings)
+void process_info_destroy(struct process_info *info)
 {
-    struct storage *storage = (struct storage *)surroundings;
+    struct storage *storage = (struct storage *)info;
     if (!storage)
         return;
     for (size_t i = 0; i < storage->list_count; i++)

@@ -1,8 +1,9 @@
 /* The BANKWATCH_ variables, and the limits that hold whatever the environment says. */
 #include <string.h>
 
+#include "launchers.h"
 #include "scene.h"
-#include "starters.h"
+#include "schedulers.h"
 #include "text.h"
 #include "unit.h"
 
@@ -175,12 +176,18 @@ static void random_environment(struct buffer *text, uint64_t *seed)
              "BANKWATCH_CLUSTER USER SLURM_JOB_ID_HET_GROUP_0 SLURM_JOB_ID_HET_GROUP_1 "
              "SLURM_PTY_PORT PBS_ARRAYID LSB_JOBFILENAME",
              3, seed);
-    for (size_t i = 0; i < starter_count; i++) {
-        const struct starter *row = &starters[i];
-        const char *const lists[] = {
-            row->job_name, row->array_job, row->array_index, row->user, row->cluster, row->start,
-            row->step,     row->rank,      row->local_size,  row->size, row->token,   row->address};
-        set_some(text, row->marker, 4, seed);
+    for (size_t i = 0; i < scheduler_count; i++) {
+        const struct scheduler *row = &schedulers[i];
+        const char *const lists[] = {row->job_name, row->array_job, row->array_index, row->user,
+                                     row->cluster,  row->start,     row->step,        row->rank};
+        set_some(text, row->detected_by, 4, seed);
+        for (size_t j = 0; j < COUNT_OF(lists); j++)
+            set_some(text, lists[j], 2, seed);
+    }
+    for (size_t i = 0; i < launcher_count; i++) {
+        const struct launcher *row = &launchers[i];
+        const char *const lists[] = {row->rank, row->local_size, row->size, row->id, row->address};
+        set_some(text, row->detected_by, 4, seed);
         for (size_t j = 0; j < COUNT_OF(lists); j++)
             set_some(text, lists[j], 2, seed);
     }
@@ -199,21 +206,21 @@ static void check_text(const char *text)
     }
 }
 
-static void any_surroundings_give_a_valid_run(void **state)
+static void any_environment_gives_a_valid_run(void **state)
 {
     (void)state;
     uint64_t seed = 1;
     for (int round = 0; round < 4000; round++) {
-        struct buffer environment = {0}, lineage = {0}, host = {0};
+        struct buffer environment = {0}, ancestry = {0}, host = {0};
         random_environment(&environment, &seed);
         for (uint64_t words = random_below(&seed, 8); words > 0; words--) {
-            append_junk(&lineage, &seed);
-            buffer_append_text(&lineage, random_below(&seed, 4) ? " " : " < ");
+            append_junk(&ancestry, &seed);
+            buffer_append_text(&ancestry, random_below(&seed, 4) ? " " : " < ");
         }
         buffer_append_text(&host, "n");
         append_junk(&host, &seed);
         struct scene scene = {.environment = buffer_text(&environment),
-                              .lineage = buffer_text(&lineage),
+                              .ancestry = buffer_text(&ancestry),
                               .host = buffer_text(&host)};
         struct identity *identity = scene_identity(&scene), *again = scene_identity(&scene);
         const struct batch_run *run = identity_run(identity);
@@ -234,7 +241,7 @@ static void any_surroundings_give_a_valid_run(void **state)
         identity_destroy(identity);
         identity_destroy(again);
         buffer_free(&environment);
-        buffer_free(&lineage);
+        buffer_free(&ancestry);
         buffer_free(&host);
     }
 }
@@ -248,7 +255,7 @@ int main(void)
         cmocka_unit_test(shortening_keeps_texts_distinct),
         cmocka_unit_test(labels_are_read_as_people_type_them),
         cmocka_unit_test(labels_stop_at_the_limit),
-        cmocka_unit_test(any_surroundings_give_a_valid_run),
+        cmocka_unit_test(any_environment_gives_a_valid_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

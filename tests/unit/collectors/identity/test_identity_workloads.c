@@ -51,7 +51,7 @@ static void programs_are_named_without_their_arguments(void **state)
         {"", "ada/unknown"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        check_workload((struct scene){.lineage = cases[i][0]}, cases[i][1]);
+        check_workload((struct scene){.ancestry = cases[i][0]}, cases[i][1]);
 }
 
 static void job_names_lose_what_changes(void **state)
