@@ -20,7 +20,10 @@ struct job {
     int64_t step;       /* Slurm numbers each srun of a job */
     int64_t step_nodes; /* how many nodes that step has */
     int64_t rank;
-    bool id_is_name;        /* the user chose `id`, so a later job may have the same */
+    uint64_t instance;      /* a hash of what tells jobs with the same `id` apart, or 0 */
+    bool id_is_name;        /* `id` is a name in the user's namespace, not a serial number */
+    bool id_is_unique;      /* although a name, it cannot come again with the same `instance` */
+    bool is_one_run;        /* all its processes are one run, whatever launched them */
     bool holds_many_runs;   /* a shell or a single pod: each program started in it is a run */
     bool mpirun_avoids_ssh; /* mpirun starts remote ranks through the scheduler */
 };

@@ -25,10 +25,15 @@ static bool cut_last_word(char *name, const char *characters, size_t min_bytes, 
     return true;
 }
 
+bool pod_name_cut_random_ending(char name[FIELD_BYTES])
+{
+    return cut_last_word(name, GENERATED_CHARACTERS, GENERATED_BYTES, GENERATED_BYTES);
+}
+
 void pod_name_cut_to_owner(char name[FIELD_BYTES], bool indexed)
 {
     name[strcspn(name, ".")] = '\0';
-    bool generated = cut_last_word(name, GENERATED_CHARACTERS, GENERATED_BYTES, GENERATED_BYTES);
+    bool generated = pod_name_cut_random_ending(name);
     /* Kubernetes shortens a long name to make room for the ending, and so drops the dash. */
     char *ending = name + POD_NAME_MAX_BYTES - GENERATED_BYTES;
     if (!generated && strlen(name) == POD_NAME_MAX_BYTES &&

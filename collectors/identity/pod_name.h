@@ -10,7 +10,10 @@
  * gpt-worker-3 becomes gpt. `indexed` says that the pod belongs to an indexed Job or a JobSet. */
 void pod_name_cut_to_owner(char name[FIELD_BYTES], bool indexed);
 
-/* Removes random endings and the hashes of pod templates: serve-7d9f8b6c5d becomes serve. */
+/* Removes one ending of five random characters, such as -x7k2p. False if there is none. */
+bool pod_name_cut_random_ending(char name[FIELD_BYTES]);
+
+/* Removes all random endings and the hashes of pod templates: serve-7d9f8b6c5d becomes serve. */
 void pod_name_cut_hashes(char name[FIELD_BYTES]);
 
 #endif

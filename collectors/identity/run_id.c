@@ -53,6 +53,7 @@ static void add_job(struct buffer *id, const struct job *job)
     add_text(id, job->id);
     add_count(id, job->start_seconds);
     add_count(id, job->restarts);
+    add_hash(id, job->instance);
 }
 
 /* Whether all ranks are in this one step. They are not if each node has its own srun, or if mpirun
@@ -84,7 +85,11 @@ void run_id_compose(struct buffer *id, const struct process_info *info, const st
     if (!in_job)
         add_text(id, launch->launcher->name);
 
-    if (in_job && step_covers_launch(job, launch)) {
+    bool needs_day = !in_job || (job->id_is_name && !job->id_is_unique);
+    if (in_job && job->is_one_run) {
+        if (needs_day)
+            add_day(id, launch->root_process->start_ns);
+    } else if (in_job && step_covers_launch(job, launch)) {
         add_count(id, job->step);
         if (job->start_seconds != NOT_MEASURED)
             return;
@@ -92,7 +97,7 @@ void run_id_compose(struct buffer *id, const struct process_info *info, const st
         add_hash(id, launch->id);
         return;
     } else {
-        if (!in_job || job->id_is_name)
+        if (needs_day)
             add_day(id, launch->root_process->start_ns);
         /* Separate launches on single nodes of one job are one run, so they add nothing. */
         if (launch->spans_nodes)

@@ -176,6 +176,10 @@ static void random_environment(struct buffer *text, uint64_t *seed)
              "BANKWATCH_CLUSTER USER SLURM_JOB_ID_HET_GROUP_0 SLURM_JOB_ID_HET_GROUP_1 "
              "SLURM_PTY_PORT PBS_ARRAYID LSB_JOBFILENAME",
              3, seed);
+    set_some(text,
+             "RAY_CLUSTER_NAME RAY_JOB_ID LWS_LEADER_ADDRESS LWS_GROUP_SIZE BANKWATCH_LWS_NAME "
+             "BANKWATCH_JOBSET_NAME BANKWATCH_VOLCANO_JOB BANKWATCH_VOLCANO_GROUP VC_A_HOSTS VC_",
+             4, seed);
     for (size_t i = 0; i < scheduler_count; i++) {
         const struct scheduler *row = &schedulers[i];
         const char *const lists[] = {row->job_name, row->array_job, row->array_index, row->user,
