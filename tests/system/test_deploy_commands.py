@@ -47,30 +47,37 @@ class SamplerUnitTest(FolderTestCase):
 class ContainerfileTest(FolderTestCase):
     text = (DEPLOY / "Containerfile").read_text().replace("\\\n", "")
 
-    def build_first_stage(self, cupti_version):
+    def build_stage(self, stage, cupti_version):
         files = "cuda/targets/x86_64-linux"
         self.write(f"{files}/include/cupti_version.h",
                    f"#define CUPTI_API_VERSION {cupti_version}\n")
         for name in ("cupti.so.2025", "nvperf_host.so", "nvperf_target.so", "cupti_static.a"):
             library = self.write(f"{files}/lib/lib{name}")
-        library.with_name("libcupti.so").unlink(missing_ok=True)
         library.with_name("libcupti.so").symlink_to("libcupti.so.2025")
-        commands = re.findall(r"^RUN (.*)", self.text.split("\nFROM ")[1], re.MULTILINE)
+        lines = self.text.split(f" AS {stage}\n")[1].split("\nFROM ")[0]
+        commands = re.findall(r"^RUN (.*)", lines, re.MULTILINE)
         script = "".join(f"({command}) || exit\n" for command in commands)
         script = script.replace("/usr/local/", "./").replace(" /cupti", " ./cupti")
         return subprocess.run(["sh", "-c", script], cwd=self.folder, capture_output=True, text=True)
 
-    def test_the_default_cuda_can_sample_conflicts(self):
-        version = re.search(r"CUDA_IMAGE=nvidia/cuda:(\d+)\.(\d+)\.\d+-devel", self.text).groups()
-        self.assertGreaterEqual(tuple(map(int, version)), (12, 9))
-
-    def test_cupti_12_8_is_refused(self):
-        result = self.build_first_stage(26)
-        self.assertEqual(result.returncode, 1)
-        self.assertIn("CUDA 12.9 or later", result.stderr)
-
-    def test_cupti_12_9_is_copied_with_the_libraries_that_it_loads(self):
-        self.assertEqual(self.build_first_stage(27).returncode, 0)
+    def assert_copies_cupti_with_what_it_loads(self, stage, cupti_version):
+        self.assertEqual(self.build_stage(stage, cupti_version).returncode, 0)
         self.assertEqual({path.name for path in (self.folder / "cupti").iterdir() if path.exists()},
                          {"libcupti.so", "libcupti.so.2025", "libnvperf_host.so",
                           "libnvperf_target.so"})
+
+    def test_the_sampler_may_choose_between_cuda_12_9_and_13(self):
+        older, newer = re.findall(r"CUDA_IMAGE=nvidia/cuda:(\d+\.\d+)\.\d+-devel", self.text)
+        self.assertEqual((older, newer.split(".")[0]), ("12.9", "13"))
+        self.assertNotIn("BANKWATCH_CUPTI", self.text)
+
+    def test_cupti_12_8_is_refused(self):
+        result = self.build_stage("cuda", 26)
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("CUDA 12.9 or later", result.stderr)
+
+    def test_cupti_12_9_is_copied(self):
+        self.assert_copies_cupti_with_what_it_loads("cuda", 27)
+
+    def test_cupti_13_is_copied(self):
+        self.assert_copies_cupti_with_what_it_loads("newer-cuda", 130101)
