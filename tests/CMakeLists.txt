@@ -18,6 +18,23 @@ function(unit_test path)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77)
 endfunction()
 
+# fuzz_test(NAME target...) builds fuzz_NAME.c as a short seeded test. Built by clang with
+# BANKWATCH_LIBFUZZER, it is also a libFuzzer program, libfuzz_NAME.
+option(BANKWATCH_LIBFUZZER "Also build the fuzz targets for libFuzzer (needs clang)" OFF)
+set(fuzz_support ${CMAKE_CURRENT_SOURCE_DIR}/support/fuzz)
+function(fuzz_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 fuzz "" ROUNDS "")
+  include_directories(${fuzz_support})
+  add_executable(test_fuzz_${name} fuzz_${name}.c ${fuzz_support}/mutator.c)
+  target_link_libraries(test_fuzz_${name} PRIVATE test_support ${fuzz_UNPARSED_ARGUMENTS})
+  add_test(NAME fuzz_${name} COMMAND test_fuzz_${name} ${fuzz_ROUNDS})
+  set_tests_properties(fuzz_${name} PROPERTIES TIMEOUT 300)
+  if(BANKWATCH_LIBFUZZER)
+    add_executable(libfuzz_${name} fuzz_${name}.c ${fuzz_support}/libfuzzer.c)
+    target_link_libraries(libfuzz_${name} PRIVATE ${fuzz_UNPARSED_ARGUMENTS} -fsanitize=fuzzer)
+  endif()
+endfunction()
+
 add_subdirectory(double)
 add_subdirectory(gpu)
 add_subdirectory(bench)
