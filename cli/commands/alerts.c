@@ -1,4 +1,4 @@
-/* bankwatch alerts: how the daemon's receivers fare, and a test alert for them. */
+/* bankwatch alerts: shows how delivery to each receiver is going, or sends them a test alert. */
 #include <string.h>
 #include <time.h>
 
@@ -17,7 +17,8 @@ static const struct table_column columns[] = {
     {"ERROR", "error", .cell = cell_text},
 };
 
-/* Sets the status. A receiver has answered once the test is gone, or it has failed anew. */
+/* Also sets the exit status. A receiver has answered once its test alert is no longer pending, or
+ * once it has failed again since `at_first`. */
 static bool all_have_answered(struct query *query, const cJSON *at_first)
 {
     bool all = true;

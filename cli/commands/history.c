@@ -49,7 +49,8 @@ static bool is_whole_name(const char *name, const char *wanted)
     return false;
 }
 
-/* The only candidate or, as for "transpose" beside "transpose_padded", the only whole match. */
+/* Picks the only candidate. Of several, picks the only one that has exactly that name: "transpose"
+ * rather than "transpose_padded". */
 static cJSON *choose(const struct query *query, const char *wanted)
 {
     cJSON *items = query_items(query), *chosen = NULL;
@@ -97,7 +98,7 @@ static const cJSON *find_kernel(struct query *query, const char *wanted)
     if (api_get(query->client, &query->path, &query->reply, &query->failure) &&
         api_text(query->reply.json, "id", NULL))
         return query->reply.json;
-    /* Without a reply there is no point in asking again. */
+    /* If the daemon did not answer at all, a search by name would fail too. */
     if (query->reply.http.status == 0)
         return NULL;
 

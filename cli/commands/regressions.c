@@ -61,7 +61,7 @@ static int count_open(const cJSON *items)
     return count;
 }
 
-/* An empty list means little where nothing was measured, as for a mistyped workload. */
+/* An empty list is no good news if nothing was measured, as for a mistyped workload. */
 static bool append_coverage(struct query *query)
 {
     struct api_reply kernels = {0};
@@ -75,7 +75,7 @@ static bool append_coverage(struct query *query)
     return fetched;
 }
 
-/* Nor does it mean much where no run is judged. */
+/* It is no good news either if no run has been judged. */
 static bool append_baseline(struct query *query)
 {
     struct api_reply runs = {0};
@@ -93,7 +93,8 @@ static bool append_baseline(struct query *query)
     return fetched;
 }
 
-/* So that a script which has just sent a run sees its verdict. A busy daemon is always behind. */
+/* Waits for the daemon to judge what it has, so that a script which has just sent a run sees the
+ * verdict. The wait is limited, as a busy daemon is always a little behind. */
 static bool fetch_when_judged(struct query *query)
 {
     for (int tries = 1; query_list(query); tries++) {

@@ -42,7 +42,7 @@ static void beat_if_due(void *context)
         return;
     struct failure failure;
     bool is_taken = heartbeat_send(shipper->client, shipper->waiting, shipper->dropped, &failure);
-    /* With batches waiting, the same cause is logged for them. */
+    /* If batches are stalled too, their message already gives the cause. */
     if (!is_taken && !node->heartbeats_fail && !shipper->has_stalled && !command_must_stop)
         command_say("cannot send a heartbeat: %s", failure.message);
     node->heartbeats_fail = !is_taken;
@@ -50,7 +50,7 @@ static void beat_if_due(void *context)
         time_monotonic_ns() + heartbeat_wait_ns(node->heartbeat_period_ns, hash_random());
 }
 
-/* In pieces, since a signal that comes just before a sleep does not end it. */
+/* Sleeps in short pieces, since a signal that comes just before a sleep does not end it. */
 static void pause_unless_stopped(struct node *node, int64_t pause_ns)
 {
     int64_t until_ns = time_monotonic_ns() + pause_ns;
@@ -119,7 +119,7 @@ static int ship_until_stopped(struct node *node)
     shipper->context = node;
     struct spool_pass previous = {0}, pass;
     command_say("shipping %s to %s", shipper->directory, http_client_server(shipper->client));
-    /* Only at the start is a missing spool likely to be a mistake. */
+    /* A missing spool is fatal only at the start, when it is probably a mistake in the settings. */
     if (!ship_and_sweep(node, &pass))
         return command_fail(&pass.failure);
     while (!command_must_stop) {
@@ -143,7 +143,8 @@ static bool set_cap(const char *directory, int64_t cap_mib, struct failure *fail
     if (error)
         failure_set(failure, "cannot set the cap of spool %s: %s%s", directory, strerror(error),
                     error == EPERM ? "; only root and the spool's owner can" : "");
-    /* A full spool needs its shipper most, and no user should be able to keep it from starting. */
+    /* Go on even if the cap cannot be written. A full spool needs its shipper most, and no user
+     * should be able to keep it from starting. */
     bool is_passing = error == ENOSPC || error == EDQUOT || error == EISDIR;
     if (is_passing)
         command_say("%s", failure->message);

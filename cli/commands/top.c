@@ -5,7 +5,7 @@
 #include "problems.h"
 #include "query.h"
 
-/* Bounds the search through a fleet's clean kernels. */
+/* Limits how far to search for rows, as a fleet may have very many kernels without conflicts. */
 #define MAX_PAGES 20
 
 static bool fetch_page(struct query *query, const char *cursor)
@@ -30,7 +30,7 @@ static bool fill_table(struct query *query, struct kernel_table *table)
     }
 }
 
-/* With --run, that run's, in each workload that has one of that id. */
+/* With --run, the problems of that run. Several workloads may have a run of that id. */
 static bool fetch_problems(struct query *query, cJSON *problems)
 {
     const char *id = settings_text(query->settings, SETTING_ONLY_RUN);

@@ -84,7 +84,7 @@ void cell_append_seconds(struct buffer *cell, double seconds)
         unit++;
     double value = seconds / units[unit].seconds;
     int decimals = value >= 100 || value == 0 ? 0 : value >= 10 ? 1 : 2;
-    /* The factor keeps the division's own error from adding a step. */
+    /* The factor keeps a rounding error of the division from adding one to the last digit. */
     double steps = ceil(value * pow(10, decimals) * (1 - 1e-11));
     buffer_format(cell, "%.*f %s", decimals, steps / pow(10, decimals), units[unit].name);
 }

@@ -212,7 +212,8 @@ static int decimals_of(const struct spelling *spelling, bool is_whole, struct nc
                         notation.decimal_mark == '.' ? "point" : "comma");
         return decimals;
     }
-    /* Nsight Compute writes no three decimals, and no spreadsheet has one mark for two jobs. */
+    /* Where commas separate the cells, a comma is not the decimal mark too. And Nsight Compute
+     * never writes three decimals. */
     if (with_point == with_comma || (notation.separator == ',' && is_whole == (with_point == 0)))
         return with_point;
     failure_set(failure, "can be read in two ways, and no other number tells which; give "

@@ -102,7 +102,8 @@ static bool set_server(struct http_client *client, const char *server, struct fa
                  append_url(&client->shown_url, url) &&
                  (text_starts_with(client->base_url.data, "http://") ||
                   text_starts_with(client->base_url.data, "https://"));
-    /* libcurl would send even these through http_proxy, which has a loopback of its own. */
+    /* libcurl would send even loopback requests through http_proxy, where they would reach the
+     * proxy's own machine. */
     if (valid && is_loopback(host))
         curl_easy_setopt(client->curl, CURLOPT_PROXY, "");
     curl_free(host);

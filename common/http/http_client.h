@@ -50,7 +50,8 @@ bool http_delete(struct http_client *client, const char *path, struct http_reply
 bool http_download(struct http_client *client, const char *path, int fd, struct http_reply *reply,
                    struct failure *failure);
 
-/* Words an unwanted reply, with the fix where its status implies one. `detail` may be NULL. */
+/* Explains a reply that is no success, with the fix if its status implies one. `detail` may be
+ * NULL. */
 void http_explain(const struct http_client *client, const struct http_reply *reply,
                   const char *detail, struct failure *failure);
 

@@ -1,5 +1,5 @@
-/* The first fault sticks in the reading and later ones are dropped, so the fields are read one
- * after another with no check in between. A field that is null, or an empty text, is absent. */
+/* Reads a batch's header. Only the first fault is kept, so the fields can be read one after another
+ * with no check in between. A field that is null, or an empty text, counts as absent. */
 #include "batch_header.h"
 
 #include <math.h>

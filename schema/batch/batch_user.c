@@ -1,5 +1,6 @@
-/* The header is spliced, not printed again: cJSON would change numbers. But cJSON does find where
- * each name and value ends, so no spelling of "user" is seen by the daemon and missed here. */
+/* The new name is spliced into the header's text, because printing the header again with cJSON
+ * would change its numbers. cJSON does find where each name and value ends, so this sees every
+ * spelling of "user" that the daemon would. */
 #include "batch_user.h"
 
 #include <string.h>

@@ -20,11 +20,12 @@
 #define PAD_OR_SWIZZLE "pad each row of the shared array, or swizzle its columns"
 #define REDUCE_FIRST "reduce within the warp and let one thread add the result"
 
-/* These count only with a tile's size, such as 128x64, as people name their own kernels so too. */
+/* These mark a closed kernel only together with a tile's size, such as 128x64, as people use them
+ * in their own kernels' names too. */
 static const char *const chip_prefixes[] = {"ampere_", "turing_", "volta_", "maxwell_"};
 
-/* These count only where a name or a namespace begins. CUTLASS itself is open; only the closed
- * libraries' builds of it have names such as these. */
+/* These mark a closed kernel only at the start of a name or namespace. CUTLASS itself is open; only
+ * the closed libraries' builds of it have such names. */
 static const char *const vendor_names[] = {
     "cublas",     "cudnn",       "cusparse",    "cusolver",      "nvjet_",  "cutlass3x_sm",
     "cutlass_75", "cutlass_80_", "cutlass_70_", "gemv2T_kernel", "gemmSN_",
@@ -108,7 +109,8 @@ static void append_for_line(struct buffer *text, const struct batch_line *line)
         buffer_append_text(text, "lay the data out so that a warp's threads use different banks.");
 }
 
-/* The two sorts of counters come from different launches, so their degrees are compared. */
+/* Loads and stores are counted in other launches than all traffic, so compare their degrees and not
+ * their sums. */
 static bool is_mostly_other_traffic(const struct figures *figures)
 {
     double degree = figures_degree(figures);

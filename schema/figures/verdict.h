@@ -1,4 +1,4 @@
-/* What figures mean, in words. A verdict never claims more than was measured. */
+/* Turns figures into a verdict, which never claims more than was measured. */
 #ifndef BANKWATCH_VERDICT_H
 #define BANKWATCH_VERDICT_H
 

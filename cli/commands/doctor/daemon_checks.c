@@ -7,7 +7,7 @@
 #include "http_token.h"
 #include "times.h"
 
-/* A reply's date is cut to whole seconds, and a proxy may have cached it for another. */
+/* A reply's Date header has whole seconds only, and a proxy may have cached it for one more. */
 #define MOST_OFFSET_NS (3 * SECOND_NS)
 
 static void check_clock(struct checklist *checklist)
@@ -43,7 +43,8 @@ static bool is_refused(const struct api_reply *reply)
     return reply->http.status == 401 || reply->http.status == 403;
 }
 
-/* The daemon looks at the token before the body, so an empty request shows a right. */
+/* The daemon checks the token before the body, so an empty request shows whether the token has a
+ * right, and stores nothing. */
 static bool check_token(struct checklist *checklist, const struct settings *settings,
                         struct http_client *client)
 {

@@ -1,5 +1,5 @@
-/* The checks that need the GPU. Most are read off one measurement: the library itself says why it
- * could not measure, so the doctor cannot disagree with what a job would meet. */
+/* The checks that need the GPU. Most come from one measurement by the library, which itself reports
+ * why it could not measure. So the doctor meets exactly what a job would. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -23,7 +23,7 @@
 #define LONGEST_TROUBLED_PROBE_NS (5 * SECOND_NS)
 #define SMALL_FILE_BYTES 65536
 
-/* The library's problems that belong to a check before the measurement. */
+/* The library's problems that fail one of the earlier checks, and not just the measurement. */
 static const struct {
     const char *code;
     enum check check;
@@ -70,7 +70,7 @@ static bool is_measured(const struct outcome *outcome)
     return outcome->figures.measured_launches > 0;
 }
 
-/* Only busy counters may come right by waiting. */
+/* Waiting helps only if the counters are busy. */
 static bool is_settled(const struct outcome *outcome, int64_t elapsed_ns)
 {
     if (*outcome->problems[CHECK_COUNTERS].message && !is_measured(outcome))
@@ -107,7 +107,7 @@ static void judge_holders(struct checklist *checklist, const struct outcome *out
     buffer_free(&holders);
 }
 
-/* The permission is judged apart, as a sampler makes up for it. */
+/* The permission is judged separately, as a user needs none where there is a sampler. */
 static void judge(struct checklist *checklist, const struct probe *probe,
                   const struct outcome *outcome, const char *how)
 {

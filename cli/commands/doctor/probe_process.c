@@ -14,7 +14,8 @@
 
 #define PAUSE_NS (50 * MILLISECOND_NS)
 
-/* For all that is not launching. A driver without persistence takes seconds for each GPU. */
+/* How long any step but launching may take. A driver without persistence mode takes seconds to
+ * start each GPU. */
 #define PATIENCE_SECONDS 90
 
 /* A site's own settings would change when, how or whether the probe is measured. */

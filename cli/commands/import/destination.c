@@ -48,7 +48,8 @@ void destination_clear_progress(struct destination *destination)
     destination->has_progress_line = false;
 }
 
-/* Only a daemon that says it is busy is waited for: whoever runs an import can run it again. */
+/* Retries only while the daemon says that it is busy. After any other failure, the user can simply
+ * run the import again. */
 static bool post(struct destination *destination, const struct buffer *text, bool *is_new,
                  struct failure *failure)
 {

@@ -1,4 +1,4 @@
-/* Saved batches go on byte for byte, unless a flag changes them. */
+/* Imports saved batches. They are sent byte for byte, unless a flag changes them. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>

@@ -21,8 +21,9 @@ static bool asks_to_end(int signal_number)
            signal_number == SIGTERM;
 }
 
-/* Else a file of ours would take a closed stream's number and receive the report. The program
- * still finds the stream closed. */
+/* Opens /dev/null in place of any closed standard stream. Otherwise a file of ours would get that
+ * stream's number, and the report would be written into it. The program still finds the stream
+ * closed. */
 static void reserve_standard_streams(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -38,7 +39,7 @@ void child_prepare(struct child *child)
     sigaddset(&child->watched, SIGCHLD);
     for (size_t i = 0; i < COUNT_OF(passed_signals); i++)
         sigaddset(&child->watched, passed_signals[i]);
-    /* A failed write of ours must be an error, not the end of the program. */
+    /* A failed write of ours must give an error. A signal would kill us, and so the program too. */
     sigset_t blocked = child->watched;
     sigaddset(&blocked, SIGPIPE);
     sigaddset(&blocked, SIGXFSZ);
@@ -111,7 +112,8 @@ int child_wait(struct child *child)
         child->was_signalled |= asks_to_end(number);
     }
     group_signals_stop(&child->group);
-    /* What ended the program may still be pending here, and is no second request. */
+    /* The signal that ended the program may still be pending here. It must not count as a second
+     * request to stop. */
     while (child_pause(child, 0))
         child->was_signalled = true;
     return status;

@@ -60,8 +60,8 @@ static size_t find_conflicting(const cJSON *report, struct line_row *rows, size_
     return count;
 }
 
-/* The totals know only of the launches that were recorded. Without sampling, nothing stands for
- * those after the exact method has ended, for whatever reason. */
+/* The totals cover only the launches that were recorded. If the exact method ended early and no
+ * sampling took over, the rest of the run is unknown, and the verdict must allow for that. */
 static struct verdict_figures qualified_total(const cJSON *report)
 {
     struct verdict_figures total = api_figures(api_member(report, "total"));
@@ -146,7 +146,8 @@ static void append_wrapped(struct buffer *text, const char *sentences)
     buffer_free(&printable);
 }
 
-/* A kernel is advised on once, by its worst shape. Vendors' are marked in the table instead. */
+/* Each kernel gets advice once, for its worst shape. NVIDIA's closed kernels get none; the table
+ * marks them instead. */
 static void append_advice(struct buffer *text, const cJSON *shapes)
 {
     const char *names[MOST_ADVISED], *advice[MOST_ADVISED];

@@ -42,7 +42,7 @@ bool gate_open(struct gate *gate, const struct settings *settings, struct run_sp
     return !gate->is_local || compare_read_base(&gate->comparison, base, failure);
 }
 
-/* A verdict on a part of the run could pass what the whole would fail. */
+/* With batches missing, a check could pass a run that should fail. */
 static bool is_whole(const struct gate *gate, const struct shipping *shipping,
                      struct failure *failure)
 {
@@ -56,7 +56,7 @@ static bool is_whole(const struct gate *gate, const struct shipping *shipping,
                 http_client_server(shipping->shipper.client));
 }
 
-/* A regression counts before a missing verdict. */
+/* For the exit status, a regression takes precedence over a missing verdict. */
 static int append_verdict(struct buffer *output, struct buffer *json, bool in_json, int status)
 {
     if (in_json && output->length > 1)

@@ -140,8 +140,8 @@ static struct identity *create_own_identity(void)
     return identity;
 }
 
-/* Ranks that each run under their own `bankwatch run` can agree on an id only through the
- * library. Anywhere else, this command is the run. */
+/* Ranks that each run under their own `bankwatch run` must share one id, so the library works it
+ * out from the job. In any other case this command makes a new id. */
 static bool name_run(struct failure *failure)
 {
     struct identity *identity = create_own_identity();
@@ -160,14 +160,16 @@ static bool name_run(struct failure *failure)
     return set_variable("BANKWATCH_RUN", id, failure);
 }
 
-/* What Slurm's prolog found in the submit directory was not named by the user. */
+/* The value that the user gave, or NULL. One that Slurm's prolog found in the submit directory does
+ * not count. */
 static const char *named(const char *given, const char *prolog_variable)
 {
     const char *of_prolog = getenv(prolog_variable);
     return given && of_prolog && strcmp(given, of_prolog) == 0 ? NULL : given;
 }
 
-/* Someone who names the commit may well have built it from another checkout than this one. */
+/* Sets the commit and the branch, unless the user did. A user who names the commit may have built
+ * it elsewhere, so this folder's checkout then counts only if it is at that commit. */
 static bool name_revision(const struct settings *settings, struct failure *failure)
 {
     const char *commit = named(settings->given[SETTING_COMMIT], "BANKWATCH_PROLOG_COMMIT");
@@ -207,7 +209,7 @@ const char *injection_explain_silence(void)
     bool is_on;
     if (disable && *disable && (!setting_parse_switch(disable, &is_on) || is_on))
         return "BANKWATCH_DISABLE is set; unset it";
-    /* The second is WSL's. */
+    /* The second device is the one under Windows Subsystem for Linux. */
     if (access("/dev/nvidiactl", F_OK) != 0 && access("/dev/dxg", F_OK) != 0)
         return "this machine shows no NVIDIA GPU; if the program starts its work on other nodes, "
                "put bankwatch run after the launcher";

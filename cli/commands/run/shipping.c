@@ -7,7 +7,8 @@
 #define COLLECT_EVERY_NS (250 * MILLISECOND_NS)
 #define WATCH_EVERY_NS (5 * MILLISECOND_NS)
 
-/* How long a server may stay silent once the program has ended, by itself or on request. */
+/* How long to wait for a silent server after the program has ended. The second applies if the
+ * program was told to stop. */
 #define PATIENCE_NS (5 * SECOND_NS)
 #define HURRIED_PATIENCE_NS SECOND_NS
 
@@ -24,7 +25,7 @@ static void ship_the_rest(struct shipping *shipping)
     bool is_cancelled = shipping->cancelled, was_failing = shipping->pass.left > 0;
     run_spool_collect(shipping->run_spool, true);
     spool_ship(&shipping->shipper, &shipping->pass);
-    /* Such a pass only counts the files; the one before it knows what went wrong. */
+    /* A cancelled pass only counts the files, so keep the reason that the pass before it found. */
     if (is_cancelled && was_failing)
         shipping->pass.failure = previous;
 }

@@ -6,7 +6,7 @@ static enum delivery_outcome outcome_of(long status, const cJSON *body)
 {
     switch (status) {
     case 200:
-        /* A login page or some other service says 200 too. */
+        /* Check the body, as a login page or another service would also answer 200. */
         return cJSON_IsNumber(cJSON_GetObjectItemCaseSensitive(body, "stored")) &&
                        cJSON_IsBool(cJSON_GetObjectItemCaseSensitive(body, "duplicate"))
                    ? DELIVERY_STORED

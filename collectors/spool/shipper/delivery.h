@@ -15,7 +15,7 @@ enum delivery_outcome {
 enum delivery_outcome delivery_send(struct http_client *client, const struct buffer *batch,
                                     struct http_reply *reply, struct failure *failure);
 
-/* Words an unwanted reply, with the daemon's own error if it has one. */
+/* Explains a reply that is no success, with the daemon's own message if it has one. */
 void delivery_explain(const struct http_client *client, const struct http_reply *reply,
                       struct failure *failure);
 

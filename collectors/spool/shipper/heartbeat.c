@@ -13,7 +13,7 @@ bool heartbeat_send(struct http_client *client, size_t waiting, size_t dropped,
     char host[HOST_NAME_MAX + 1] = "";
     struct buffer json = {0};
     struct http_reply reply = {0};
-    const char *name = getenv("BANKWATCH_HOST"); /* all as in the node's batches */
+    const char *name = getenv("BANKWATCH_HOST"); /* the same name as in the node's batches */
     if (!name || !*name)
         name = gethostname(host, sizeof host - 1) == 0 && host[0] ? host : "localhost";
     json_open_object(&json, NULL);

@@ -62,7 +62,7 @@ void spool_take_turns(struct spool_listing *listing, uid_t last_owner)
     spool_sort(listing, compare_turns);
 }
 
-/* A second name could be that of any file on the machine. */
+/* A file with another hard link could be any file on the machine, such as a secret. */
 static bool is_plain(const struct stat *status)
 {
     return S_ISREG(status->st_mode) && status->st_nlink <= 1;
@@ -73,7 +73,7 @@ static bool is_to_ship(enum spool_kind kind)
     return kind == SPOOL_BATCH || kind == SPOOL_TALLY || kind == SPOOL_CLOSED_TALLY;
 }
 
-/* What the entry is, whatever its name pretends. */
+/* The entry's kind, going by its file type and not only its name. */
 static enum spool_kind true_kind(const char *name, enum spool_kind kind, const struct stat *status)
 {
     if (kind == SPOOL_LEDGER) {

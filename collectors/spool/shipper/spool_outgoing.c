@@ -16,7 +16,8 @@ static enum outgoing_status status_of(enum batch_read_status status)
     return status == BATCH_READ_OK ? OUTGOING_READY : OUTGOING_REFUSED;
 }
 
-/* The daemon keeps each of a run's messages once, so the host and time tell equal counts apart. */
+/* Turns a count of drops into a batch that reports them. The daemon stores equal messages of a run
+ * only once, so the message includes the host and the time. */
 static enum outgoing_status word_tally(struct spool_outgoing *outgoing, struct failure *failure)
 {
     struct batch *tally;
@@ -58,7 +59,7 @@ static enum outgoing_status name_owner(struct spool_outgoing *outgoing, uid_t ow
     return status_of(status);
 }
 
-/* The owner of a spool that users share is whom their jobs accept as the node's sampler. */
+/* The owner of a shared spool is trusted, as jobs accept that user as the node's sampler. */
 static bool owns_shared_spool(const struct spool_listing *listing, uid_t user)
 {
     struct stat spool;
@@ -86,7 +87,7 @@ enum outgoing_status spool_outgoing_read(struct spool_outgoing *outgoing,
 
     bool is_tally = file->kind == SPOOL_CLOSED_TALLY;
     enum outgoing_status status = is_tally ? word_tally(outgoing, failure) : OUTGOING_READY;
-    /* A shipper's own tallies are of what it took from other users, and name them. */
+    /* A shipper's own tallies count what it dropped for other users, and name those users. */
     bool is_trusted = !owners || spool_owners_is_trusted(owners, file->owner) ||
                       owns_shared_spool(listing, file->owner) ||
                       (is_tally && file->owner == geteuid());

@@ -18,8 +18,9 @@ struct spool_outgoing {
     size_t drops; /* that it reports, if the file is a tally */
 };
 
-/* A tally is closed and worded. Unless `owners` is NULL or trusts the file's owner, the batch gets
- * that owner as its user. `failure` says why a file was refused or failed, but not which. */
+/* Reads the listed file. A tally becomes a batch that reports its drops. Unless `owners` is NULL or
+ * trusts the file's owner, the batch gets that owner as its user. `failure` says why a file was
+ * refused or failed, but does not name it. */
 enum outgoing_status spool_outgoing_read(struct spool_outgoing *outgoing,
                                          struct spool_listing *listing, size_t index,
                                          const struct spool_owners *owners,

@@ -66,7 +66,8 @@ bool spool_owner_name(uid_t user, char name[SPOOL_USER_BYTES])
         text_copy(name, SPOOL_USER_BYTES, entry.pw_name);
     else
         snprintf(name, SPOOL_USER_BYTES, "%lu", (unsigned long)user);
-    /* Name services have many ways to say "no such user", so these are the ways they fail. */
+    /* These errors mean that the lookup itself failed. Any other is one of the many ways to say "no
+     * such user". */
     return error != EAGAIN && error != EINTR && error != EIO && error != EMFILE &&
            error != ENFILE && error != ENOMEM;
 }

@@ -90,8 +90,8 @@ static bool ship_file(struct shipment *shipment, size_t index)
     return outcome != DELIVERY_UNAVAILABLE;
 }
 
-/* The file that ended a pass may itself be the cause, as one too large to send in time. So its
- * owner goes last in the next, and holds up no one else. */
+/* The file that ended a pass may itself be the cause, for example by being too large to send in
+ * time. So its owner goes last in the next pass, and holds up no one else. */
 static void ship_files(struct shipment *shipment)
 {
     struct spool_shipper *shipper = shipment->shipper;

@@ -29,7 +29,7 @@ static bool is_absent(int spool_fd, const char *name)
     return fstatat(spool_fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0 && errno == ENOENT;
 }
 
-/* A time in the future is no way to stay. */
+/* A date far in the future counts as stale too, or a user could keep a file for ever. */
 static bool is_stale(const struct sweeping *sweeping, const struct spool_file *file)
 {
     int64_t now_seconds = sweeping->sweep->now_ns / SECOND_NS;
@@ -103,14 +103,15 @@ static bool tidy(const struct sweeping *sweeping, size_t index)
             unlinkat(sweeping->spool_fd, file->name, AT_REMOVEDIR);
         return true;
     }
-    /* Other programs have temporary names of their own, so a file gets its hour. */
+    /* It may be another program's temporary file, so it stays for an hour. */
     if ((junk && file->type != S_IFREG) || (stale && (junk || file->kind == SPOOL_TEMPORARY)) ||
         is_orphaned_reason(sweeping, file))
         return spool_remove(&sweeping->listing, index) == 0;
     return file->kind == SPOOL_FOREIGN && !junk;
 }
 
-/* Only the shipper whose removal succeeds counts it. A file that is no batch has no run to tell. */
+/* Of two shippers, only the one whose removal succeeds counts the drop. A file that is no valid
+ * batch names no run, and so is not counted. */
 static int drop_batch(const struct sweeping *sweeping, size_t index, const char *user)
 {
     const struct spool_file *file = &sweeping->listing.files[index];
@@ -170,8 +171,8 @@ static int compare_worth(const void *left_file, const void *right_file)
                                      : spool_compare_ages(left, right);
 }
 
-/* The margin is for tallies and for writers that race, so one that keeps to the cap loses nothing
- * here. */
+/* A user may go somewhat past the cap, for tallies and for jobs that write at the same moment. So a
+ * user whose jobs keep to the cap loses nothing here. */
 static void enforce_cap(struct sweeping *sweeping)
 {
     struct spool_listing *listing = &sweeping->listing;
@@ -191,7 +192,7 @@ void spool_sweep(const struct spool_sweep *sweep)
 {
     struct sweeping sweeping = {.sweep = sweep};
     struct spool_listing *listing = &sweeping.listing;
-    struct failure ignored; /* shipping meets and reports the same */
+    struct failure ignored; /* the shipper meets the same failure, and reports it */
     if (spool_list_all(sweep->directory, listing, &ignored) &&
         fstat(dirfd(listing->directory), &sweeping.spool) == 0) {
         sweeping.spool_fd = dirfd(listing->directory);

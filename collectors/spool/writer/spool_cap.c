@@ -21,7 +21,7 @@
 #define COUNT_PATIENCE_NS (500 * MILLISECOND_NS)
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
-/* Past any cap, yet no sum of sparse files overflows. */
+/* More than any cap, yet small enough that a sum of sparse files cannot overflow. */
 #define MAX_CHARGE_BYTES (SPOOL_MEBIBYTE * SPOOL_MAX_CAP_MIB * 2)
 
 int64_t spool_charge_bytes(int64_t size_bytes)
@@ -134,7 +134,8 @@ static void count_files(struct spool_share *share, int spool_fd, DIR *names)
         share->used_bytes += bytes;
         own_lead += bytes > 0 ? 1 : -1;
         if (time_monotonic_ns() > until_ns) {
-            /* Too many to count: that stops the user who made most of them, and no other. */
+            /* If there are too many files to count in time, stop only the user who made most of
+             * them. */
             if (own_lead > 0 && share->used_bytes < share->allowed_bytes)
                 share->allowed_bytes = share->used_bytes;
             return;
@@ -156,7 +157,7 @@ void spool_share_open(struct spool_share *share, int spool_fd)
         close(fd);
     }
 
-    /* A user leaves at least as much free as it holds. */
+    /* A user must leave at least as much of the disk free as that user fills. */
     struct statvfs space;
     if (read_space(spool_fd, &space))
         share->allowed_bytes =

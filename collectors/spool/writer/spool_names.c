@@ -10,7 +10,8 @@
 #define LEDGER_PREFIX ".user-"
 #define KEY_DIGITS 16
 
-/* Strict, as a shipper removes some of these from a folder that may hold other things. */
+/* Matches strictly, as a shipper removes some of these names from a folder that may hold other
+ * things. */
 static enum spool_kind hidden_kind_of(const char *name)
 {
     if (text_starts_with(name, LEDGER_PREFIX)) {

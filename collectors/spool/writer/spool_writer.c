@@ -43,7 +43,7 @@ static bool explain(const char *directory, int error, struct failure *failure)
     }
 }
 
-/* Tallies may go a little past the cap. After that, new runs share one. */
+/* Tallies may take an eighth beyond the cap. After that, all further runs share one tally. */
 static void count_drop(int spool_fd, const struct spool_share *share, const struct batch *batch)
 {
     char name[SPOOL_NAME_BYTES];
