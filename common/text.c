@@ -28,6 +28,8 @@ void text_append_printable(struct buffer *buffer, const char *text)
     for (size_t left = strlen(text); left > 0;) {
         const unsigned char *byte = (const unsigned char *)text;
         size_t bytes = text_character_bytes(text, left);
+        while (byte[0] >= ' ' && byte[0] <= '~' && byte[bytes] >= ' ' && byte[bytes] <= '~')
+            bytes++;
         bool c1_control = bytes == 2 && byte[0] == 0xc2 && byte[1] < 0xa0;
         if (bytes == 0 || byte[0] < 0x20 || byte[0] == 0x7f || c1_control) {
             buffer_format(buffer, "\\x%02x", byte[0]);

@@ -35,6 +35,7 @@ struct parsed_name {
     struct word *words;    /* the whole scope, even if empty, is the first */
     size_t word_count;
     size_t word_capacity;
+    size_t index; /* among the names as they were given */
 };
 
 static struct span span_between(const char *start, const char *end)
@@ -42,9 +43,11 @@ static struct span span_between(const char *start, const char *end)
     return (struct span){start, (size_t)(end - start)};
 }
 
-static bool spans_equal(struct span left, struct span right)
+static int compare_spans(struct span left, struct span right)
 {
-    return left.length == right.length && memcmp(left.start, right.start, left.length) == 0;
+    if (left.length != right.length)
+        return left.length < right.length ? -1 : 1;
+    return memcmp(left.start, right.start, left.length);
 }
 
 static bool add_word(struct parsed_name *name, struct span text, enum part part)
@@ -92,7 +95,7 @@ static bool copy_printable(struct buffer *text, const char *name)
         return false;
     char *kept = text->data;
     for (const char *cursor = text->data; *cursor;) {
-        if (text_starts_with(cursor, ANONYMOUS))
+        if (*cursor == '(' && text_starts_with(cursor, ANONYMOUS))
             cursor += strlen(ANONYMOUS);
         else
             *kept++ = *cursor++;
@@ -124,15 +127,41 @@ static bool parse(struct parsed_name *name, const char *full_name)
            add_words(name, parameters, end, PART_PARAMETERS);
 }
 
-static void mark_first_difference(struct parsed_name *name, const struct parsed_name *other)
+/* Orders names by their base and then word by word. `*alike` is how many of those are equal. */
+static int compare_names(const struct parsed_name *left, const struct parsed_name *right,
+                         size_t *alike)
 {
-    for (size_t i = 0; i < name->word_count; i++) {
-        struct word *word = &name->words[i];
-        if (i == other->word_count || word->part != other->words[i].part ||
-            !spans_equal(word->text, other->words[i].text)) {
-            word->tells_apart = true;
-            return;
-        }
+    int order = compare_spans(left->base, right->base);
+    for (*alike = 0; order == 0;) {
+        size_t i = (*alike)++;
+        if (i == left->word_count || i == right->word_count)
+            return (i < left->word_count) - (i < right->word_count);
+        order = (int)left->words[i].part - (int)right->words[i].part;
+        order = order ? order : compare_spans(left->words[i].text, right->words[i].text);
+    }
+    return order;
+}
+
+static int by_words(const void *left, const void *right)
+{
+    size_t alike;
+    return compare_names(left, right, &alike);
+}
+
+/* Marks the word at which each name first differs from each namesake before it, for a `step` of 1,
+ * or after it, for -1. The names are sorted, so what a name shares with a distant one is the least
+ * that any two neighbours between them share. `forks` is a stack of those least values. */
+static void mark_differences(struct parsed_name *name, size_t count, ptrdiff_t step, size_t *forks)
+{
+    for (size_t depth = 0, alike; count > 1; count--) {
+        name += step;
+        compare_names(name - step, name, &alike);
+        while (depth > 0 && forks[depth - 1] >= alike)
+            depth--;
+        forks[depth++] = alike;
+        for (size_t i = 0; i < depth; i++)
+            if (forks[i] > 0 && forks[i] <= name->word_count)
+                name->words[forks[i] - 1].tells_apart = true;
     }
 }
 
@@ -176,19 +205,23 @@ static void append_outline(struct buffer *outline, const struct parsed_name *nam
 bool name_outline(const char *const *names, size_t count, struct buffer *outlines)
 {
     struct parsed_name *parsed = calloc(count + 1, sizeof *parsed);
-    if (!parsed)
-        return false;
-    bool done = true;
-    for (size_t i = 0; done && i < count; i++)
-        done = parse(&parsed[i], names[i]);
+    size_t *forks = calloc(count + 1, sizeof *forks);
+    bool done = parsed && forks;
     for (size_t i = 0; done && i < count; i++) {
-        for (size_t other = 0; other < count; other++)
-            if (spans_equal(parsed[i].base, parsed[other].base))
-                mark_first_difference(&parsed[i], &parsed[other]);
-        append_outline(&outlines[i], &parsed[i]);
-        done = !outlines[i].failed;
+        parsed[i].index = i;
+        done = parse(&parsed[i], names[i]);
     }
-    for (size_t i = 0; i < count; i++) {
+    if (done && count > 1) {
+        qsort(parsed, count, sizeof *parsed, by_words);
+        mark_differences(parsed, count, 1, forks);
+        mark_differences(parsed + count - 1, count, -1, forks);
+    }
+    for (size_t i = 0; done && i < count; i++) {
+        append_outline(&outlines[parsed[i].index], &parsed[i]);
+        done = !outlines[parsed[i].index].failed;
+    }
+    free(forks);
+    for (size_t i = 0; parsed && i < count; i++) {
         buffer_free(&parsed[i].text);
         free(parsed[i].words);
     }

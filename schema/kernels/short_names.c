@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "map.h"
 #include "name_outline.h"
 #include "text.h"
 
@@ -40,20 +41,46 @@ static void append_columns(struct buffer *result, const char *text, size_t first
     buffer_append(result, start, (size_t)(skip_columns(start, columns) - start));
 }
 
-/* The column from which texts[index] differs from the text most like it. */
-static size_t find_difference(const struct buffer *texts, size_t count, size_t index)
+struct shortening {
+    const char **sorted; /* the different texts */
+    size_t sorted_count;
+    struct map by_name; /* the result for each name so far */
+    struct map taken;   /* those results, as keys */
+    size_t count, columns;
+};
+
+static int by_text(const void *left, const void *right)
 {
-    const char *text = buffer_text(&texts[index]);
-    size_t most_bytes = 0;
-    for (size_t i = 0; i < count; i++) {
-        const char *other = buffer_text(&texts[i]);
-        size_t bytes = 0;
-        while (text[bytes] && text[bytes] == other[bytes])
-            bytes++;
-        if (text[bytes] != other[bytes] && bytes > most_bytes)
-            most_bytes = bytes;
-    }
-    return short_name_columns(text) - short_name_columns(text + most_bytes);
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static void sort_texts(struct shortening *shortening, const struct buffer *texts)
+{
+    const char **sorted = shortening->sorted;
+    for (size_t i = 0; i < shortening->count; i++)
+        sorted[i] = buffer_text(&texts[i]);
+    qsort(sorted, shortening->count, sizeof *sorted, by_text);
+    for (size_t i = 0; i < shortening->count; i++)
+        if (i == 0 || strcmp(sorted[i - 1], sorted[i]) != 0)
+            sorted[shortening->sorted_count++] = sorted[i];
+}
+
+static size_t shared_bytes(const char *left, const char *right)
+{
+    size_t bytes = 0;
+    while (left[bytes] && left[bytes] == right[bytes])
+        bytes++;
+    return bytes;
+}
+
+/* The column from which `text` differs from the text most like it, which is a sorted neighbour. */
+static size_t find_difference(const struct shortening *shortening, const char *text)
+{
+    const char **first = shortening->sorted, **last = first + shortening->sorted_count - 1;
+    const char **place = bsearch(&text, first, shortening->sorted_count, sizeof *first, by_text);
+    size_t before = place > first ? shared_bytes(text, place[-1]) : 0;
+    size_t after = place < last ? shared_bytes(text, place[1]) : 0;
+    return short_name_columns(text) - short_name_columns(text + (before > after ? before : after));
 }
 
 /* Keeps the start and, if it lies further on, the stretch around the column `difference`. */
@@ -81,36 +108,29 @@ static void append_cut(struct buffer *result, const char *text, size_t differenc
     }
 }
 
-static bool is_taken(const struct buffer *results, size_t index)
+/* `number` goes after the result if another name already has the same. */
+static bool fit_one(struct shortening *shortening, const char *name, const char *text,
+                    size_t number, struct buffer *result)
 {
-    for (size_t i = 0; i < index; i++)
-        if (strcmp(buffer_text(&results[i]), buffer_text(&results[index])) == 0)
-            return true;
-    return false;
-}
-
-/* Fills results[index], given the results before it. */
-static bool fit_one(const char *const *names, const struct buffer *texts, size_t count,
-                    size_t index, size_t columns, struct buffer *results)
-{
-    struct buffer *result = &results[index];
-    for (size_t i = 0; i < index; i++) {
-        if (strcmp(names[i], names[index]) == 0) {
-            buffer_append_text(result, buffer_text(&results[i]));
-            return !result->failed;
-        }
+    const char **earlier = map_add(&shortening->by_name, MAP_TEXT(name), sizeof *earlier, NULL);
+    if (!earlier)
+        return false;
+    if (*earlier) {
+        buffer_append_text(result, *earlier);
+        return !result->failed;
     }
-    const char *text = buffer_text(&texts[index]);
-    size_t difference = find_difference(texts, count, index);
-    append_cut(result, text, difference, columns);
-    for (size_t number = index + 1; !result->failed && is_taken(results, index); number += count) {
+    size_t difference = find_difference(shortening, text);
+    append_cut(result, text, difference, shortening->columns);
+    for (; !result->failed && map_find(&shortening->taken, MAP_TEXT(buffer_text(result)));
+         number += shortening->count) {
         char suffix[24];
         size_t suffix_columns = (size_t)snprintf(suffix, sizeof suffix, " #%zu", number);
         buffer_clear(result);
-        append_cut(result, text, difference, columns - suffix_columns);
+        append_cut(result, text, difference, shortening->columns - suffix_columns);
         buffer_append_text(result, suffix);
     }
-    return !result->failed;
+    *earlier = buffer_text(result);
+    return !result->failed && map_add(&shortening->taken, MAP_TEXT(*earlier), 0, NULL);
 }
 
 static bool copy_printable(const char *const *names, size_t count, struct buffer *texts)
@@ -128,9 +148,16 @@ static struct buffer *shorten(const char *const *names, size_t count, size_t col
 {
     struct buffer *texts = calloc(count + 1, sizeof *texts);
     struct buffer *results = calloc(count + 1, sizeof *results);
-    bool done = texts && results && prepare(names, count, texts);
+    struct shortening shortening = {
+        .sorted = calloc(count + 1, sizeof(char *)), .count = count, .columns = columns};
+    bool done = texts && results && shortening.sorted && prepare(names, count, texts);
+    if (done)
+        sort_texts(&shortening, texts);
     for (size_t i = 0; done && i < count; i++)
-        done = fit_one(names, texts, count, i, columns, results);
+        done = fit_one(&shortening, names[i], buffer_text(&texts[i]), i + 1, &results[i]);
+    free(shortening.sorted);
+    map_free(&shortening.by_name);
+    map_free(&shortening.taken);
     short_names_free(texts, count);
     if (done)
         return results;
