@@ -180,6 +180,12 @@ void batch_write(struct buffer *text, const struct batch *batch)
             json_text(text, NULL, batch_columns[column].name);
     json_close_array(text);
     write_problems(text, batch);
+    if (batch->attachment.mode) {
+        json_open_object(text, "attachment");
+        json_text(text, "mode", batch->attachment.mode);
+        optional_text(text, "reason", batch->attachment.reason);
+        json_close_object(text);
+    }
     json_close_object(text);
     buffer_append_text(text, "\n");
 

@@ -108,6 +108,12 @@ struct batch_problem {
     const char *message;
 };
 
+/* Whether the library keeps CUPTI attached to the job, and why. It is no problem. */
+struct batch_attachment {
+    const char *mode; /* "attached", "visiting" or "left"; NULL if the batch does not say */
+    const char *reason;
+};
+
 struct batch {
     const char *id;
     int64_t time_ns; /* what COLUMN_START_NS counts from */
@@ -121,6 +127,7 @@ struct batch {
     size_t launch_count;
     const struct batch_problem *problems;
     size_t problem_count;
+    struct batch_attachment attachment;
 };
 
 /* Whether `id` may name a batch or a run: [A-Za-z0-9][A-Za-z0-9_.:+-]{0,127}. */

@@ -356,6 +356,16 @@ static void read_problems(struct reading *reading, struct batch_header *header)
     }
 }
 
+static void read_attachment(struct reading *reading, struct batch_header *header)
+{
+    reading->scope[0] = '\0';
+    if (!member(reading, header->json, "attachment"))
+        return;
+    const cJSON *json = enter(reading, header->json, "attachment");
+    header->batch.attachment.mode = read_required_text(reading, json, "mode");
+    header->batch.attachment.reason = read_text(reading, json, "reason");
+}
+
 enum batch_read_status batch_header_read(const char *line, size_t length,
                                          struct batch_header *header, struct failure *failure)
 {
@@ -370,6 +380,7 @@ enum batch_read_status batch_header_read(const char *line, size_t length,
     read_kernels(&reading, header);
     read_columns(&reading, header);
     read_problems(&reading, header);
+    read_attachment(&reading, header);
     return reading.status;
 }
 
