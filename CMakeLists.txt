@@ -53,7 +53,7 @@ endif()
 if(BANKWATCH_LIBRARY_ONLY)
   return()
 endif()
-foreach(part common/http schema/kernels schema/figures collectors/ncu collectors/sampler
+foreach(part common/http schema/kernels schema/figures schema/detect collectors/ncu collectors/sampler
              daemon web cli examples)
   add_subdirectory(${part})
 endforeach()

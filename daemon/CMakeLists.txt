@@ -18,13 +18,6 @@ foreach(migration ${migrations})
 endforeach()
 file(CONFIGURE OUTPUT generated/migrations.inc CONTENT "${strings}")
 
-# Plain functions over plain data, which `check` uses with no database.
-bankwatch_part(daemon_detect
-  SOURCES detect/comparison.c detect/detector.c detect/evidence.c detect/levels.c detect/profile.c
-          detect/share.c detect/track.c problem_json.c public_id.c tally.c
-  PUBLIC schema_figures
-  PRIVATE schema_reader)
-
 # Only sql/ knows SQLite, and its headers are hidden from the targets that link this one.
 bankwatch_part(daemon
   SOURCES breakdown.c file_system.c judge.c launch_packing.c packing.c regression_json.c
@@ -39,6 +32,6 @@ bankwatch_part(daemon
           sql/query_runs.c sql/query_totals.c sql/ranking.c sql/regressions.c sql/removal.c
           sql/rollups_read.c sql/rollups_write.c sql/rules.c sql/selection.c sql/series.c
           sql/upkeep.c sql/verdicts.c
-  PUBLIC daemon_detect Threads::Threads
+  PUBLIC schema_detect Threads::Threads
   PRIVATE http_client schema_reader PkgConfig::CJSON PkgConfig::SQLITE PkgConfig::ZSTD)
 target_include_directories(daemon PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -2,7 +2,7 @@
 #ifndef BANKWATCH_STORE_DETECTION_H
 #define BANKWATCH_STORE_DETECTION_H
 
-#include "detect/comparison.h"
+#include "comparison.h"
 #include "store_queries.h"
 
 /* Runs on these branches, or on none, make the baseline. `branches` has commas between them.
@@ -54,7 +54,7 @@ enum store_status store_list_rules(struct store *store, struct store_list *list,
 /* Fills the comparison's head and bases, from the run `base` or, if that is NULL, the baseline.
  * `workload` may be NULL. Whatever the status, the caller calls comparison_free. */
 enum store_status store_load_comparison(struct store *store, const char *head, const char *base,
-                                        const char *workload, struct comparison *comparison,
+                                        const char *workload, struct compared_runs *comparison,
                                         struct failure *failure);
 
 #endif

@@ -14,13 +14,17 @@ enum reply_status route_compare(struct call *call)
         (parameters->base &&
          store_catch_up_run(call->store, parameters->base, call->failure) != STORE_OK))
         return REPLY_UNAVAILABLE;
-    struct comparison comparison = {.max_degree = parameters->max_degree,
-                                    .max_slowdown = parameters->max_slowdown};
-    enum store_status status = store_load_comparison(
-        call->store, parameters->head, parameters->base,
-        parameters->list.filter.texts[FILTER_WORKLOAD], &comparison, call->failure);
-    if (status == STORE_OK)
+    struct compared_runs runs = {.max_degree = parameters->max_degree,
+                                 .max_slowdown = parameters->max_slowdown};
+    enum store_status status =
+        store_load_comparison(call->store, parameters->head, parameters->base,
+                              parameters->list.filter.texts[FILTER_WORKLOAD], &runs, call->failure);
+    struct comparison comparison = {0};
+    if (status == STORE_OK && compare_runs(&runs, &comparison))
         comparison_write(call->json, &comparison);
+    else
+        call->json->failed |= status == STORE_OK;
+    compared_runs_free(&runs);
     comparison_free(&comparison);
     return route_status(status);
 }

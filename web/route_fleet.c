@@ -3,7 +3,6 @@
 
 #include "batch_header_json.h"
 #include "json_writer.h"
-#include "problem_json.h"
 #include "routes.h"
 #include "store_fleet.h"
 
@@ -75,7 +74,7 @@ static void write_host(void *context, const struct store_host *host)
     for (int status = 0; status < FLEET_STATUS_COUNT; status++)
         json_count(json, fleet_status_names[status], host->gpu_counts[status]);
     json_close_object(json);
-    figures_write(json, &host->figures);
+    route_write_figures(json, &host->figures, false);
     json_close_object(json);
 }
 
@@ -99,10 +98,10 @@ static void write_gpu(void *context, const struct store_gpu *gpu)
     json_count(json, "rank", gpu->rank);
     json_text(json, "status", fleet_status_names[gpu->status]);
     if (gpu->problem.code)
-        problem_json_write(json, "problem", &gpu->problem);
+        batch_write_problem(json, "problem", &gpu->problem);
     else
         json_raw(json, "problem", "null");
-    figures_write(json, &gpu->figures);
+    route_write_figures(json, &gpu->figures, false);
     json_close_object(json);
 }
 

@@ -12,7 +12,7 @@ static void open_kernel(void *context, const struct store_kernel *kernel)
     json_text(json, "workload", kernel->workload);
     json_text(json, "gpu_model", kernel->gpu_model);
     route_write_time(json, "last_seen", kernel->last_ns);
-    figures_write(json, &kernel->figures);
+    route_write_figures(json, &kernel->figures, false);
 }
 
 static void write_kernel(void *context, const struct store_kernel *kernel)
@@ -52,7 +52,7 @@ static void write_shape(void *context, const struct store_shape_figures *shape)
     json_open_object(json, NULL);
     json_text(json, "method", shape->method);
     write_shape_members(json, &shape->shape);
-    figures_write(json, &shape->figures);
+    route_write_figures(json, &shape->figures, false);
     json_close_object(json);
 }
 
@@ -82,7 +82,7 @@ static void write_point(void *context, const struct store_point *point)
     json_text(json, "branch", point->branch);
     json_raw(json, "baseline", !point->run ? "null" : point->is_baseline ? "true" : "false");
     json_count(json, "runs", point->run_count);
-    figures_write(json, &point->figures);
+    route_write_figures(json, &point->figures, false);
     json_close_object(json);
 }
 

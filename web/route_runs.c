@@ -1,6 +1,7 @@
 /* Runs. */
+#include <string.h>
+
 #include "json_writer.h"
-#include "problem_json.h"
 #include "routes.h"
 
 static void write_run(void *context, const struct store_run *run)
@@ -18,10 +19,13 @@ static void write_run(void *context, const struct store_run *run)
     json_text(json, "branch", run->branch);
     json_bool(json, "baseline", run->is_baseline);
     json_raw(json, "labels", run->labels_json ? run->labels_json : "{}");
-    figures_write(json, &run->figures);
+    bool lacks_traffic = false;
+    for (size_t i = 0; i < run->problem_count; i++)
+        lacks_traffic |= strcmp(run->problems[i].code, "other_traffic") == 0;
+    route_write_figures(json, &run->figures, lacks_traffic);
     json_open_array(json, "problems");
     for (size_t i = 0; i < run->problem_count; i++)
-        problem_json_write(json, NULL, &run->problems[i]);
+        batch_write_problem(json, NULL, &run->problems[i]);
     json_close_array(json);
     json_close_object(json);
 }

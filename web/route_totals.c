@@ -8,7 +8,7 @@ static void write_workload(void *context, const struct store_workload *workload)
     json_open_object(json, NULL);
     json_text(json, "workload", workload->name);
     json_time(json, "last_seen", workload->last_ns);
-    figures_write(json, &workload->figures);
+    route_write_figures(json, &workload->figures, false);
     json_close_object(json);
 }
 
@@ -25,7 +25,7 @@ static void write_interval(void *context, const struct store_point *point)
     struct buffer *json = context;
     json_open_object(json, NULL);
     json_time(json, "time", point->time_ns);
-    figures_write(json, &point->figures);
+    route_write_figures(json, &point->figures, false);
     json_close_object(json);
 }
 

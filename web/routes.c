@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "json_writer.h"
+#include "verdict.h"
 
 #define ID_MARK "{id}"
 
@@ -117,10 +118,16 @@ enum reply_status route_end_ranking(struct call *call, enum store_status status,
 {
     route_close_items(call);
     json_open_object(call->json, "total");
-    figures_write(call->json, total);
+    route_write_figures(call->json, total, false);
     json_close_object(call->json);
     json_close_object(call->json);
     return route_status(status);
+}
+
+void route_write_figures(struct buffer *json, const struct figures *figures, bool lacks_traffic)
+{
+    figures_write(json, figures);
+    json_text(json, "verdict", verdict_names[verdict_of(figures, lacks_traffic)]);
 }
 
 void route_write_time(struct buffer *json, const char *key, int64_t time_ns)

@@ -45,6 +45,9 @@ enum reply_status route_end_list(struct call *call, enum store_status status);
 enum reply_status route_end_ranking(struct call *call, enum store_status status,
                                     const struct figures *total);
 
+/* With their verdict. */
+void route_write_figures(struct buffer *json, const struct figures *figures, bool lacks_traffic);
+
 /* NOT_MEASURED gives null. */
 void route_write_time(struct buffer *json, const char *key, int64_t time_ns);
 

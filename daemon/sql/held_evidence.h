@@ -4,7 +4,7 @@
 #define BANKWATCH_HELD_EVIDENCE_H
 
 #include "database.h"
-#include "detect/evidence.h"
+#include "evidence.h"
 
 struct kernel_evidence {
     int64_t kernel_id;

@@ -41,6 +41,7 @@ void observations_of_kernel(struct database *database, int64_t run_id, int64_t k
         else if (!evidence_list_add(shapes, &shape))
             database_fail(database, "out of memory");
     }
+    evidence_list_sort(shapes);
 }
 
 void observations_of_workload(struct database *database, int64_t run_id, const char *gpu_model,

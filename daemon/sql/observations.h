@@ -3,7 +3,7 @@
 #define BANKWATCH_OBSERVATIONS_H
 
 #include "database.h"
-#include "detect/evidence.h"
+#include "evidence.h"
 
 void observations_add(struct database *writer, int64_t run_id, int64_t kernel_id, int64_t hour,
                       const struct evidence *evidence);

@@ -53,8 +53,8 @@ static void load_profile(struct database *reader, int64_t run_id, bool whole, bo
                        values);
     while (database_next(reader, rows)) {
         int64_t row_id = sqlite3_column_int64(rows, 0), hour = sqlite3_column_int64(rows, 5);
-        struct profile_kernel *kernel = profile_kernel(profile, column_text(rows, 2),
-                                                       column_text(rows, 3), column_text(rows, 4));
+        struct profile_kernel *kernel = profile_add_kernel(
+            profile, column_text(rows, 2), column_text(rows, 3), column_text(rows, 4));
         if (!kernel) {
             database_fail(reader, "out of memory");
             return;
@@ -80,7 +80,8 @@ static void load_problems(struct database *reader, int64_t run_id, struct profil
 }
 
 /* A run of the baseline is compared with those before it, and any other with its latest. */
-static void load_baseline(struct database *reader, int64_t head_id, struct comparison *comparison)
+static void load_baseline(struct database *reader, int64_t head_id,
+                          struct compared_runs *comparison)
 {
     int64_t ids[COMPARISON_MAX_BASES];
     size_t count = 0;
@@ -106,7 +107,7 @@ static void load_baseline(struct database *reader, int64_t head_id, struct compa
 }
 
 enum store_status store_load_comparison(struct store *store, const char *head, const char *base,
-                                        const char *workload, struct comparison *comparison,
+                                        const char *workload, struct compared_runs *comparison,
                                         struct failure *failure)
 {
     struct database *reader = store_begin_read(store);

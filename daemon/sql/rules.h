@@ -3,7 +3,7 @@
 #define BANKWATCH_RULES_H
 
 #include "database.h"
-#include "detect/evidence.h"
+#include "evidence.h"
 
 /* Replaces the thresholds that a rule sets for the kernel, which may be 0, or for its workload.
  * Returns whether it is muted. */

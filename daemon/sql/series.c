@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <zstd.h>
 
-#include "detect/detector.h"
+#include "detector_state.h"
 #include "hash.h"
 #include "observations.h"
 #include "rules.h"
@@ -33,14 +33,14 @@ struct replay {
 
 static bool unpack_state(struct replay *replay, const void *state, size_t bytes)
 {
-    void *packed = malloc(sizeof *replay->detector);
+    void *packed = malloc(DETECTOR_STATE_MAX_BYTES);
     if (!packed) {
         database_fail(replay->writer, "out of memory");
         return false;
     }
-    size_t length = ZSTD_decompress(packed, sizeof *replay->detector, state, bytes);
+    size_t length = ZSTD_decompress(packed, DETECTOR_STATE_MAX_BYTES, state, bytes);
     bool is_sound = !ZSTD_isError(length) &&
-                    detector_unpack(replay->detector, replay->rules.is_workload, packed, length);
+                    detector_load(replay->detector, replay->rules.is_workload, packed, length);
     free(packed);
     return is_sound;
 }
@@ -76,8 +76,9 @@ static void load_checkpoint(struct replay *replay, int64_t time_ns)
 
 static void write_checkpoint(struct replay *replay, int64_t time_ns)
 {
-    struct buffer packed = {0};
-    detector_pack(replay->detector, replay->rules.is_workload, &packed);
+    unsigned char bytes[DETECTOR_STATE_MAX_BYTES];
+    struct buffer packed = {.data = (char *)bytes};
+    packed.length = detector_save(replay->detector, replay->rules.is_workload, bytes);
     size_t room = ZSTD_compressBound(packed.length);
     struct buffer state = {.data = malloc(room)};
     if (state.data)
@@ -93,7 +94,6 @@ static void write_checkpoint(struct replay *replay, int64_t time_ns)
                    SQL_INTEGER(replay->series.run_id ? replay->now_ns + WITHIN_RUN_LIFE_NS : 0),
                    SQL_BLOB(&state)));
     free(state.data);
-    buffer_free(&packed);
 }
 
 static void advance_checkpoint(struct replay *replay, int64_t time_ns)

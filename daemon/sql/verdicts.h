@@ -2,7 +2,7 @@
 #ifndef BANKWATCH_VERDICTS_H
 #define BANKWATCH_VERDICTS_H
 
-#include "detect/evidence.h"
+#include "evidence.h"
 #include "series.h"
 
 /* The kind, first place and accepted level of each accepted regression. The caller frees them. */

@@ -149,6 +149,18 @@ static void write_kernels(struct buffer *json, const struct batch *batch)
     json_close_array(json);
 }
 
+void batch_write_problem(struct buffer *json, const char *key, const struct batch_problem *problem)
+{
+    if (!problem->code) {
+        json_raw(json, key, "null");
+        return;
+    }
+    json_open_object(json, key);
+    json_text(json, "code", problem->code);
+    json_text(json, "message", problem->message);
+    json_close_object(json);
+}
+
 static void write_problems(struct buffer *json, const struct batch *batch)
 {
     if (batch->problem_count == 0)

@@ -145,6 +145,9 @@ void batch_write_dimensions(struct buffer *json, const char *key, const int64_t 
 /* Appends a line's fields as members of an open JSON object. */
 void batch_write_line(struct buffer *json, const struct batch_line *line);
 
+/* Appends a problem as the API gives it: an object, or null if it has no code. */
+void batch_write_problem(struct buffer *json, const char *key, const struct batch_problem *problem);
+
 /* Appends the batch as JSON Lines. The caller checks `text->failed`. */
 void batch_write(struct buffer *text, const struct batch *batch);
 

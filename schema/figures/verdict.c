@@ -45,28 +45,49 @@ static bool covers_enough(const struct verdict_figures *figures)
            costed_share >= VERDICT_ENOUGH_MEASURED_SHARE;
 }
 
+const char *const verdict_names[VERDICT_COUNT] = {"not_measured",        "cost_unknown",
+                                                  "worth_a_look",        "traffic_uncounted",
+                                                  "too_little_measured", "nothing_worth_fixing"};
+
+static enum verdict decide(const struct verdict_figures *figures)
+{
+    return !(figures->measured_launches > 0)                   ? VERDICT_NOT_MEASURED
+           : isnan(figures->lost_share)                        ? VERDICT_COST_UNKNOWN
+           : figures->lost_share >= VERDICT_WORTH_FIXING_SHARE ? VERDICT_WORTH_A_LOOK
+           : figures->lacks_traffic                            ? VERDICT_TRAFFIC_UNCOUNTED
+           : covers_enough(figures)                            ? VERDICT_NOTHING_WORTH_FIXING
+                                                               : VERDICT_TOO_LITTLE_MEASURED;
+}
+
+enum verdict verdict_of(const struct figures *figures, bool lacks_traffic)
+{
+    return decide(&(struct verdict_figures){.measured_launches = (double)figures->measured_launches,
+                                            .lost_seconds = figures->seconds[ESTIMATE_LOST],
+                                            .lost_share = figures_lost_share(figures),
+                                            .gpu_seconds = figures->seconds[ESTIMATE_GPU],
+                                            .measured_share = figures_measured_share(figures),
+                                            .lacks_traffic = lacks_traffic});
+}
+
 void verdict_append(struct buffer *text, const struct verdict_figures *figures)
 {
-    if (!(figures->measured_launches > 0)) {
-        buffer_append_text(text, "nothing was measured, so there is no verdict");
-        return;
+    static const char *const words[VERDICT_COUNT] = {
+        "nothing was measured, so there is no verdict",
+        "the cost of conflicts is unknown: it needs durations, grids, and the GPU's size and clock",
+        "worth a look",
+        "no verdict without the others",
+        "too little for a verdict",
+        "nothing worth fixing",
+    };
+    enum verdict verdict = decide(figures);
+    if (verdict > VERDICT_COST_UNKNOWN) {
+        buffer_append_text(text, figures->lacks_traffic ? "the counted conflicts cost at most "
+                                                        : "conflicts cost at most ");
+        verdict_append_at_most(text, figures->lost_share);
+        buffer_append_text(text, covers_enough(figures) ? " of GPU time: "
+                                                        : " of the GPU time that was measured: ");
     }
-    if (isnan(figures->lost_share)) {
-        buffer_append_text(text, "the cost of conflicts is unknown: it needs durations, grids, "
-                                 "and the GPU's size and clock");
-        return;
-    }
-    bool is_enough = covers_enough(figures);
-    buffer_append_text(text, figures->lacks_traffic ? "the counted conflicts cost at most "
-                                                    : "conflicts cost at most ");
-    verdict_append_at_most(text, figures->lost_share);
-    buffer_append_text(text, is_enough ? " of GPU time: " : " of the GPU time that was measured: ");
-    if (figures->lost_share >= VERDICT_WORTH_FIXING_SHARE)
-        buffer_append_text(text, "worth a look");
-    else if (figures->lacks_traffic)
-        buffer_append_text(text, "no verdict without the others");
-    else
-        buffer_append_text(text, is_enough ? "nothing worth fixing" : "too little for a verdict");
+    buffer_append_text(text, words[verdict]);
 }
 
 void verdict_append_coverage(struct buffer *text, const struct verdict_figures *figures)

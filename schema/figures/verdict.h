@@ -2,7 +2,7 @@
 #ifndef BANKWATCH_VERDICT_H
 #define BANKWATCH_VERDICT_H
 
-#include "buffer.h"
+#include "figures.h"
 
 /* Conflicts are worth a look from this share of GPU time on. */
 #define VERDICT_WORTH_FIXING_SHARE 0.01
@@ -34,6 +34,20 @@ enum kernel_verdict {
 };
 
 enum kernel_verdict verdict_of_kernel(const struct verdict_figures *figures);
+
+/* What conflicts cost. The first that fits is the one. */
+enum verdict {
+    VERDICT_NOT_MEASURED,
+    VERDICT_COST_UNKNOWN,
+    VERDICT_WORTH_A_LOOK,
+    VERDICT_TRAFFIC_UNCOUNTED,
+    VERDICT_TOO_LITTLE_MEASURED,
+    VERDICT_NOTHING_WORTH_FIXING,
+    VERDICT_COUNT
+};
+extern const char *const verdict_names[VERDICT_COUNT];
+
+enum verdict verdict_of(const struct figures *figures, bool lacks_traffic);
 
 /* Each appends one sentence, without a line end: what conflicts cost; how much was measured. */
 void verdict_append(struct buffer *text, const struct verdict_figures *figures);

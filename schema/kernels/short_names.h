@@ -7,6 +7,7 @@
 #include "buffer.h"
 
 #define SHORT_NAME_MIN_COLUMNS 16
+#define SHORT_NAME_API_COLUMNS 60 /* of a `short_name` in JSON */
 
 /* Both give an array of `count` printable texts, for short_names_free; NULL without memory. Each is
  * at most `columns` wide, which is at least SHORT_NAME_MIN_COLUMNS. Equal names get equal texts and

@@ -11,9 +11,9 @@
 #include <string.h>
 
 #include "batch_reader.h"
-#include "detect/detector.h"
-#include "detect/profile.h"
+#include "detector.h"
 #include "hash.h"
+#include "profile.h"
 #include "windows.h"
 
 #define MIN_DURATION_NS 10000
@@ -76,6 +76,7 @@ static void resample(int64_t identity, struct evidence_list *run)
         for (size_t shape = 0; kernel && shape < kernel->shapes.count; shape++)
             require(evidence_list_add(run, &kernel->shapes.items[shape]), "out of memory");
     }
+    evidence_list_sort(run);
 }
 
 static void perturb(struct evidence_list *run, const double factors[KINDS])
@@ -157,7 +158,9 @@ static void simulate(char **arguments)
         require(profile_add_batch(&windows[i], batches[i]) && profile_add_batch(&whole, batches[i]),
                 "out of memory");
         batch_read_free(batches[i]);
+        profile_finish(&windows[i]);
     }
+    profile_finish(&whole);
     seed = hash_mix(strtoull(arguments[0], NULL, 10));
     const double steps[KINDS] = {strtod(arguments[4], NULL), strtod(arguments[5], NULL)};
     for (long long left = strtoll(arguments[1], NULL, 10), turn = 0; left > 0; turn++) {

@@ -1,47 +1,27 @@
 /* bankwatch check: the verdict for CI, from the daemon or from saved files. */
 #include "command.h"
 #include "compare.h"
-#include "outcome.h"
 #include "query.h"
-#include "saved_run.h"
-
-static int append_outcome(struct buffer *output, const struct settings *settings,
-                          struct buffer *json)
-{
-    enum outcome_format format = settings_is_on(settings, SETTING_MARKDOWN) ? OUTCOME_MARKDOWN
-                                 : settings_is_on(settings, SETTING_JSON)   ? OUTCOME_JSON
-                                                                            : OUTCOME_TEXT;
-    int status = outcome_append(output, json, format);
-    buffer_free(json);
-    return status;
-}
 
 static bool ask_daemon(struct query *query)
 {
     const char *const *given = query->settings->given;
-    struct buffer json = {0};
-    if (!compare_on_daemon(&json, query->settings, query->client, given[SETTING_CHECKED_RUN],
-                           given[SETTING_CHECKED_WORKLOAD], given[SETTING_BASE], &query->failure))
-        return false;
-    query->status = append_outcome(&query->output, query->settings, &json);
-    return true;
+    return compare_on_daemon(&query->output, &query->status, query->settings, query->client,
+                             given[SETTING_CHECKED_RUN], given[SETTING_CHECKED_WORKLOAD],
+                             given[SETTING_BASE], &query->failure);
 }
 
 static int check_files(const struct settings *settings)
 {
-    struct comparison comparison = {0};
-    struct buffer json = {0}, output = {0};
+    struct compared_runs runs = {0};
+    struct buffer output = {0};
     struct failure failure;
     const char *base = settings->given[SETTING_BASE];
-    bool is_read = saved_run_read(settings->given[SETTING_HEAD], &comparison.head, &failure) &&
-                   (!base || compare_read_base(&comparison, base, &failure));
-    if (is_read)
-        compare_locally(&json, settings, &comparison);
-    comparison_free(&comparison);
-    if (!is_read)
-        return command_fail(&failure);
-    int status = append_outcome(&output, settings, &json);
-    return command_print(&output, status);
+    bool is_read = compare_read_file(&runs.head, settings->given[SETTING_HEAD], &failure) &&
+                   (!base || compare_read_base(&runs, base, &failure));
+    int status = is_read ? compare_locally(&output, settings, &runs) : STATUS_ERROR;
+    compared_runs_free(&runs);
+    return is_read ? command_print(&output, status) : command_fail(&failure);
 }
 
 int check_command(const struct settings *settings)

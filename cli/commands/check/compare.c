@@ -1,10 +1,95 @@
 #include "compare.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
+#include "batch_file.h"
+#include "command.h"
 #include "http_url.h"
-#include "saved_run.h"
+#include "outcome.h"
 #include "text.h"
+
+/* `json` is needed only with --json. */
+static int append(struct buffer *output, const struct settings *settings,
+                  const struct comparison *comparison, const struct buffer *json)
+{
+    struct outcome outcome = outcome_of(comparison);
+    bool is_markdown = settings_is_on(settings, SETTING_MARKDOWN);
+    if (is_markdown || !settings_is_on(settings, SETTING_JSON)) {
+        outcome_append(output, comparison, is_markdown);
+        return outcome.status;
+    }
+    api_append_json(output, buffer_text(json));
+    output->failed |= json->failed;
+    if (outcome.status == STATUS_ERROR)
+        command_say("%s", outcome.reason);
+    return outcome.status;
+}
+
+static bool is_true(const cJSON *object, const char *name)
+{
+    return cJSON_IsTrue(api_member(object, name));
+}
+
+static enum check_result result_in(const cJSON *object)
+{
+    const cJSON *regressed = api_member(object, "regressed");
+    return cJSON_IsTrue(regressed)    ? CHECK_FAILED
+           : cJSON_IsFalse(regressed) ? CHECK_PASSED
+                                      : CHECK_UNKNOWN;
+}
+
+static struct change change_in(const cJSON *object, const char *before, const char *after)
+{
+    return (struct change){.before = api_number(object, before),
+                           .after = api_number(object, after)};
+}
+
+static struct compared_kernel kernel_in(const cJSON *item)
+{
+    struct compared_kernel kernel = {
+        .name = api_text(item, "kernel", ""),
+        .result = result_in(item),
+        .reason = api_text(item, "reason", NULL),
+        .is_muted = is_true(item, "muted"),
+        .degree = change_in(item, "before", "after"),
+        .duration_ns = change_in(item, "duration_before_ns", "duration_after_ns"),
+    };
+    while (kernel.verdict < CHANGE_NOT_COMPARED &&
+           strcmp(api_text(item, "verdict", ""), change_verdict_names[kernel.verdict]) != 0)
+        kernel.verdict++;
+    return kernel;
+}
+
+/* Takes from the daemon's reply what an outcome shows. False without memory. */
+static bool read_reply(const cJSON *reply, struct comparison *comparison)
+{
+    const cJSON *share = api_member(reply, "lost_share"), *each;
+    double base_runs = api_number(reply, "base_runs");
+    *comparison = (struct comparison){
+        .result = result_in(reply),
+        .workload = api_text(reply, "workload", ""),
+        .head = {api_text(reply, "head", ""), api_text(reply, "head_commit", NULL),
+                 .is_measured = is_true(reply, "head_measured")},
+        .base = {api_text(reply, "base", ""), api_text(reply, "base_commit", NULL),
+                 .is_measured = is_true(reply, "base_measured")},
+        .base_count = base_runs > 0 && base_runs < INT32_MAX ? (size_t)base_runs : 0,
+        .is_against_baseline = is_true(reply, "baseline"),
+        .share_result = result_in(share),
+        .share = change_in(share, "before", "after"),
+    };
+    const cJSON *problems = api_member(reply, "head_problems"), *items = api_member(reply, "items");
+    for (each = problems ? problems->child : NULL;
+         each && comparison->problem_count < BATCH_MAX_PROBLEMS; each = each->next)
+        comparison->problems[comparison->problem_count++] =
+            (struct batch_problem){api_text(each, "code", ""), api_text(each, "message", NULL)};
+    comparison->kernels =
+        calloc((size_t)cJSON_GetArraySize(items) + 1, sizeof *comparison->kernels);
+    for (each = items->child; each && comparison->kernels; each = each->next)
+        comparison->kernels[comparison->kernel_count++] = kernel_in(each);
+    return comparison->kernels != NULL;
+}
 
 static void add_limit(struct buffer *path, const char *name, double limit)
 {
@@ -13,41 +98,69 @@ static void add_limit(struct buffer *path, const char *name, double limit)
     http_url_add_parameter(path, name, limit > 0 ? text : NULL);
 }
 
-bool compare_on_daemon(struct buffer *json, const struct settings *settings,
+bool compare_on_daemon(struct buffer *output, int *status, const struct settings *settings,
                        struct http_client *client, const char *run, const char *workload,
                        const char *base, struct failure *failure)
 {
     struct buffer path = {0};
     struct api_reply reply = {0};
+    struct comparison comparison = {0};
     buffer_append_text(&path, "/api/v1/compare");
     http_url_add_parameter(&path, "head", run);
     http_url_add_parameter(&path, "base", base);
     http_url_add_parameter(&path, "workload", workload);
     add_limit(&path, "max_degree", settings_number(settings, SETTING_MAX_DEGREE));
     add_limit(&path, "max_slowdown", settings_number(settings, SETTING_MAX_SLOWDOWN));
-    bool is_fetched = api_get_list(client, &path, &reply, failure);
+    bool is_fetched = api_get_list(client, &path, &reply, failure) &&
+                      (read_reply(reply.json, &comparison) || FAIL(failure, "out of memory"));
     if (is_fetched)
-        buffer_append_text(json, buffer_text(&reply.http.body));
+        *status = append(output, settings, &comparison, &reply.http.body);
+    comparison_free(&comparison);
     api_reply_free(&reply);
     buffer_free(&path);
     return is_fetched;
 }
 
+int compare_locally(struct buffer *output, const struct settings *settings,
+                    struct compared_runs *runs)
+{
+    struct comparison comparison;
+    struct buffer json = {0};
+    runs->max_degree = settings_number(settings, SETTING_MAX_DEGREE);
+    runs->max_slowdown = settings_number(settings, SETTING_MAX_SLOWDOWN);
+    bool is_compared = compare_runs(runs, &comparison);
+    if (is_compared && settings_is_on(settings, SETTING_JSON))
+        comparison_write(&json, &comparison);
+    int status = is_compared ? append(output, settings, &comparison, &json) : STATUS_ERROR;
+    output->failed |= !is_compared;
+    comparison_free(&comparison);
+    buffer_free(&json);
+    return status;
+}
+
+static bool add_batch(void *profile, const struct batch *batch, const struct buffer *text,
+                      struct failure *failure)
+{
+    (void)text;
+    return profile_add_batch(profile, batch) || FAIL(failure, "out of memory");
+}
+
+bool compare_read_file(struct profile *profile, const char *path, struct failure *failure)
+{
+    struct text_file *file = text_file_open(
+        path, (struct text_file_options){.max_line_bytes = BATCH_MAX_BYTES}, failure);
+    bool is_read = file && batch_file_read(file, add_batch, profile, failure);
+    text_file_close(file);
+    return is_read || FAIL(failure, "cannot read %s: %s", path, failure->message);
+}
+
+bool compare_read_base(struct compared_runs *runs, const char *path, struct failure *failure)
+{
+    runs->base_count = 1;
+    return compare_read_file(&runs->bases[0], path, failure);
+}
+
 bool compare_names_file(const char *base)
 {
     return !batch_id_is_valid(base) || text_ends_with(base, ".jsonl");
-}
-
-bool compare_read_base(struct comparison *comparison, const char *path, struct failure *failure)
-{
-    comparison->base_count = 1;
-    return saved_run_read(path, &comparison->bases[0], failure);
-}
-
-void compare_locally(struct buffer *json, const struct settings *settings,
-                     struct comparison *comparison)
-{
-    comparison->max_degree = settings_number(settings, SETTING_MAX_DEGREE);
-    comparison->max_slowdown = settings_number(settings, SETTING_MAX_SLOWDOWN);
-    comparison_write(json, comparison);
 }

@@ -1,21 +1,27 @@
-/* Getting a comparison's JSON, within the limits that the settings give. */
+/* Getting a comparison, within the limits that the settings give, and printing it. */
 #ifndef BANKWATCH_COMPARE_H
 #define BANKWATCH_COMPARE_H
 
 #include "api.h"
-#include "detect/comparison.h"
+#include "comparison.h"
 
-/* From the daemon. `workload` and `base` may be NULL. */
-bool compare_on_daemon(struct buffer *json, const struct settings *settings,
+/* These two append the comparison in the form that the settings ask for, and give the exit status
+ * that it means. */
+
+/* Asks the daemon. `workload` and `base` may be NULL. */
+bool compare_on_daemon(struct buffer *output, int *status, const struct settings *settings,
                        struct http_client *client, const char *run, const char *workload,
                        const char *base, struct failure *failure);
 
-/* Makes the saved run in this file the comparison's base. */
-bool compare_read_base(struct comparison *comparison, const char *path, struct failure *failure);
+/* Needs no daemon. The head and any base are filled in. */
+int compare_locally(struct buffer *output, const struct settings *settings,
+                    struct compared_runs *runs);
 
-/* With no daemon, once the head and any base are filled in. */
-void compare_locally(struct buffer *json, const struct settings *settings,
-                     struct comparison *comparison);
+/* Adds every batch in a file, such as `run --save` writes, to the profile. */
+bool compare_read_file(struct profile *profile, const char *path, struct failure *failure);
+
+/* Makes the run in this file the base. */
+bool compare_read_base(struct compared_runs *runs, const char *path, struct failure *failure);
 
 /* Whether a --base can be nothing but a file. */
 bool compare_names_file(const char *base);

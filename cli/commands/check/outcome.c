@@ -1,7 +1,7 @@
 #include "outcome.h"
 
 #include <math.h>
-#include <string.h>
+#include <stdio.h>
 
 #include "api.h"
 #include "cells.h"
@@ -12,58 +12,39 @@
 #define MAX_ROWS 30 /* of each table: a comment on a pull request holds 65,536 characters */
 #define MAX_PROBLEMS 5
 
-struct outcome {
-    int status;
-    const char *word, *reason;
-};
-
-static bool is_true(const cJSON *object, const char *name)
+struct outcome outcome_of(const struct comparison *comparison)
 {
-    return cJSON_IsTrue(api_member(object, name));
-}
-
-static struct outcome outcome_of(const cJSON *comparison)
-{
-    const cJSON *regressed = api_member(comparison, "regressed");
-    bool has_base = api_number(comparison, "base_runs") > 0;
-    if (cJSON_IsTrue(regressed))
+    bool has_base = comparison->base_count > 0;
+    if (comparison->result == CHECK_FAILED)
         return (struct outcome){STATUS_REGRESSION, "FAILED", "this run regressed"};
-    if (!is_true(comparison, "head_measured"))
+    if (!comparison->head.is_measured)
         return (struct outcome){STATUS_ERROR, "NO VERDICT", "nothing was measured in this run"};
-    if (cJSON_IsFalse(regressed))
+    if (comparison->result == CHECK_PASSED)
         return (struct outcome){STATUS_OK, "PASSED", "no regression"};
-    if (!has_base && is_true(comparison, "baseline"))
+    if (!has_base && comparison->is_against_baseline)
         return (struct outcome){STATUS_OK, "PASSED",
                                 "the workload has no baseline yet on this GPU model and method"};
     if (!has_base)
         return (struct outcome){STATUS_OK, "PASSED", "no kernel is above the limit"};
-    if (is_true(comparison, "baseline"))
+    if (comparison->is_against_baseline)
         return (struct outcome){STATUS_OK, "PASSED", "there is no baseline yet for these kernels"};
     return (struct outcome){STATUS_ERROR, "NO VERDICT",
-                            is_true(comparison, "base_measured")
+                            comparison->base.is_measured
                                 ? "the two runs have no kernel, GPU model and method in common"
                                 : "nothing was measured in the base"};
 }
 
-static void cell_verdict(struct buffer *cell, const cJSON *row, const char *name)
+static void cell_change(struct buffer *cell, const cJSON *row, const char *name)
 {
-    cell_text(cell, row, name);
-    if (is_true(row, "muted"))
-        buffer_append_text(cell, " (muted)");
-}
-
-static void cell_duration_change(struct buffer *cell, const cJSON *row, const char *name)
-{
-    double change = api_number(row, name) / api_number(row, "duration_before_ns") - 1;
-    if (!isnan(change))
-        buffer_format(cell, "%+.0f%%", round(100 * change) + 0.0);
+    if (!isnan(api_number(row, name)))
+        buffer_format(cell, "%+.0f%%", round(100 * api_number(row, name)) + 0.0);
 }
 
 static const struct table_column changed_columns[] = {
-    {"VERDICT", "verdict", .cell = cell_verdict},
+    {"VERDICT", "verdict", .cell = cell_text},
     {"BEFORE", "before", cell_degree, .traits = TABLE_RIGHT},
     {"AFTER", "after", cell_degree, .traits = TABLE_RIGHT},
-    {"TIME", "duration_after_ns", cell_duration_change, .traits = TABLE_RIGHT},
+    {"TIME", "time", cell_change, .traits = TABLE_RIGHT},
     {"REASON", "reason", .cell = cell_text},
     {"KERNEL", "kernel", cell_text, .traits = TABLE_KERNEL},
 };
@@ -91,114 +72,106 @@ static void append_foreign(const struct page *page, const char *before, const ch
     buffer_append_text(page->output, after);
 }
 
-static void append_run(const struct page *page, const char *before, const char *run,
-                       const char *commit)
+static void append_run(const struct page *page, const char *before, const struct compared_run *run)
 {
-    append_foreign(page, before, run, "");
-    if (commit)
-        append_foreign(page, " (commit ", commit, ")");
+    append_foreign(page, before, run->run, "");
+    if (run->commit)
+        append_foreign(page, " (commit ", run->commit, ")");
 }
 
-static void append_subject(const struct page *page, const cJSON *comparison)
+static void append_subject(const struct page *page, const struct comparison *comparison)
 {
-    double base_runs = api_number(comparison, "base_runs");
-    append_foreign(page, "Workload ", api_text(comparison, "workload", ""), "");
-    append_run(page, ", run ", api_text(comparison, "head", ""),
-               api_text(comparison, "head_commit", NULL));
-    if (base_runs > 1)
-        buffer_format(page->output, ", against %.0f runs of the baseline, up to", base_runs);
-    else if (base_runs > 0)
-        buffer_append_text(page->output, ", against");
-    if (base_runs > 0)
-        append_run(page, " run ", api_text(comparison, "base", ""),
-                   api_text(comparison, "base_commit", NULL));
+    append_foreign(page, "Workload ", comparison->workload, "");
+    append_run(page, ", run ", &comparison->head);
+    if (comparison->base_count > 1)
+        buffer_format(page->output, ", against %zu runs of the baseline, up to",
+                      comparison->base_count);
+    if (comparison->base_count > 0)
+        append_run(page, comparison->base_count > 1 ? " run " : ", against run ",
+                   &comparison->base);
     buffer_append_text(page->output, ".\n");
-    const cJSON *share = api_member(comparison, "lost_share");
-    if (is_true(share, "regressed"))
+    if (comparison->share_result == CHECK_FAILED)
         buffer_format(page->output,
                       "New kernels raise the GPU time lost to conflicts from %.1f%% to %.1f%%.\n",
-                      100 * api_number(share, "before"), 100 * api_number(share, "after"));
+                      100 * comparison->share.before, 100 * comparison->share.after);
 }
 
-static void append_left_out(const struct page *page, int count)
+static void append_left_out(const struct page *page, size_t count, size_t shown)
 {
-    if (count > 0)
-        buffer_format(page->output, "\nand %d more, which --json lists\n", count);
+    if (count > shown)
+        buffer_format(page->output, "\nand %zu more, which --json lists\n", count - shown);
 }
 
-static void append_table(const struct page *page, const struct table_column *columns, size_t count,
-                         cJSON *rows)
+/* False without memory. */
+static bool add_row(cJSON *rows, const struct compared_kernel *kernel)
 {
-    int left_out = cJSON_GetArraySize(rows) - MAX_ROWS;
-    for (int i = 0; i < left_out; i++)
-        cJSON_DeleteItemFromArray(rows, MAX_ROWS);
-    if (rows->child && page->is_markdown)
-        markdown_append_table(page->output, columns, count, rows);
-    else if (rows->child)
-        table_append(page->output, columns, count, rows);
-    append_left_out(page, left_out);
+    char verdict[32];
+    snprintf(verdict, sizeof verdict, "%s%s", change_verdict_names[kernel->verdict],
+             kernel->is_muted ? " (muted)" : "");
+    const struct change *time = &kernel->duration_ns;
+    cJSON *row = cJSON_CreateObject();
+    return cJSON_AddItemToArray(rows, row) && cJSON_AddStringToObject(row, "verdict", verdict) &&
+           cJSON_AddNumberToObject(row, "before", kernel->degree.before) &&
+           cJSON_AddNumberToObject(row, "after", kernel->degree.after) &&
+           cJSON_AddNumberToObject(row, "time", round(time->after) / round(time->before) - 1) &&
+           (!kernel->reason || cJSON_AddStringToObject(row, "reason", kernel->reason)) &&
+           cJSON_AddStringToObject(row, "kernel", kernel->name);
 }
 
-static void append_items(const struct page *page, const cJSON *items)
+static void append_table(const struct page *page, const struct table_column *columns,
+                         size_t column_count, const struct compared_kernel *kernels, size_t count)
 {
-    cJSON *changed = cJSON_CreateArray(), *uncompared = cJSON_CreateArray();
-    int unchanged = 0, regressed = 0;
-    for (cJSON *item = items->child; item; item = item->next) {
-        const char *verdict = api_text(item, "verdict", "");
-        regressed += is_true(item, "regressed");
-        if (strcmp(verdict, "unchanged") == 0)
-            unchanged++;
-        else if (!cJSON_AddItemReferenceToArray(
-                     strcmp(verdict, "not_compared") == 0 ? uncompared : changed, item))
-            page->output->failed = true;
+    cJSON *rows = cJSON_CreateArray();
+    page->output->failed |= !rows;
+    for (size_t i = 0; rows && i < count && i < MAX_ROWS; i++)
+        page->output->failed |= !add_row(rows, &kernels[i]);
+    if (rows && count > 0)
+        (page->is_markdown ? markdown_append_table : table_append)(page->output, columns,
+                                                                   column_count, rows);
+    append_left_out(page, count, MAX_ROWS);
+    cJSON_Delete(rows);
+}
+
+/* The kernels come in the order of their verdicts, so each table is one stretch of them. */
+static void append_kernels(const struct page *page, const struct comparison *comparison)
+{
+    size_t counts[CHANGE_VERDICT_COUNT] = {0}, failed = 0;
+    for (size_t i = 0; i < comparison->kernel_count; i++) {
+        counts[comparison->kernels[i].verdict]++;
+        failed += comparison->kernels[i].result == CHECK_FAILED;
     }
+    size_t uncompared = counts[CHANGE_NOT_COMPARED];
+    size_t changed = comparison->kernel_count - counts[CHANGE_UNCHANGED] - uncompared;
     buffer_format(page->output,
-                  "Kernels: %d regressed, %d otherwise changed, %d unchanged, %d not compared.\n",
-                  regressed, cJSON_GetArraySize(changed) - regressed, unchanged,
-                  cJSON_GetArraySize(uncompared));
-    if (changed && uncompared) {
-        append_table(page, changed_columns, COUNT_OF(changed_columns), changed);
-        append_table(page, uncompared_columns, COUNT_OF(uncompared_columns), uncompared);
-    }
-    cJSON_Delete(changed);
-    cJSON_Delete(uncompared);
+                  "Kernels: %zu regressed, %zu otherwise changed, %zu unchanged, %zu not "
+                  "compared.\n",
+                  failed, changed - failed, counts[CHANGE_UNCHANGED], uncompared);
+    append_table(page, changed_columns, COUNT_OF(changed_columns), comparison->kernels, changed);
+    append_table(page, uncompared_columns, COUNT_OF(uncompared_columns),
+                 &comparison->kernels[comparison->kernel_count - uncompared], uncompared);
 }
 
 /* A pass must not hide that a part of the run went unmeasured. */
-static void append_problems(const struct page *page, const cJSON *problems)
+static void append_problems(const struct page *page, const struct comparison *comparison)
 {
-    int count = cJSON_GetArraySize(problems);
-    if (count > 0)
+    if (comparison->problem_count > 0)
         buffer_append_text(page->output,
                            "\nOnly what was measured is compared, and this run had problems:\n");
-    for (int i = 0; i < count && i < MAX_PROBLEMS; i++) {
-        const cJSON *problem = cJSON_GetArrayItem(problems, i);
-        append_foreign(page, "- ", api_text(problem, "code", ""), ": ");
-        append_foreign(page, "", api_text(problem, "message", "no details"), "\n");
+    for (size_t i = 0; i < comparison->problem_count && i < MAX_PROBLEMS; i++) {
+        const struct batch_problem *problem = &comparison->problems[i];
+        append_foreign(page, "- ", problem->code, ": ");
+        append_foreign(page, "", problem->message ? problem->message : "no details", "\n");
     }
-    append_left_out(page, count - MAX_PROBLEMS);
+    append_left_out(page, comparison->problem_count, MAX_PROBLEMS);
 }
 
-int outcome_append(struct buffer *output, const struct buffer *json, enum outcome_format format)
+void outcome_append(struct buffer *output, const struct comparison *comparison, bool is_markdown)
 {
-    cJSON *comparison = json->failed ? NULL : cJSON_Parse(buffer_text(json));
-    if (!comparison) {
-        output->failed = true;
-        return STATUS_ERROR;
-    }
     struct outcome outcome = outcome_of(comparison);
-    struct page page = {output, format == OUTCOME_MARKDOWN};
-    if (format == OUTCOME_JSON) {
-        api_append_json(output, buffer_text(json));
-        if (outcome.status == STATUS_ERROR)
-            command_say("%s", outcome.reason);
-    } else {
-        buffer_format(output, page.is_markdown ? "### Bankwatch %s: %s\n\n" : "%s: %s\n",
-                      outcome.word, outcome.reason);
-        append_subject(&page, comparison);
-        append_items(&page, api_member(comparison, "items"));
-        append_problems(&page, api_member(comparison, "head_problems"));
-    }
-    cJSON_Delete(comparison);
-    return outcome.status;
+    struct page page = {output, is_markdown};
+    buffer_format(output, is_markdown ? "### Bankwatch %s: %s\n\n" : "%s: %s\n", outcome.word,
+                  outcome.reason);
+    append_subject(&page, comparison);
+    append_kernels(&page, comparison);
+    append_problems(&page, comparison);
 }

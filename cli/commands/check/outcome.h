@@ -2,15 +2,16 @@
 #ifndef BANKWATCH_OUTCOME_H
 #define BANKWATCH_OUTCOME_H
 
-#include "buffer.h"
+#include "comparison.h"
 
-enum outcome_format {
-    OUTCOME_TEXT,
-    OUTCOME_MARKDOWN,
-    OUTCOME_JSON
+struct outcome {
+    int status;
+    const char *word, *reason;
 };
 
-/* Appends the comparison that `json` holds, and returns its exit status. */
-int outcome_append(struct buffer *output, const struct buffer *json, enum outcome_format format);
+struct outcome outcome_of(const struct comparison *comparison);
+
+/* Appends the outcome and the kernels that it rests on, as text or as Markdown. */
+void outcome_append(struct buffer *output, const struct comparison *comparison, bool is_markdown);
 
 #endif

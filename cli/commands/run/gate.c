@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "check/outcome.h"
 #include "command.h"
 
 static bool watch_batch(void *context, const struct batch *batch)
@@ -56,29 +55,16 @@ static bool is_whole(const struct gate *gate, const struct shipping *shipping,
                 http_client_server(shipping->shipper.client));
 }
 
-/* For the exit status, a regression takes precedence over a missing verdict. */
-static int append_verdict(struct buffer *output, struct buffer *json, bool in_json, int status)
-{
-    if (in_json && output->length > 1)
-        buffer_append_text(output, ",");
-    int own = outcome_append(output, json, in_json ? OUTCOME_JSON : OUTCOME_TEXT);
-    buffer_free(json);
-    return status == STATUS_REGRESSION || own == STATUS_OK ? status : own;
-}
-
 int gate_decide(struct gate *gate, const struct settings *settings, const struct shipping *shipping,
                 struct buffer *output)
 {
     struct failure failure;
-    struct buffer json = {0};
     int status = STATUS_OK;
     bool in_json = settings_is_on(settings, SETTING_JSON);
     bool has_verdict = is_whole(gate, shipping, &failure);
     buffer_append_text(output, in_json ? "[" : "");
-    if (has_verdict && gate->is_local) {
-        compare_locally(&json, settings, &gate->comparison);
-        status = append_verdict(output, &json, in_json, status);
-    }
+    if (has_verdict && gate->is_local)
+        status = compare_locally(output, settings, &gate->comparison);
     /* The shipping thread's client has been cancelled. */
     struct http_client *client = NULL;
     if (has_verdict && !gate->is_local) {
@@ -86,11 +72,17 @@ int gate_decide(struct gate *gate, const struct settings *settings, const struct
         has_verdict = client != NULL;
     }
     for (size_t i = 0; has_verdict && i < gate->run_count; i++) {
+        int own = STATUS_OK;
+        struct buffer verdict = {0};
         has_verdict =
-            compare_on_daemon(&json, settings, client, gate->runs[i].run, gate->runs[i].workload,
-                              settings->given[SETTING_BASE], &failure);
+            compare_on_daemon(&verdict, &own, settings, client, gate->runs[i].run,
+                              gate->runs[i].workload, settings->given[SETTING_BASE], &failure);
         if (has_verdict)
-            status = append_verdict(output, &json, in_json, status);
+            buffer_format(output, "%s%s", in_json && i > 0 ? "," : "", buffer_text(&verdict));
+        output->failed |= verdict.failed;
+        buffer_free(&verdict);
+        if (status != STATUS_REGRESSION && own != STATUS_OK) /* it goes before "no verdict" */
+            status = own;
     }
     http_client_destroy(client);
     buffer_append_text(output, in_json ? "]" : "");
@@ -102,7 +94,7 @@ int gate_decide(struct gate *gate, const struct settings *settings, const struct
 
 void gate_close(struct gate *gate)
 {
-    comparison_free(&gate->comparison);
+    compared_runs_free(&gate->comparison);
     while (gate->run_count > 0)
         profile_free(&gate->runs[--gate->run_count]);
     free(gate->runs);

@@ -8,7 +8,7 @@
 /* Zero-initialised is closed. */
 struct gate {
     bool is_local; /* the base is a file, so no daemon is asked */
-    struct comparison comparison;
+    struct compared_runs comparison;
     struct profile *runs; /* only their names: a program may make several workloads */
     size_t run_count, run_capacity;
 };

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "detect/detector.h"
+#include "detector.h"
 #include "unit.h"
 
 #define SHAPES 3

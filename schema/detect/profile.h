@@ -3,6 +3,7 @@
 #define BANKWATCH_PROFILE_H
 
 #include "evidence.h"
+#include "map.h"
 
 struct profile_kernel {
     int64_t identity; /* a hash of GPU model and key: the same in any workload and build */
@@ -20,8 +21,9 @@ struct profile_problem {
 /* Zero-initialised is empty. Owns all that it points to. */
 struct profile {
     char *run, *workload, *commit, *branch;
-    struct profile_kernel *kernels; /* by rising identity */
+    struct profile_kernel *kernels; /* by rising identity, once it is finished */
     size_t kernel_count, kernel_capacity;
+    struct map places; /* until then: from an identity to 1 more than its kernel's index */
     struct profile_problem *problems; /* by rising code */
     size_t problem_count, problem_capacity;
     struct thresholds thresholds; /* the workload's */
@@ -31,12 +33,9 @@ struct profile {
 /* Sets the texts that are not yet set. False without memory. */
 bool profile_name(struct profile *profile, const struct batch_run *run);
 
-/* Finds or adds a kernel. The pointer lasts until the next is added. NULL without memory. */
-struct profile_kernel *profile_kernel(struct profile *profile, const char *gpu_model,
-                                      const char *key, const char *name);
-
-/* NULL if it is not there. */
-const struct profile_kernel *profile_find(const struct profile *profile, int64_t identity);
+/* Adds a kernel that it lacks. The pointer lasts until the next is added. NULL without memory. */
+struct profile_kernel *profile_add_kernel(struct profile *profile, const char *gpu_model,
+                                          const char *key, const char *name);
 
 /* Keeps the first BATCH_MAX_PROBLEMS codes that come. Of a code's messages it keeps the first in
  * sorted order, whatever order they come in. False without memory. */
@@ -44,6 +43,12 @@ bool profile_add_problem(struct profile *profile, const struct batch_problem *pr
 
 /* False without memory. */
 bool profile_add_batch(struct profile *profile, const struct batch *batch);
+
+/* Sorts the kernels and their shapes. No batch may be added afterwards. */
+void profile_finish(struct profile *profile);
+
+/* In a finished profile. NULL if it is not there. */
+const struct profile_kernel *profile_find(const struct profile *profile, int64_t identity);
 
 void profile_free(struct profile *profile);
 

@@ -2,7 +2,7 @@
 #ifndef BANKWATCH_TALLY_H
 #define BANKWATCH_TALLY_H
 
-#include "detect/evidence.h"
+#include "evidence.h"
 #include "figures.h"
 
 #define NO_SIZE_CLASS (-1)

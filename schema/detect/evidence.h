@@ -1,4 +1,7 @@
-/* What detection takes and gives, as plain data. docs/regressions.md states the rules. */
+/* What detection takes and gives, as plain data. docs/regressions.md states the rules.
+ *
+ * It takes evidence: sums over launches that can be compared with each other. It gives findings:
+ * rises that it is sure of. The daemon stores each finding as a regression. */
 #ifndef BANKWATCH_EVIDENCE_H
 #define BANKWATCH_EVIDENCE_H
 
@@ -91,12 +94,15 @@ extern const struct thresholds default_thresholds;
 
 /* Zero-initialised is empty. */
 struct evidence_list {
-    struct evidence *items; /* owned; by rising key */
+    struct evidence *items; /* owned */
     size_t count, capacity;
 };
 
-/* Adds `part` to the item with its key, or as a new one. False without memory. */
+/* False without memory. Keys may repeat until the list is sorted. */
 bool evidence_list_add(struct evidence_list *list, const struct evidence *part);
+
+/* Orders the items by key, and adds up those with the same key. */
+void evidence_list_sort(struct evidence_list *list);
 
 void evidence_add(struct evidence *total, const struct evidence *part);
 

@@ -14,42 +14,6 @@ void detector_reset(struct detector *detector, bool is_workload)
         memset(&detector->tracks[i], 0, TRACK_HEAD_BYTES);
 }
 
-void detector_pack(const struct detector *detector, bool is_workload, struct buffer *packed)
-{
-    if (is_workload)
-        buffer_append(packed, (const char *)&detector->share, sizeof detector->share);
-    for (size_t i = 0; i < MEASURE_COUNT && !is_workload; i++) {
-        const struct track *track = &detector->tracks[i];
-        buffer_append(packed, (const char *)track,
-                      TRACK_HEAD_BYTES + track->levels.shape_count * sizeof(struct level));
-    }
-}
-
-/* Moves `count` bytes off the front of `*packed`, if it has them. */
-static bool take(void *target, size_t count, const char **packed, size_t *bytes)
-{
-    if (count > *bytes)
-        return false;
-    memcpy(target, *packed, count);
-    *packed += count;
-    *bytes -= count;
-    return true;
-}
-
-bool detector_unpack(struct detector *detector, bool is_workload, const char *packed, size_t bytes)
-{
-    if (is_workload)
-        return take(&detector->share, sizeof detector->share, &packed, &bytes) && bytes == 0;
-    for (size_t i = 0; i < MEASURE_COUNT; i++) {
-        struct levels *levels = &detector->tracks[i].levels;
-        if (!take(&detector->tracks[i], TRACK_HEAD_BYTES, &packed, &bytes) ||
-            levels->shape_count > LEVELS_MAX_SHAPES ||
-            !take(levels->shapes, levels->shape_count * sizeof(struct level), &packed, &bytes))
-            return false;
-    }
-    return bytes == 0;
-}
-
 /* By how much the conflicts that still stand, and began or grew no earlier than this rise in
  * duration, have raised a degree. */
 static double factor_since(const struct track *conflicts, const struct finding *duration)

@@ -1,7 +1,7 @@
 #include "evidence.h"
 
 #include <math.h>
-#include <string.h>
+#include <stdlib.h>
 
 const char *const regression_kind_names[KIND_COUNT] = {"conflicts", "duration", "workload"};
 
@@ -22,19 +22,40 @@ void evidence_add(struct evidence *total, const struct evidence *part)
         total->sums[sum] += part->sums[sum];
 }
 
+static int compare_keys(const void *left, const void *right)
+{
+    const struct evidence *a = left, *b = right;
+    return (a->key > b->key) - (a->key < b->key);
+}
+
+void evidence_list_sort(struct evidence_list *list)
+{
+    if (list->count < 2)
+        return;
+    qsort(list->items, list->count, sizeof *list->items, compare_keys);
+    size_t last = 0;
+    for (size_t i = 1; i < list->count; i++) {
+        if (list->items[i].key == list->items[last].key)
+            evidence_add(&list->items[last], &list->items[i]);
+        else
+            list->items[++last] = list->items[i];
+    }
+    list->count = last + 1;
+}
+
+/* A full list first joins its repeats, and then grows so that at least half of it is free. */
 bool evidence_list_add(struct evidence_list *list, const struct evidence *part)
 {
-    size_t at = list->count;
-    while (at > 0 && list->items[at - 1].key > part->key)
-        at--;
-    if (at > 0 && list->items[at - 1].key == part->key) {
-        evidence_add(&list->items[at - 1], part);
-        return true;
+    if (list->count == list->capacity) {
+        evidence_list_sort(list);
+        size_t room = 2 * list->count + 1;
+        struct evidence *items = reallocarray(list->items, room, sizeof *items);
+        if (!items)
+            return false;
+        list->items = items;
+        list->capacity = room;
     }
-    if (!ARRAY_RESERVE(list->items, list->capacity, list->count + 1))
-        return false;
-    memmove(&list->items[at + 1], &list->items[at], (list->count++ - at) * sizeof *part);
-    list->items[at] = *part;
+    list->items[list->count++] = *part;
     return true;
 }
 

@@ -38,7 +38,7 @@ struct level {
         older[LEVELS_RARE - 1]; /* a rare shape's from before `values`, latest first */
 };
 
-/* Zero-initialised is empty. Holds no pointers, so it can be stored as it is. */
+/* Zero-initialised is empty. detector_state.c saves every field. */
 struct levels {
     int64_t index; /* observations so far */
     struct place places[LEVELS_MEMORY];

@@ -20,58 +20,58 @@ bool profile_name(struct profile *profile, const struct batch_run *run)
            fill(&profile->commit, run->commit) && fill(&profile->branch, run->branch);
 }
 
-/* The index of the first kernel whose identity is not below this one. */
-static size_t place_of(const struct profile *profile, int64_t identity)
-{
-    size_t low = 0, high = profile->kernel_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (profile->kernels[middle].identity < identity)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-const struct profile_kernel *profile_find(const struct profile *profile, int64_t identity)
-{
-    size_t at = place_of(profile, identity);
-    bool is_there = at < profile->kernel_count && profile->kernels[at].identity == identity;
-    return is_there ? &profile->kernels[at] : NULL;
-}
-
 static int64_t identity_of(const char *gpu_model, const char *key)
 {
     return (int64_t)hash_mix(hash_text(hash_text(HASH_START, gpu_model), key));
 }
 
-struct profile_kernel *profile_kernel(struct profile *profile, const char *gpu_model,
-                                      const char *key, const char *name)
+struct profile_kernel *profile_add_kernel(struct profile *profile, const char *gpu_model,
+                                          const char *key, const char *name)
 {
-    int64_t identity = identity_of(gpu_model, key);
-    size_t at = place_of(profile, identity);
-    if (profile_find(profile, identity))
-        return &profile->kernels[at];
     if (!ARRAY_RESERVE(profile->kernels, profile->kernel_capacity, profile->kernel_count + 1))
         return NULL;
-    struct profile_kernel *kernel = &profile->kernels[at];
-    memmove(kernel + 1, kernel, (profile->kernel_count++ - at) * sizeof *kernel);
-    *kernel = (struct profile_kernel){.identity = identity, .id = NOT_MEASURED};
+    struct profile_kernel *kernel = &profile->kernels[profile->kernel_count++];
+    *kernel = (struct profile_kernel){.identity = identity_of(gpu_model, key), .id = NOT_MEASURED};
     return fill(&kernel->name, name) && fill(&kernel->gpu_model, gpu_model) ? kernel : NULL;
 }
 
 static struct profile_kernel *kernel_of_symbol(struct profile *profile, const char *gpu_model,
                                                const char *symbol)
 {
-    char *key = kernel_name_key(symbol);
-    bool is_known = key && profile_find(profile, identity_of(gpu_model, key));
-    char *name = is_known ? NULL : kernel_name_demangle(symbol);
-    struct profile_kernel *kernel =
-        is_known || (key && name) ? profile_kernel(profile, gpu_model, key, name) : NULL;
+    char *key = kernel_name_key(symbol), *name = NULL;
+    int64_t identity = identity_of(gpu_model, key);
+    size_t *place =
+        key ? map_add(&profile->places, MAP_BYTES(identity), sizeof *place, NULL) : NULL;
+    if (place && *place == 0 && (name = kernel_name_demangle(symbol)) &&
+        profile_add_kernel(profile, gpu_model, key, name))
+        *place = profile->kernel_count;
     free(key);
     free(name);
-    return kernel;
+    return place && *place ? &profile->kernels[*place - 1] : NULL;
+}
+
+static int compare_identities(const void *left, const void *right)
+{
+    const struct profile_kernel *a = left, *b = right;
+    return (a->identity > b->identity) - (a->identity < b->identity);
+}
+
+void profile_finish(struct profile *profile)
+{
+    map_free(&profile->places);
+    for (size_t i = 0; i < profile->kernel_count; i++)
+        evidence_list_sort(&profile->kernels[i].shapes);
+    if (profile->kernel_count > 0)
+        qsort(profile->kernels, profile->kernel_count, sizeof *profile->kernels,
+              compare_identities);
+}
+
+const struct profile_kernel *profile_find(const struct profile *profile, int64_t identity)
+{
+    if (profile->kernel_count == 0)
+        return NULL;
+    return bsearch(&(struct profile_kernel){.identity = identity}, profile->kernels,
+                   profile->kernel_count, sizeof *profile->kernels, compare_identities);
 }
 
 static bool keep_first(char **kept, const char *text)
@@ -136,6 +136,7 @@ void profile_free(struct profile *profile)
         free(profile->problems[i].code);
         free(profile->problems[i].message);
     }
+    map_free(&profile->places);
     free(profile->problems);
     free(profile->kernels);
     free(profile->run);

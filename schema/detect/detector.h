@@ -6,12 +6,11 @@
 #ifndef BANKWATCH_DETECTOR_H
 #define BANKWATCH_DETECTOR_H
 
-#include "buffer.h"
 #include "share.h"
 #include "track.h"
 
-/* Raise it with any change to the state's layout or to the rules: stored states are then made
- * again from the evidence. */
+/* Raise it with any change to the rules. Saved states are then made again from the evidence, except
+ * those that stand for expired runs, from which the new rules go on. */
 #define DETECTOR_VERSION 2
 
 /* Zero-initialised is empty. Holds no pointers. */
@@ -30,12 +29,6 @@ struct detector_rules {
 
 /* Empties it, at far less cost than clearing all of it. */
 void detector_reset(struct detector *detector, bool is_workload);
-
-/* Appends the part of the state that is in use, in this machine's layout. */
-void detector_pack(const struct detector *detector, bool is_workload, struct buffer *packed);
-
-/* False, leaving it to be reset, unless `packed` came from detector_pack. */
-bool detector_unpack(struct detector *detector, bool is_workload, const char *packed, size_t bytes);
 
 /* Appends the findings that this observation ends. */
 void detector_step(struct detector *detector, const struct detector_rules *rules,
