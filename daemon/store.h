@@ -10,6 +10,7 @@
 #include "failure.h"
 
 #define STORE_MAX_DAYS_AHEAD 7
+#define STORE_MAX_ATTACHMENTS 8 /* modes that one run keeps */
 
 /* With any but STORE_OK, nothing has changed and the failure says why. */
 enum store_status {

@@ -84,12 +84,19 @@ struct store_launch {
     const struct batch_launch *row;
 };
 
+struct store_attachment {
+    char *mode, *reason;
+    int64_t time_ns;
+};
+
 struct store_run {
     const char *id, *workload, *job, *user, *cluster, *commit, *branch, *labels_json;
     int64_t time_ns, last_ns;
     bool is_baseline;
     const struct batch_problem *problems;
     size_t problem_count;
+    struct store_attachment attachments[STORE_MAX_ATTACHMENTS]; /* newest first */
+    size_t attachment_count;
     struct figures figures;
 };
 

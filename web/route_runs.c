@@ -27,6 +27,15 @@ static void write_run(void *context, const struct store_run *run)
     for (size_t i = 0; i < run->problem_count; i++)
         batch_write_problem(json, NULL, &run->problems[i]);
     json_close_array(json);
+    json_open_array(json, "attachment");
+    for (size_t i = 0; i < run->attachment_count; i++) {
+        json_open_object(json, NULL);
+        json_text(json, "mode", run->attachments[i].mode);
+        json_text(json, "reason", run->attachments[i].reason);
+        json_time(json, "time", run->attachments[i].time_ns);
+        json_close_object(json);
+    }
+    json_close_array(json);
     json_close_object(json);
 }
 

@@ -125,6 +125,16 @@ struct catalog_run catalog_add_run(struct database *writer, const struct batch *
         detection_note_change(writer, after.id, 0);
     for (size_t i = 0; i < batch->problem_count; i++)
         add_problem(writer, after.id, &batch->problems[i]);
+    if (batch->attachment.mode)
+        database_change(
+            writer,
+            "INSERT INTO attachments SELECT ?1, ?2, ?3, ?4"
+            " WHERE (SELECT count(*) FROM attachments WHERE run_id = ?1 AND mode <> ?2) < ?5"
+            " ON CONFLICT (run_id, mode) DO UPDATE SET reason = ?3, time_ns = ?4"
+            " WHERE time_ns <= ?4",
+            SQL_VALUES(SQL_INTEGER(after.id), SQL_TEXT(batch->attachment.mode),
+                       SQL_TEXT(batch->attachment.reason), SQL_INTEGER(batch->time_ns),
+                       SQL_INTEGER(STORE_MAX_ATTACHMENTS)));
     return (struct catalog_run){after.id, after.created_ns};
 }
 

@@ -32,8 +32,19 @@ static void visit_run(struct database *reader, sqlite3_stmt *row, const struct f
         problems[count++] =
             (struct batch_problem){column_copy(reader, rows, 0), column_copy(reader, rows, 1)};
     run.problem_count = count;
+    rows = database_query(reader,
+                          "SELECT mode, reason, time_ns FROM attachments WHERE run_id = ?1"
+                          " ORDER BY time_ns DESC, mode",
+                          SQL_VALUES(SQL_INTEGER(sqlite3_column_int64(row, 0))));
+    while (run.attachment_count < STORE_MAX_ATTACHMENTS && database_next(reader, rows))
+        run.attachments[run.attachment_count++] = (struct store_attachment){
+            column_copy(reader, rows, 0), column_copy(reader, rows, 1), column_count(rows, 2)};
     if (run.id && run.workload && !database_has_failed(reader))
         visit(context, &run);
+    for (size_t i = 0; i < run.attachment_count; i++) {
+        free(run.attachments[i].mode);
+        free(run.attachments[i].reason);
+    }
     for (size_t i = 0; i < count; i++) {
         free((void *)problems[i].code);
         free((void *)problems[i].message);

@@ -18,6 +18,7 @@ static void begin_removal(struct database *writer, int64_t run_id, bool has_expi
         "INSERT INTO removed_runs SELECT id, workload_id FROM runs WHERE id = ?1",
         "DELETE FROM runs WHERE id = ?1",
         "DELETE FROM kernel_runs WHERE run_id = ?1",
+        "DELETE FROM attachments WHERE run_id = ?1",
         "DELETE FROM problems WHERE run_id = ?1",
         "DELETE FROM batch_ids WHERE run_id = ?1",
         "DELETE FROM held_evidence WHERE run_id = ?1",

@@ -181,3 +181,17 @@ class IdentityTest(DaemonTestCase):
         (kernel,) = self.daemon.items("kernels")
         self.assertEqual(kernel["name"], "(anonymous namespace)::loss(float*)")
         self.assertCountEqual(self.daemon.get("kernels/" + kernel["id"])["symbols"], symbols)
+
+
+class AttachmentTest(DaemonTestCase):
+    def test_a_run_keeps_the_latest_reason_of_each_mode(self):
+        for hours, mode, reason in [(2, "visiting", "later"), (0, "attached", None),
+                                    (1, "visiting", "earlier"), (3, "left", "asked to")]:
+            self.daemon.send(batch(hours=hours, attachment={"mode": mode, "reason": reason}))
+        self.daemon.send(batch(hours=4))
+        self.daemon.send(batch(run="plain"))
+        self.assertEqual(self.daemon.get("runs/run-1")["attachment"],
+                         [{"mode": "left", "reason": "asked to", "time": at(3)},
+                          {"mode": "visiting", "reason": "later", "time": at(2)},
+                          {"mode": "attached", "reason": None, "time": at(0)}])
+        self.assertEqual(self.daemon.get("runs/plain")["attachment"], [])
