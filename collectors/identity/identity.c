@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 #include "environment.h"
-#include "identity_from.h"
 #include "labels.h"
+#include "process_info.h"
 #include "program.h"
 #include "run_id.h"
 #include "schedulers.h"

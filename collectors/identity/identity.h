@@ -8,11 +8,16 @@
 #include "batch.h"
 
 struct identity;
+struct process_info;
 
 /* Reads the environment as it is now, and keeps no pointer into it. Prints nothing and starts no
  * process. NULL if out of memory. */
 struct identity *identity_create(void);
 void identity_destroy(struct identity *identity);
+
+/* The part of identity_create that asks the system nothing, so that tests can give it any input.
+ * Keeps no pointer into `info`. */
+struct identity *identity_from(const struct process_info *info);
 
 /* The results belong to the identity. The run always has a valid id and a workload. */
 const struct batch_run *identity_run(const struct identity *identity);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "identity_from.h"
+#include "process_info.h"
 #include "text.h"
 #include "times.h"
 #include "unit.h"
