@@ -8,3 +8,28 @@ function(bankwatch_part name)
   target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(${name} PUBLIC ${part_PUBLIC} PRIVATE ${part_PRIVATE})
 endfunction()
+
+# bankwatch_folder(NAME FOLDER [PUBLIC target...] [PRIVATE target...])
+#
+# The same for all the sources of a subfolder.
+function(bankwatch_folder name folder)
+  cmake_parse_arguments(PARSE_ARGV 2 part "" "" "PUBLIC;PRIVATE")
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+  target_link_libraries(${name} PUBLIC ${part_PUBLIC} PRIVATE ${part_PRIVATE})
+endfunction()
+
+# bankwatch_embed(TARGET FILE...)
+#
+# Lets the target include NAME.inc, which lists the bytes of the file NAME and then a 0.
+function(bankwatch_embed target)
+  foreach(path ${ARGN})
+    get_filename_component(name ${path} NAME)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+    file(READ ${path} bytes HEX)
+    string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+    file(CONFIGURE OUTPUT generated/${name}.inc CONTENT "${bytes}0\n")
+  endforeach()
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+endfunction()

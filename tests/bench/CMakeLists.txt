@@ -7,3 +7,5 @@ foreach(name simulate judging)
   add_executable(bench_${name} ${name}.c)
   target_link_libraries(bench_${name} PRIVATE bench_windows)
 endforeach()
+
+add_subdirectory(capacity)

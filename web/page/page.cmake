@@ -26,4 +26,4 @@ add_custom_command(OUTPUT ${page_table}
           -P ${CMAKE_CURRENT_LIST_DIR}/embed.cmake
   DEPENDS ${page_files} ${chart_js} ${CMAKE_CURRENT_LIST_DIR}/embed.cmake
   COMMENT "Embedding the web page" VERBATIM)
-target_sources(web PRIVATE route_page.c ${page_table})
+target_sources(web_api PRIVATE ${page_table})

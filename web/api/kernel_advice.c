@@ -1,6 +1,6 @@
 /* Advice is for the kernel as it is now, so it rests on the latest run with counters that the
  * filter leaves, and on lines only where they are of that code or of later code. */
-#include "kernel_findings.h"
+#include "kernel_advice.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -43,7 +43,7 @@ static bool has_current_lines(const struct store_findings *findings, const struc
     return false;
 }
 
-enum store_status kernel_findings_write(struct call *call, int64_t kernel_id)
+enum store_status kernel_advice_write(struct call *call, int64_t kernel_id)
 {
     const struct store_filter *filter = &call->parameters.list.filter;
     struct recent_runs runs = {.figures = figures_empty()};

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "metrics/exposition.h"
+#include "exposition.h"
 #include "routes.h"
 #include "store_detection.h"
 #include "store_fleet.h"

@@ -10,9 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "access_exchange.h"
 #include "access_tls.h"
-#include "access_watch.h"
+#include "connection_watch.h"
+#include "exchange.h"
 #include "json_arena.h"
 #include "listener.h"
 #include "times.h"
@@ -33,7 +33,7 @@ struct web_server {
     int64_t idle_ns;
     exchange_log *log;
 
-    struct access_watch *watch;
+    struct connection_watch *watch;
     struct exchanges exchanges;
     struct MHD_Daemon *http; /* NULL until it is started */
 };
@@ -61,9 +61,9 @@ static void note_connection(void *context, struct MHD_Connection *connection, vo
     struct web_server *server = context;
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
         int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-        *slot = access_watch_add(server->watch, fd);
+        *slot = connection_watch_add(server->watch, fd);
     } else {
-        access_watch_remove(server->watch, *slot);
+        connection_watch_remove(server->watch, *slot);
         *slot = NULL;
     }
 }
@@ -73,7 +73,7 @@ static void enter(struct web_server *server, struct MHD_Connection *connection,
 {
     const union MHD_ConnectionInfo *info =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT);
-    access_watch_enter(server->watch, info->socket_context, phase);
+    connection_watch_enter(server->watch, info->socket_context, phase);
 }
 
 static const char *header(struct MHD_Connection *connection, const char *name)
@@ -152,7 +152,7 @@ static void answer(struct web_server *server, struct MHD_Connection *connection,
 static bool add_headers(struct web_server *server, struct MHD_Response *response,
                         const struct reply *reply, const char *content_type)
 {
-    bool closes = server->exchanges.takes_no_requests || access_watch_is_crowded(server->watch);
+    bool closes = server->exchanges.takes_no_requests || connection_watch_is_crowded(server->watch);
     const char *const headers[][2] = {
         {"Content-Type", content_type},
         {"Allow", *reply->allow ? reply->allow : NULL},
@@ -313,7 +313,7 @@ bool web_server_start(struct web_server *server, struct store *store, struct fai
 {
     if (uses_tls(server) && MHD_is_feature_supported(MHD_FEATURE_TLS) != MHD_YES)
         return FAIL(failure, "this libmicrohttpd was built without TLS; leave it to a proxy");
-    server->watch = access_watch_create(server->max_connections, server->idle_ns);
+    server->watch = connection_watch_create(server->max_connections, server->idle_ns);
     if (!server->watch)
         return FAIL(failure, "cannot start the HTTP server: out of memory");
     /* The other half of the connections is there to be told to come back. */
@@ -356,7 +356,7 @@ void web_server_destroy(struct web_server *server)
     }
     if (server->listener.fd >= 0)
         close(server->listener.fd);
-    access_watch_destroy(server->watch);
+    connection_watch_destroy(server->watch);
     access_tls_free(&server->tls);
     access_free(&server->access);
     free(server);

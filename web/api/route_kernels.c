@@ -1,6 +1,6 @@
 /* Kernels, their history and their launches. */
 #include "json_writer.h"
-#include "kernel_findings.h"
+#include "kernel_advice.h"
 #include "routes.h"
 
 static void open_kernel(void *context, const struct store_kernel *kernel)
@@ -67,7 +67,7 @@ enum reply_status route_kernel(struct call *call)
                                                 &visitor, call->json, call->failure);
     json_close_array(call->json);
     if (status == STORE_OK)
-        status = kernel_findings_write(call, id);
+        status = kernel_advice_write(call, id);
     json_close_object(call->json);
     return route_status(status);
 }

@@ -2,11 +2,11 @@
 #include "routes.h"
 
 static const unsigned char specification[] = {
-#include "openapi.inc"
+#include "openapi.json.inc"
 };
 
 enum reply_status route_openapi(struct call *call)
 {
-    buffer_append(call->json, specification, sizeof specification);
+    buffer_append(call->json, specification, sizeof specification - 1);
     return REPLY_OK;
 }

@@ -1,18 +1,18 @@
-#include "access_budget.h"
+#include "budget.h"
 
 #include <time.h>
 
 #include "times.h"
 
 /* On the stack of the thread that waits. */
-struct access_claim {
+struct budget_claim {
     size_t amount;
     bool is_granted;
     pthread_cond_t granted;
-    struct access_claim *next;
+    struct budget_claim *next;
 };
 
-bool access_budget_take(struct access_budget *budget, size_t amount, size_t spare)
+bool budget_take(struct budget *budget, size_t amount, size_t spare)
 {
     pthread_mutex_lock(&budget->mutex);
     size_t left = budget->limit - budget->taken;
@@ -23,9 +23,9 @@ bool access_budget_take(struct access_budget *budget, size_t amount, size_t spar
     return fits;
 }
 
-static void grant_claims(struct access_budget *budget)
+static void grant_claims(struct budget *budget)
 {
-    for (struct access_claim *claim;
+    for (struct budget_claim *claim;
          (claim = budget->queue) && claim->amount <= budget->limit - budget->taken;) {
         budget->queue = claim->next;
         budget->taken += claim->amount;
@@ -35,17 +35,17 @@ static void grant_claims(struct access_budget *budget)
 }
 
 /* Where the queue points to `claim`; for NULL, its end. */
-static struct access_claim **link_to(struct access_budget *budget, const struct access_claim *claim)
+static struct budget_claim **link_to(struct budget *budget, const struct budget_claim *claim)
 {
-    struct access_claim **link = &budget->queue;
+    struct budget_claim **link = &budget->queue;
     while (*link && *link != claim)
         link = &(*link)->next;
     return link;
 }
 
-bool access_budget_await(struct access_budget *budget, size_t amount, int64_t patience_ns)
+bool budget_await(struct budget *budget, size_t amount, int64_t patience_ns)
 {
-    struct access_claim claim = {.amount = amount};
+    struct budget_claim claim = {.amount = amount};
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
@@ -68,7 +68,7 @@ bool access_budget_await(struct access_budget *budget, size_t amount, int64_t pa
     return claim.is_granted;
 }
 
-void access_budget_give(struct access_budget *budget, size_t amount)
+void budget_give(struct budget *budget, size_t amount)
 {
     pthread_mutex_lock(&budget->mutex);
     budget->taken -= amount;
@@ -76,10 +76,10 @@ void access_budget_give(struct access_budget *budget, size_t amount)
     pthread_mutex_unlock(&budget->mutex);
 }
 
-bool access_budget_await_idle(struct access_budget *budget, int64_t patience_ns)
+bool budget_await_idle(struct budget *budget, int64_t patience_ns)
 {
-    bool is_idle = access_budget_await(budget, budget->limit, patience_ns);
+    bool is_idle = budget_await(budget, budget->limit, patience_ns);
     if (is_idle)
-        access_budget_give(budget, budget->limit);
+        budget_give(budget, budget->limit);
     return is_idle;
 }

@@ -1,4 +1,4 @@
-#include "access_exchange.h"
+#include "exchange.h"
 
 #include <malloc.h>
 #include <stdlib.h>
@@ -44,29 +44,29 @@ void exchanges_init(struct exchanges *all, const struct access *access, struct s
         .access = access,
         .store = store,
         .log = log,
-        .requests = ACCESS_BUDGET(max_requests),
-        .held_bytes = ACCESS_BUDGET(MAX_HELD_BYTES),
-        .work_bytes = ACCESS_BUDGET(MAX_WORK_BYTES),
-        .reads = ACCESS_BUDGET(MAX_READS),
-        .answers = ACCESS_BUDGET(SIZE_MAX),
+        .requests = BUDGET(max_requests),
+        .held_bytes = BUDGET(MAX_HELD_BYTES),
+        .work_bytes = BUDGET(MAX_WORK_BYTES),
+        .reads = BUDGET(MAX_READS),
+        .answers = BUDGET(SIZE_MAX),
     };
 }
 
 void exchanges_finish(struct exchanges *all)
 {
     all->takes_no_requests = true;
-    if (access_budget_await_idle(&all->requests, STOP_PATIENCE_NS))
+    if (budget_await_idle(&all->requests, STOP_PATIENCE_NS))
         return;
     all->starts_no_routes = true;
-    while (!access_budget_await_idle(&all->answers, STOP_PATIENCE_NS))
+    while (!budget_await_idle(&all->answers, STOP_PATIENCE_NS))
         all->log("still waiting for a request to be answered before stopping");
-    access_budget_await_idle(&all->requests, LAST_REPLY_PATIENCE_NS);
+    budget_await_idle(&all->requests, LAST_REPLY_PATIENCE_NS);
 }
 
 static void drop_body(struct exchange *exchange)
 {
     buffer_free(&exchange->body);
-    access_budget_give(&exchange->all->held_bytes, exchange->held_bytes);
+    budget_give(&exchange->all->held_bytes, exchange->held_bytes);
     exchange->held_bytes = 0;
 }
 
@@ -100,8 +100,8 @@ static void hold(struct exchange *exchange, size_t bytes)
 {
     if (bytes <= exchange->held_bytes)
         return;
-    if (access_budget_take(&exchange->all->held_bytes, bytes - exchange->held_bytes,
-                           bytes > SMALL_BYTES ? SPARE_HELD_BYTES : 0))
+    if (budget_take(&exchange->all->held_bytes, bytes - exchange->held_bytes,
+                    bytes > SMALL_BYTES ? SPARE_HELD_BYTES : 0))
         exchange->held_bytes = bytes;
     else
         refuse_for_load(exchange, "too many large bodies and replies at once");
@@ -140,7 +140,7 @@ static void admit(struct exchange *exchange, const struct exchange_headers *head
     if (verdict == ACCESS_OPEN)
         exchange->max_body_bytes = 0;
     else
-        exchange->is_admitted = access_budget_take(&all->requests, 1, 0);
+        exchange->is_admitted = budget_take(&all->requests, 1, 0);
     if (all->takes_no_requests)
         refuse_for_stop(exchange);
     else if (!exchange->is_admitted && verdict != ACCESS_OPEN)
@@ -184,11 +184,11 @@ static void run_route(struct exchange *exchange, const struct request *request)
 {
     struct exchanges *all = exchange->all;
     bool is_read = access_is_read(request->method);
-    struct access_budget *turns = is_read ? &all->reads : &all->work_bytes;
+    struct budget *turns = is_read ? &all->reads : &all->work_bytes;
     size_t amount = is_read ? 1 : request->body_bytes * WORK_BYTES_PER_BODY_BYTE;
     if (amount > turns->limit)
         amount = turns->limit;
-    if (!access_budget_await(turns, amount, TURN_PATIENCE_NS)) {
+    if (!budget_await(turns, amount, TURN_PATIENCE_NS)) {
         refuse_for_load(exchange, "the request's turn did not come in time");
         return;
     }
@@ -199,7 +199,7 @@ static void run_route(struct exchange *exchange, const struct request *request)
     size_t reply_bytes = exchange->reply.json.length;
     if (is_read && exchange->is_admitted && reply_bytes > SMALL_BYTES)
         hold(exchange, reply_bytes < MAX_REPLY_CHARGE_BYTES ? reply_bytes : MAX_REPLY_CHARGE_BYTES);
-    access_budget_give(turns, amount);
+    budget_give(turns, amount);
 }
 
 void exchange_answer(struct exchange *exchange, struct request request)
@@ -210,12 +210,12 @@ void exchange_answer(struct exchange *exchange, struct request request)
     request.body = buffer_text(&exchange->body);
     request.body_bytes = exchange->body.length;
     request.now_ns = time_now_ns();
-    bool is_counted = access_budget_take(&all->answers, 1, 0);
+    bool is_counted = budget_take(&all->answers, 1, 0);
     if (is_counted && !all->starts_no_routes)
         run_route(exchange, &request);
     else
         refuse_for_stop(exchange);
-    access_budget_give(&all->answers, is_counted);
+    budget_give(&all->answers, is_counted);
 }
 
 static enum store_counter counter_of_refusal(enum reply_status status)
@@ -233,6 +233,6 @@ void exchange_end(struct exchange *exchange)
     buffer_free(&exchange->reply.json);
     if (exchange->reply.has_file)
         close(exchange->reply.file_fd);
-    access_budget_give(&exchange->all->requests, exchange->is_admitted);
+    budget_give(&exchange->all->requests, exchange->is_admitted);
     free(exchange);
 }

@@ -1,27 +1,27 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-#include "access_budget.h"
+#include "budget.h"
 #include "buffer.h"
 #include "times.h"
 #include "unit.h"
 
 #define LIMIT 10
 
-static struct access_budget budget = ACCESS_BUDGET(LIMIT);
+static struct budget budget = BUDGET(LIMIT);
 static atomic_size_t in_use, faults;
 
 static void what_does_not_fit_is_refused_and_leaves_no_trace(void **state)
 {
     (void)state;
-    assert_true(access_budget_take(&budget, 6, 4));
-    assert_false(access_budget_take(&budget, 1, 4));
-    assert_false(access_budget_take(&budget, SIZE_MAX, 0));
-    assert_false(access_budget_await(&budget, 5, MILLISECOND_NS));
-    assert_false(access_budget_await_idle(&budget, 0));
-    assert_true(access_budget_await(&budget, 4, 0));
-    access_budget_give(&budget, LIMIT);
-    assert_true(access_budget_await_idle(&budget, 0));
+    assert_true(budget_take(&budget, 6, 4));
+    assert_false(budget_take(&budget, 1, 4));
+    assert_false(budget_take(&budget, SIZE_MAX, 0));
+    assert_false(budget_await(&budget, 5, MILLISECOND_NS));
+    assert_false(budget_await_idle(&budget, 0));
+    assert_true(budget_await(&budget, 4, 0));
+    budget_give(&budget, LIMIT);
+    assert_true(budget_await_idle(&budget, 0));
 }
 
 static void *claim_at_random(void *seed)
@@ -29,14 +29,14 @@ static void *claim_at_random(void *seed)
     for (int round = 0; round < 300; round++) {
         size_t amount = 1 + random_below(seed, LIMIT);
         bool is_patient = random_below(seed, 4) > 0;
-        if (!access_budget_await(&budget, amount, is_patient ? HOUR_NS : 0)) {
+        if (!budget_await(&budget, amount, is_patient ? HOUR_NS : 0)) {
             faults += is_patient;
             continue;
         }
         faults += atomic_fetch_add(&in_use, amount) + amount > LIMIT;
         sched_yield();
         in_use -= amount;
-        access_budget_give(&budget, amount);
+        budget_give(&budget, amount);
     }
     return NULL;
 }
@@ -53,7 +53,7 @@ static void threads_never_hold_more_than_the_limit_and_none_starves(void **state
     for (size_t i = 0; i < COUNT_OF(threads); i++)
         pthread_join(threads[i], NULL);
     assert_int_equal(faults, 0);
-    assert_true(access_budget_await_idle(&budget, 0));
+    assert_true(budget_await_idle(&budget, 0));
 }
 
 int main(void)

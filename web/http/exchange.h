@@ -1,13 +1,13 @@
 /* One request from its headers to the end of its reply: whether it is let in, what it may hold, and
  * when its route runs. Whatever grows with the clients' demands is taken from a budget, and a
  * request that finds none left gets a 503. */
-#ifndef BANKWATCH_ACCESS_EXCHANGE_H
-#define BANKWATCH_ACCESS_EXCHANGE_H
+#ifndef BANKWATCH_EXCHANGE_H
+#define BANKWATCH_EXCHANGE_H
 
 #include <stdatomic.h>
 
 #include "access.h"
-#include "access_budget.h"
+#include "budget.h"
 #include "request.h"
 
 /* Is told, on any thread, of requests that failed through no fault of their own. */
@@ -18,11 +18,11 @@ struct exchanges {
     const struct access *access;
     struct store *store;
     exchange_log *log;
-    struct access_budget requests;   /* that were let in and have not ended */
-    struct access_budget held_bytes; /* of bodies and large replies */
-    struct access_budget work_bytes; /* that bodies may take up once they are parsed */
-    struct access_budget reads;      /* whose routes run */
-    struct access_budget answers;    /* routes that run or wait to */
+    struct budget requests;   /* that were let in and have not ended */
+    struct budget held_bytes; /* of bodies and large replies */
+    struct budget work_bytes; /* that bodies may take up once they are parsed */
+    struct budget reads;      /* whose routes run */
+    struct budget answers;    /* routes that run or wait to */
     atomic_bool takes_no_requests;
     atomic_bool starts_no_routes;
     _Atomic int64_t quiet_until_ns; /* about overload, on the monotonic clock */

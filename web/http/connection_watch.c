@@ -1,4 +1,4 @@
-#include "access_watch.h"
+#include "connection_watch.h"
 
 #include <pthread.h>
 #include <semaphore.h>
@@ -11,47 +11,47 @@
 
 #define ROUND_NS (250 * MILLISECOND_NS)
 
-struct access_connection {
+struct watched_connection {
     int fd;
     enum connection_phase phase;
     int64_t since_ns; /* when the phase began */
     bool is_cut;      /* and so no longer in the list */
-    LIST_ENTRY(access_connection) link;
+    LIST_ENTRY(watched_connection) link;
 };
 
-struct access_watch {
+struct connection_watch {
     size_t max_connections;
     int64_t idle_ns;
     pthread_t thread;
     sem_t should_end;
 
     pthread_mutex_t mutex; /* for all below, and the connections */
-    LIST_HEAD(, access_connection) connections;
+    LIST_HEAD(, watched_connection) connections;
     size_t count;
 };
 
-static void unlist(struct access_watch *watch, struct access_connection *connection)
+static void unlist(struct connection_watch *watch, struct watched_connection *connection)
 {
     LIST_REMOVE(connection, link);
     watch->count--;
 }
 
-static void cut(struct access_watch *watch, struct access_connection *connection)
+static void cut(struct connection_watch *watch, struct watched_connection *connection)
 {
     shutdown(connection->fd, SHUT_RDWR);
     connection->is_cut = true;
     unlist(watch, connection);
 }
 
-static bool is_late(const struct access_watch *watch, const struct access_connection *connection,
-                    int64_t now_ns)
+static bool is_late(const struct connection_watch *watch,
+                    const struct watched_connection *connection, int64_t now_ns)
 {
     int64_t factor = connection->phase == CONNECTION_TRANSFERRING ? WATCH_TRANSFER_FACTOR : 1;
     return connection->phase != CONNECTION_ANSWERING &&
            (now_ns - connection->since_ns) / factor > watch->idle_ns;
 }
 
-static bool await_end(struct access_watch *watch)
+static bool await_end(struct connection_watch *watch)
 {
     int64_t until_ns = time_now_ns() + ROUND_NS;
     struct timespec until = {until_ns / SECOND_NS, until_ns % SECOND_NS};
@@ -60,11 +60,11 @@ static bool await_end(struct access_watch *watch)
 
 static void *cut_the_late(void *context)
 {
-    struct access_watch *watch = context;
+    struct connection_watch *watch = context;
     while (!await_end(watch)) {
         pthread_mutex_lock(&watch->mutex);
         int64_t now_ns = time_monotonic_ns();
-        for (struct access_connection *next, *each = LIST_FIRST(&watch->connections); each;
+        for (struct watched_connection *next, *each = LIST_FIRST(&watch->connections); each;
              each = next) {
             next = LIST_NEXT(each, link);
             if (is_late(watch, each, now_ns))
@@ -75,12 +75,12 @@ static void *cut_the_late(void *context)
     return NULL;
 }
 
-struct access_watch *access_watch_create(size_t max_connections, int64_t idle_ns)
+struct connection_watch *connection_watch_create(size_t max_connections, int64_t idle_ns)
 {
-    struct access_watch *watch = malloc(sizeof *watch);
+    struct connection_watch *watch = malloc(sizeof *watch);
     if (!watch)
         return NULL;
-    *watch = (struct access_watch){
+    *watch = (struct connection_watch){
         .max_connections = max_connections, .idle_ns = idle_ns, .mutex = PTHREAD_MUTEX_INITIALIZER};
     sem_init(&watch->should_end, 0, 0);
     if (pthread_create(&watch->thread, NULL, cut_the_late, watch) == 0)
@@ -90,7 +90,7 @@ struct access_watch *access_watch_create(size_t max_connections, int64_t idle_ns
     return NULL;
 }
 
-void access_watch_destroy(struct access_watch *watch)
+void connection_watch_destroy(struct connection_watch *watch)
 {
     if (!watch)
         return;
@@ -100,10 +100,10 @@ void access_watch_destroy(struct access_watch *watch)
     free(watch);
 }
 
-static void cut_the_idlest(struct access_watch *watch)
+static void cut_the_idlest(struct connection_watch *watch)
 {
-    struct access_connection *idlest = NULL;
-    for (struct access_connection *each = LIST_FIRST(&watch->connections); each;
+    struct watched_connection *idlest = NULL;
+    for (struct watched_connection *each = LIST_FIRST(&watch->connections); each;
          each = LIST_NEXT(each, link))
         if (each->phase == CONNECTION_AWAITING && (!idlest || each->since_ns <= idlest->since_ns))
             idlest = each;
@@ -111,14 +111,14 @@ static void cut_the_idlest(struct access_watch *watch)
         cut(watch, idlest);
 }
 
-struct access_connection *access_watch_add(struct access_watch *watch, int fd)
+struct watched_connection *connection_watch_add(struct connection_watch *watch, int fd)
 {
-    struct access_connection *connection = malloc(sizeof *connection);
+    struct watched_connection *connection = malloc(sizeof *connection);
     if (!connection) {
         shutdown(fd, SHUT_RDWR);
         return NULL;
     }
-    *connection = (struct access_connection){.fd = fd, .since_ns = time_monotonic_ns()};
+    *connection = (struct watched_connection){.fd = fd, .since_ns = time_monotonic_ns()};
     pthread_mutex_lock(&watch->mutex);
     /* Short of the limit, as a connection that was cut takes a moment to go. */
     if (watch->count >= watch->max_connections * 3 / 4)
@@ -129,7 +129,7 @@ struct access_connection *access_watch_add(struct access_watch *watch, int fd)
     return connection;
 }
 
-void access_watch_remove(struct access_watch *watch, struct access_connection *connection)
+void connection_watch_remove(struct connection_watch *watch, struct watched_connection *connection)
 {
     pthread_mutex_lock(&watch->mutex);
     if (connection && !connection->is_cut)
@@ -138,8 +138,8 @@ void access_watch_remove(struct access_watch *watch, struct access_connection *c
     free(connection);
 }
 
-void access_watch_enter(struct access_watch *watch, struct access_connection *connection,
-                        enum connection_phase phase)
+void connection_watch_enter(struct connection_watch *watch, struct watched_connection *connection,
+                            enum connection_phase phase)
 {
     if (!connection)
         return;
@@ -149,7 +149,7 @@ void access_watch_enter(struct access_watch *watch, struct access_connection *co
     pthread_mutex_unlock(&watch->mutex);
 }
 
-bool access_watch_is_crowded(struct access_watch *watch)
+bool connection_watch_is_crowded(struct connection_watch *watch)
 {
     pthread_mutex_lock(&watch->mutex);
     bool is_crowded = watch->count > watch->max_connections / 2;

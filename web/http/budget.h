@@ -1,34 +1,34 @@
 /* An amount that requests share, such as bytes of memory. Any thread may take and give. */
-#ifndef BANKWATCH_ACCESS_BUDGET_H
-#define BANKWATCH_ACCESS_BUDGET_H
+#ifndef BANKWATCH_BUDGET_H
+#define BANKWATCH_BUDGET_H
 
 #include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-struct access_budget {
+struct budget {
     size_t limit;
     size_t taken;
-    struct access_claim *queue; /* those who wait, oldest first */
+    struct budget_claim *queue; /* those who wait, oldest first */
     pthread_mutex_t mutex;
 };
 
-#define ACCESS_BUDGET(amount)                                                                      \
+#define BUDGET(amount)                                                                             \
     {                                                                                              \
         .limit = (amount), .mutex = PTHREAD_MUTEX_INITIALIZER                                      \
     }
 
 /* Takes `amount` if that leaves `spare` for others. */
-bool access_budget_take(struct access_budget *budget, size_t amount, size_t spare);
+bool budget_take(struct budget *budget, size_t amount, size_t spare);
 
 /* Takes `amount`, waiting up to `patience_ns` for it. Callers are served in order, so small claims
  * cannot starve a large one. */
-bool access_budget_await(struct access_budget *budget, size_t amount, int64_t patience_ns);
+bool budget_await(struct budget *budget, size_t amount, int64_t patience_ns);
 
-void access_budget_give(struct access_budget *budget, size_t amount);
+void budget_give(struct budget *budget, size_t amount);
 
 /* Waits up to `patience_ns` until all has been given back. */
-bool access_budget_await_idle(struct access_budget *budget, int64_t patience_ns);
+bool budget_await_idle(struct budget *budget, int64_t patience_ns);
 
 #endif

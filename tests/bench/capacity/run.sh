@@ -1,10 +1,10 @@
 #!/bin/bash
 # Builds without sanitizers and runs the capacity benchmark. It needs Debian's victoria-metrics.
-# Usage: tests/load/benchmark.sh [--help | ARGUMENT...]
+# Usage: tests/bench/capacity/run.sh [--help | ARGUMENT...]
 set -euo pipefail
-cd "$(dirname "$0")/../.."
+cd "$(dirname "$0")/../../.."
 
 build=build/bench
 cmake -B $build -DBANKWATCH_TESTS=ON >/dev/null
 cmake --build $build --parallel "$(nproc)" --target bankwatch load_generator >/dev/null
-exec python3 -B tests/load/benchmark.py --build $build "$@"
+exec python3 -B tests/bench/capacity/benchmark.py --build $build "$@"

@@ -1,0 +1,1 @@
+unit_test(access web_access)

@@ -1,0 +1,1 @@
+unit_test(budget web)

@@ -1,9 +1,0 @@
-/* A kernel's source lines and advice, as members of its reply. */
-#ifndef BANKWATCH_KERNEL_FINDINGS_H
-#define BANKWATCH_KERNEL_FINDINGS_H
-
-#include "routes.h"
-
-enum store_status kernel_findings_write(struct call *call, int64_t kernel_id);
-
-#endif
