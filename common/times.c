@@ -109,7 +109,8 @@ static bool take_format(const char **text, const char *format, struct tm *parts)
     return rest;
 }
 
-/* None means UTC. A space may be the plus sign that a query string turned into one. */
+/* No zone means UTC. A space before an offset is read as a plus sign, since that is what a URL's
+ * query turns a plus sign into. */
 static bool parse_zone(const char *text, struct tm *parts)
 {
     char offset[TYPED_BYTES];
@@ -154,7 +155,7 @@ bool time_parse_rfc3339(const char *text, int64_t *time_ns)
            parse_calendar(text, time_ns);
 }
 
-/* 0 if there is none. A lone M is refused: to some it is a month. */
+/* The unit in nanoseconds, or 0 if there is none. A lone M is refused, as it could mean months. */
 static int64_t take_unit(const char **text)
 {
     static const struct {
@@ -212,7 +213,8 @@ static bool parse_age(const char *text, int64_t *age_ns)
     return take_duration(&text, age_ns) && (!*text || (!has_sign && strcasecmp(text, "ago") == 0));
 }
 
-/* Other numbers are likelier a year, a count of days or a date without its dashes. */
+/* Seconds or milliseconds since 1970. Small numbers other than 0 are refused: they are more likely
+ * a year, a count of days or a date without its dashes. */
 static bool parse_epoch(const char *text, int64_t *time_ns)
 {
     int64_t whole, billionths;

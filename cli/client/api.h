@@ -25,7 +25,8 @@ void api_add_filters(struct buffer *path, const struct settings *settings);
 void api_add_limit(struct buffer *path, const struct settings *settings);
 void api_add_largest_limit(struct buffer *path);
 
-/* Appends a line that names the filters, if there are any: a variable may have set one unseen. */
+/* Appends a line that names the filters in force, if any. The user may not know that an environment
+ * variable has set one. */
 void api_describe_filters(struct buffer *text, const struct settings *settings);
 
 /* True for a 200 with a JSON object, which for a list must have `items`. */

@@ -1,4 +1,4 @@
-/* The frame of a command that asks the daemon and prints the answer. */
+/* What all commands share that ask the daemon something and print the answer. */
 #ifndef BANKWATCH_QUERY_H
 #define BANKWATCH_QUERY_H
 
@@ -31,7 +31,7 @@ bool query_post(struct query *query, const struct buffer *json);
 cJSON *query_items(const struct query *query);
 const char *query_next(const struct query *query);
 
-/* If --json is on, makes the reply the output and is true. */
+/* With --json, makes the daemon's reply the command's output and returns true. */
 bool query_answers_in_json(struct query *query);
 
 #endif

@@ -1,5 +1,5 @@
-/* bankwatch backup: fetches a copy of the live database. It gets its name only once it is whole and
- * on disk, so a backup that fails leaves an earlier one as it was. */
+/* bankwatch backup: fetches a copy of the live database. The copy is written under a temporary name
+ * and renamed once it is on disk, so a failed backup leaves an earlier one as it was. */
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -16,7 +16,8 @@
 #define DEFAULT_TIMEOUT "12h"
 #define SQLITE_MAGIC "SQLite format 3"
 
-/* SQLite would apply a log that lies beside the file to the copy, and so corrupt it. */
+/* If an old write-ahead log lay beside the file, SQLite would apply it to the copy and corrupt
+ * it. */
 static bool may_replace(const char *path, struct failure *failure)
 {
     struct stat file;

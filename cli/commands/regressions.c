@@ -61,7 +61,8 @@ static int count_open(const cJSON *items)
     return count;
 }
 
-/* An empty list is no good news if nothing was measured, as for a mistyped workload. */
+/* An empty list could be taken for good news, so say if nothing was measured, as when a workload's
+ * name is mistyped. */
 static bool append_coverage(struct query *query)
 {
     struct api_reply kernels = {0};
@@ -75,7 +76,7 @@ static bool append_coverage(struct query *query)
     return fetched;
 }
 
-/* It is no good news either if no run has been judged. */
+/* Likewise, say if no run has been judged yet. */
 static bool append_baseline(struct query *query)
 {
     struct api_reply runs = {0};

@@ -14,7 +14,7 @@ enum exit_status {
 /* Prints "bankwatch: MESSAGE" on standard error, with control characters made harmless. */
 __attribute__((format(printf, 1, 2))) void command_say(const char *format, ...);
 
-/* The same, for a part that takes a function to tell. */
+/* The same for a ready message, so that it can be passed as a callback. */
 void command_say_note(const char *note);
 
 /* Says why, and returns STATUS_ERROR. */

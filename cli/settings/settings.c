@@ -69,8 +69,8 @@ static double parse_number(const char *text, bool is_percent)
     return is_percent ? number / 100 : number;
 }
 
-/* "16384", "16,384", "512 MiB" or "1.5G". 0 for anything else, such as GB, which has two meanings,
- * and "1,024G", whose comma has. */
+/* Reads "16384", "16,384", "512 MiB" or "1.5G". Returns 0 for anything else, and for what is
+ * ambiguous: GB may be 10^9 or 2^30 bytes, and the comma of "1,024G" may be a decimal mark. */
 static int64_t parse_mebibytes(const char *text)
 {
     static const char prefixes[] = "MGT";
@@ -119,7 +119,7 @@ static const char *expectation(enum setting setting, const char *value)
     }
 }
 
-/* getopt_long gives a setting as itself plus this, which is above any letter. */
+/* getopt_long returns a setting's number plus this, so that it cannot be mistaken for a letter. */
 #define FIRST_OPTION 256
 
 /* `word` is the flag as it was typed, and `option` what getopt_long made of it. */

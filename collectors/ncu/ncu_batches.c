@@ -1,5 +1,5 @@
-/* What is hashed and where batches are cut decide their ids. If either changes, a file that was
- * imported before is stored again. */
+/* A batch's id depends on what is hashed and on where one batch ends and the next begins. If either
+ * changes, a file that was imported before would be stored a second time. */
 #include "ncu_batches.h"
 
 #include <inttypes.h>
@@ -80,7 +80,8 @@ static uint64_t hash_launch(uint64_t hash, const struct ncu_launch *launch)
     return hash_counts(hash, launch->row.cells, COLUMN_ALL_WAVEFRONTS + 1);
 }
 
-/* Counters from different passes over a kernel that varies can contradict each other. */
+/* Nsight Compute runs a kernel several times to read all counters. If the kernel varies, it can
+ * report more conflicts than wavefronts. */
 static bool drop_impossible(struct batch_launch *row)
 {
     bool has_dropped = false;
@@ -98,7 +99,7 @@ static int64_t parse_time(const char *text)
     return seconds > 0 && seconds < INT64_MAX / SECOND_NS ? seconds * SECOND_NS : NOT_MEASURED;
 }
 
-/* Which counts of loads and stores it has, as a number below COUNT_SETS. */
+/* A bit for each of the four load and store counters that the row has. */
 static size_t count_set_of(const struct batch_launch *row)
 {
     size_t set = 0;
@@ -163,7 +164,8 @@ static void empty(struct maker *maker)
     maker->has_impossible = false;
 }
 
-/* Nsight Compute holds a GPU at its base clock unless told not to, so the rated one comes last. */
+/* By default Nsight Compute holds a GPU at its base clock, so use the rated clock only as a last
+ * resort. */
 static double clock_mhz_of(const struct maker *maker)
 {
     double mhz = maker->clocked_ns > 0 ? round(maker->cycles / maker->clocked_ns * 1e3)

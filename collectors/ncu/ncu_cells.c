@@ -98,7 +98,8 @@ void ncu_line_clean(struct buffer *line)
     line->length = (size_t)(to - line->data);
 }
 
-/* Whether the first cell is quoted, and has a comma and a quote within. */
+/* Whether a spreadsheet has put the whole line into one quoted cell. Such a cell holds a comma
+ * followed by a doubled quote. */
 static bool is_wrapped(const char *line)
 {
     if (*line != '"')

@@ -28,20 +28,21 @@ void ncu_cells_continue(struct ncu_cells *cells, const char *line);
 /* Without the space around it. "" past the last one. Valid until the next line. */
 const char *ncu_cell(const struct ncu_cells *cells, size_t index);
 
-/* Takes out what is no part of a line's text, NULs and terminals' colour codes, and makes the
- * no-break spaces plain ones. */
+/* Removes NUL bytes and terminal colour codes from the line, and turns no-break spaces into plain
+ * ones. */
 void ncu_line_clean(struct buffer *line);
 
-/* A spreadsheet that expects semicolons puts each line into one cell, and saves that in quotes.
- * Makes such a line what it was. */
+/* A spreadsheet that expects semicolons puts each comma-separated line into one cell, and saves
+ * that cell in quotes. This undoes that. */
 void ncu_line_unwrap(struct buffer *line);
 
-/* Where other output precedes a row that has every cell in quotes and starts with its ID, or with
- * an empty cell, gives that row and its number of cells. Otherwise NULL. */
+/* Finds a row behind other output on the same line. The row must have every cell in quotes, and
+ * start with its ID or an empty cell. Returns the row and its number of cells, or NULL. */
 const char *ncu_line_after_output(const char *line, size_t *cell_count);
 
-/* Whether it starts with 80 characters or so of which none is ASCII. That is how a table reads that
- * was appended to a file in UTF-16. Passing it over as a program's output would lose launches. */
+/* Whether the line starts with about 80 characters of which none is ASCII. A UTF-8 table that was
+ * appended to a UTF-16 file decodes like that. Skipping it as a program's output would lose
+ * launches. */
 bool ncu_line_is_garbled(const char *line);
 
 #endif

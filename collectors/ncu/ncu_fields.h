@@ -1,4 +1,5 @@
-/* What an import takes from Nsight Compute, and the names that it has gone by. */
+/* The fields that an import takes from Nsight Compute's files, and the names that its versions give
+ * them. */
 #ifndef BANKWATCH_NCU_FIELDS_H
 #define BANKWATCH_NCU_FIELDS_H
 
@@ -51,7 +52,7 @@ enum ncu_field {
 #define NCU_COLUMN(column) ((enum ncu_field)(NCU_FIRST_NUMBER + (column)))
 #define NCU_UNIT_BYTES 32
 
-/* Names lie in one table, where the better of two for a field comes first. */
+/* All names are in one array. Where a field has several, the preferred one comes first. */
 struct ncu_name {
     const char *text;
     enum ncu_field field;
@@ -64,8 +65,9 @@ struct ncu_label {
     char unit[NCU_UNIT_BYTES];
 };
 
-/* Reads "NAME" or "NAME [UNIT]". Only a name's letters and digits count, in any case. `is_metric`
- * tells the long form's metric "Grid Size", a number, from the column, which has three. */
+/* Reads "NAME" or "NAME [UNIT]". Names are compared by their letters and digits only, in any case.
+ * `is_metric` is true for the long form's Metric Name cells: there "Grid Size" is one number, while
+ * the column of that name has three. */
 struct ncu_label ncu_label_read(const char *text, bool is_metric);
 
 /* Whether the field is a count of conflicts or of wavefronts. */

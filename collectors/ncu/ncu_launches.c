@@ -158,7 +158,8 @@ static int64_t sum_of(const struct draft *draft, enum ncu_field left, enum ncu_f
                : NOT_MEASURED;
 }
 
-/* `first` is the field for x, which y, z and their product follow. Old files have only that. */
+/* `first` is the field for x. The fields for y, z and their product follow it. Old files have only
+ * the product. */
 static void find_dimensions(const char *text, const struct draft *draft, enum ncu_field first,
                             int64_t dimensions[3])
 {

@@ -58,7 +58,8 @@ static bool read_exponent(const char **text, struct spelling *spelling)
     return exponent >= -MAX_EXPONENT && exponent <= MAX_EXPONENT;
 }
 
-/* After the number may come its unit, and then its instances: "{21}" or "(1; 2)". */
+/* Splits a number into its digits and marks. A unit may follow it, and then a note on the counter's
+ * instances, such as "{21}" or "(1; 2)". */
 static bool spell(const char *text, struct spelling *spelling)
 {
     spelling->digit_count = spelling->mark_count = spelling->exponent = 0;

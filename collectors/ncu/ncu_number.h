@@ -23,8 +23,8 @@ struct ncu_notation {
 /* The decimal mark that this value proves, or 0. */
 char ncu_number_mark(const char *text, const char *unit, enum ncu_quantity quantity);
 
-/* Gives the value in the quantity's own unit, rounded, or NOT_MEASURED for n/a and its like.
- * `failure` is what follows the value in a sentence. */
+/* Gives the value in the quantity's own unit, rounded, or NOT_MEASURED for "n/a" and the like. A
+ * failure's message is the rest of a sentence that starts with the value. */
 bool ncu_number_read(const char *text, const char *unit, enum ncu_quantity quantity,
                      struct ncu_notation notation, int64_t *value, struct failure *failure);
 

@@ -43,13 +43,13 @@ struct table {
     struct ncu_cells cells;
     struct header header;
     bool has_rows;
-    size_t metrics;            /* of the long form's latest launch, that are of use */
-    size_t earlier_metrics;    /* ... and of the one before it */
-    uint64_t process;          /* a hash of the latest row's process id */
-    uint64_t launch;           /* ... and of that with its launch's id */
-    uint64_t seen[SEEN_SLOTS]; /* earlier launches: enough of them to notice a sorted table */
-    uint64_t units;            /* a hash of the latest row of units */
-    uint64_t process_units[SEEN_SLOTS]; /* that, as it was at a process's latest row */
+    size_t metrics;                     /* useful metrics in the long form's latest launch */
+    size_t earlier_metrics;             /* ... and of the one before it */
+    uint64_t process;                   /* a hash of the latest row's process id */
+    uint64_t launch;                    /* ... and of that with its launch's id */
+    uint64_t seen[SEEN_SLOTS];          /* hashes of earlier launches, to notice a sorted table */
+    uint64_t units;                     /* a hash of the latest row of units */
+    uint64_t process_units[SEEN_SLOTS]; /* `units` at each process's latest row */
     bool awaits_row;                    /* none has followed those units */
     char complaint[200];                /* Nsight Compute's first error */
 };
@@ -127,7 +127,7 @@ static bool find_header(const char *line, struct header *header)
 {
     if (!strcasestr(line, "id") && !strcasestr(line, "name"))
         return false;
-    /* The program's output may have left its last line open. */
+    /* The header may start mid-line, if the program's last output had no line end. */
     const char *glued = strstr(line, "\"ID\",\"Process ID\"");
     struct ncu_cells cells;
     ncu_cells_init(&cells);
@@ -251,7 +251,8 @@ static bool has_values(const struct table *table)
     return false;
 }
 
-/* A kernel may be called sum, but then it has a grid. */
+/* Whether this is a spreadsheet's row of totals. A kernel may be called "sum" too, but its row has
+ * a grid. */
 static bool is_total(const struct table *table)
 {
     if (strchr(cell_of(table, NCU_GRID), ','))
@@ -265,7 +266,7 @@ static bool is_total(const struct table *table)
     return false;
 }
 
-/* Why the record is no row of a long or wide table, or NULL. */
+/* Why the current record is not a valid row of a long or wide table. NULL if it is one. */
 static const char *fault_of(const struct table *table)
 {
     const struct header *header = &table->header;
@@ -310,7 +311,7 @@ static bool resembles_row(const struct table *table)
            ncu_label_read(cell_of(table, NCU_METRIC_NAME), true).name;
 }
 
-/* Whether a line that has a header in it began as a row. */
+/* For a line that holds a header: whether it starts with a row, which would then have been cut. */
 static bool begins_as_row(const struct table *table)
 {
     bool has_processes = table->header.places[NCU_PROCESS_ID] != NOWHERE;
@@ -324,7 +325,8 @@ static bool is_row_of_units(const struct table *table)
            (!table->has_rows || (!*cell_of(table, NCU_ID) && !*cell_of(table, NCU_KERNEL)));
 }
 
-/* Only what began as a row may go on in the next line, so a program's stray quote takes none. */
+/* Reads further lines while a quoted cell is open. It is called only for what looks like a row, so
+ * a stray quote in a program's output swallows no lines. */
 static bool complete_record(struct table *table, struct failure *failure)
 {
     for (int lines = 1; table->cells.is_open && lines < MAX_RECORD_LINES; lines++) {
@@ -365,8 +367,8 @@ static bool split(struct table *table, struct failure *failure)
     return !table->cells.texts.failed || FAIL(failure, "out of memory");
 }
 
-/* Splits a line of a long or wide table, less any output before its row: a launcher's label, or a
- * line that the program left open. */
+/* Splits a line of a long or wide table into cells. Output before the row is dropped, such as a
+ * launcher's label or text that the program printed without a line end. */
 static bool split_row(struct table *table, struct failure *failure)
 {
     const struct header *header = &table->header;

@@ -40,7 +40,7 @@ static bool take_line(struct reading *reading, const struct buffer *line, size_t
         reading->first_line = number;
     buffer_append(&reading->text, buffer_text(line), line->length);
     buffer_append_text(&reading->text, "\n");
-    /* The reader has the words for a batch that is too large. */
+    /* Let the batch reader give the error for a batch that is too large. */
     return reading->text.length <= (size_t)BATCH_MAX_BYTES || take_batch(reading, failure);
 }
 

@@ -9,7 +9,9 @@
 
 /* A batch with the memory behind it. */
 struct batch_header {
-    struct batch batch; /* first, so that a batch leads back here; `launch_count` as announced */
+    /* Comes first, so that a pointer to it is also one to this struct. Its `launch_count` is the
+     * number that the header announces. */
+    struct batch batch;
     struct cJSON *json; /* holds the texts */
     struct batch_kernel *kernels;
     struct batch_label labels[BATCH_MAX_LABELS];

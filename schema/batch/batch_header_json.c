@@ -10,7 +10,7 @@
 #define MAX_DEPTH 32
 #define MAX_VALUES (32 * BATCH_MAX_KERNELS) /* each costs cJSON some 100 bytes */
 
-/* cJSON ends a text at \u0000, and reads \u with anything but hex digits as that. */
+/* cJSON would cut a text at \u0000. It also takes a \u without four hex digits for \u0000. */
 static bool check_unicode_escape(const char *digits, size_t offset, struct failure *failure)
 {
     char four[5] = {0};
@@ -82,7 +82,7 @@ static enum batch_read_status parse(const char *line, cJSON **json, struct failu
     return BATCH_READ_MALFORMED;
 }
 
-/* How much of the start is ASCII, in whole words. */
+/* How many bytes at the start are ASCII, checked a machine word at a time. */
 static size_t ascii_bytes(const char *text, size_t length)
 {
     size_t bytes = 0;

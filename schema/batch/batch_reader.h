@@ -1,4 +1,5 @@
-/* Reads and checks batches. Nothing that passes here can upset a store or a figure. */
+/* Reads batches and checks them. Code that gets a batch from here need not check its values
+ * again. */
 #ifndef BANKWATCH_BATCH_READER_H
 #define BANKWATCH_BATCH_READER_H
 
@@ -21,8 +22,9 @@ enum batch_read_status {
 enum batch_read_status batch_read(const char *text, size_t length, struct batch **batch,
                                   struct failure *failure);
 
-/* Where in `text` batch_read takes the header to be, or NULL. Neither is it read nor does `failure`
- * name the line; `*line_number` is 0 for a fault of the whole text. */
+/* Finds the header's line in `text`, as batch_read does, without parsing it. Returns NULL on
+ * failure. The message does not name the line; `*line_number` does, or is 0 if the fault is in the
+ * text as a whole. */
 const char *batch_find_header(const char *text, size_t length, size_t *header_bytes,
                               size_t *line_number, struct failure *failure);
 

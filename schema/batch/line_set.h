@@ -10,7 +10,8 @@ struct line_set {
     size_t count, capacity;
 };
 
-/* Copies the line, or adds its counts to its like. False without memory. */
+/* Adds the line's counts to the entry for the same place and access, or else to a new entry. False
+ * without memory. */
 bool line_set_add(struct line_set *set, const struct batch_line *line);
 
 /* Puts the most excess first, and keeps the first BATCH_MAX_LINES. */

@@ -104,7 +104,8 @@ double figures_pipe_seconds(const struct batch *batch, const struct batch_launch
     return fmin((double)wavefronts / busy_sms / (batch->source.clock_mhz * 1e6), seconds);
 }
 
-/* Loads and stores alone may miss most of the loss, so rows of all traffic go first. */
+/* The launch's lost time. If other launches of its kernel counted all traffic and this one did not,
+ * it gives NAN: loads and stores alone may miss most of the loss. */
 static double counted_loss(const struct batch *batch, const struct figure_scale *scales,
                            const struct batch_launch *launch)
 {
@@ -115,7 +116,8 @@ static double counted_loss(const struct batch *batch, const struct figure_scale 
 
 struct figure_scale *figures_scales(const struct batch *batch)
 {
-    /* First the launches that the rows amount to, a cut one counting in part. */
+    /* The scales first hold sums of rows. A launch that its window covered only in part counts as
+     * that fraction of a row. */
     struct figure_scale *scales = calloc(batch->kernel_count + 1, sizeof *scales);
     size_t *rows = calloc(batch->kernel_count + 1, sizeof *rows);
     if (!scales || !rows) {

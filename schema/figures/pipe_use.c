@@ -3,7 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Loads and stores do not stand for a kernel whose other traffic was worth counting. */
+/* If all traffic was counted for a kernel, use only that. Its loads and stores may be a small part
+ * of it. */
 static int64_t wavefronts_of(const int64_t *cells, bool has_all_traffic)
 {
     int64_t loads = cells[COLUMN_LOAD_WAVEFRONTS], stores = cells[COLUMN_STORE_WAVEFRONTS];

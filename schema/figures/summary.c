@@ -11,7 +11,8 @@
 
 #define KEY_PARTS 4
 
-/* A kernel, a shape, a run or a problem, known by some texts; the spare ones are "". */
+/* A kernel, a shape, a run or a problem. Its key is a few texts, of which the unused ones are
+ * "". */
 struct entry {
     const char *key[KEY_PARTS];
     int64_t count;
@@ -123,7 +124,8 @@ static bool add_shape(struct summary *summary, const struct entry *of_kernel,
     return true;
 }
 
-/* A kernel that is left out keeps its entry, with no launches, for the sake of its name. */
+/* A kernel that --kernel leaves out still gets an entry, with no launches, so that its symbol is
+ * demangled only once. */
 static bool add_kernel(struct summary *summary, const struct batch *batch,
                        const struct batch_kernel *kernel, const struct figures *figures,
                        const struct pipe_use *use)

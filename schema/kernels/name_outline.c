@@ -148,9 +148,10 @@ static int by_words(const void *left, const void *right)
     return compare_names(left, right, &alike);
 }
 
-/* Marks the word at which each name first differs from each namesake before it, for a `step` of 1,
- * or after it, for -1. The names are sorted, so what a name shares with a distant one is the least
- * that any two neighbours between them share. `forks` is a stack of those least values. */
+/* Marks the first word in which each name differs from each other name of the same function. A
+ * `step` of 1 compares with earlier names, and -1 with later ones. The names are sorted, so two
+ * names share as many leading words as the least alike neighbours between them. `forks` is a stack
+ * of those minimums, which saves comparing every pair. */
 static void mark_differences(struct parsed_name *name, size_t count, ptrdiff_t step, size_t *forks)
 {
     for (size_t depth = 0, alike; count > 1; count--) {

@@ -1,4 +1,4 @@
-/* Getting a comparison, within the limits that the settings give, and printing it. */
+/* Gets a comparison of runs, from the daemon or from files, and prints it. */
 #ifndef BANKWATCH_COMPARE_H
 #define BANKWATCH_COMPARE_H
 
@@ -23,7 +23,7 @@ bool compare_read_file(struct profile *profile, const char *path, struct failure
 /* Makes the run in this file the base. */
 bool compare_read_base(struct compared_runs *runs, const char *path, struct failure *failure);
 
-/* Whether a --base can be nothing but a file. */
+/* Whether a --base must be a file's name, because it ends in .jsonl or is not a valid run id. */
 bool compare_names_file(const char *base);
 
 #endif

@@ -26,7 +26,8 @@ static void append_span(struct buffer *markdown, const char *foreign, bool is_in
     append_fence(markdown, cut);
     buffer_append_text(markdown, padding);
     for (const char *letter = cut; *letter; letter++) {
-        /* Renderers disagree on a backslash before the escape, so the two are kept apart. */
+        /* Renderers disagree on what a backslash before an escaped pipe means, so put a space
+         * between them. */
         if (is_in_table && *letter == '|')
             buffer_append_text(markdown, letter > cut && letter[-1] == '\\' ? " \\" : "\\");
         buffer_append(markdown, letter, 1);

@@ -60,7 +60,7 @@ struct page {
     bool is_markdown;
 };
 
-/* Other people's text, between two pieces of ours. */
+/* Appends untrusted text, made safe to show, between two fixed texts. */
 static void append_foreign(const struct page *page, const char *before, const char *text,
                            const char *after)
 {

@@ -10,8 +10,8 @@ enum attempt {
     FORBIDDEN,
 };
 
-/* `parameters` is the text of /proc/driver/nvidia/params, or "". `attempt` is how this process
- * fared, which for an administrator says nothing about other users. */
+/* `parameters` is the text of /proc/driver/nvidia/params, or "". `attempt` is the result of this
+ * process's own try at the counters. An administrator's success says nothing about other users. */
 void access_judge(struct checklist *checklist, const char *parameters, enum attempt attempt,
                   bool has_sampler);
 

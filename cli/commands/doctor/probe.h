@@ -22,7 +22,7 @@ enum probe_step {
     PROBE_LAUNCHING,
 };
 
-/* It lies in memory that the doctor shares. */
+/* This struct is in memory that the probe's process shares with the doctor's. */
 struct probe {
     atomic_bool should_stop;
     atomic_bool is_launching;

@@ -1,4 +1,4 @@
-/* Where an import's batches go, the daemon or standard output, and how far it has got. */
+/* Sends an import's batches to the daemon or to standard output, and shows its progress. */
 #ifndef BANKWATCH_DESTINATION_H
 #define BANKWATCH_DESTINATION_H
 
@@ -9,7 +9,7 @@
 struct destination {
     struct http_client *client; /* NULL for standard output */
     bool is_broken;             /* no further file would get through */
-    struct failure breakage;    /* why the latest batch did not; "" if it did */
+    struct failure breakage;    /* why the latest batch was not sent; "" if it was */
     bool shows_progress;
     bool has_progress_line;
     int64_t shown_ns;

@@ -46,7 +46,8 @@ static bool read_options(const struct settings *settings, struct import_options 
            read_text(settings, SETTING_IMPORT_GPU_MODEL, &options->gpu_model, failure);
 }
 
-/* A program's output above a table may be JSON too, but has no such fields. */
+/* A CSV file may start with a program's output, which may be JSON too. But that lacks a batch's
+ * fields. */
 static bool looks_like_header(const char *line)
 {
     line += strspn(line, " \t[");
@@ -55,7 +56,8 @@ static bool looks_like_header(const char *line)
     return strstr(line, "\"format\"") && (strstr(line, "\"launches\"") || strstr(line, "\"run\""));
 }
 
-/* Looks past a few lines, so that batches under a comment get the batch reader's message. */
+/* Looks at the first few lines, not only the first. So batches with a comment above them get the
+ * batch reader's error message, and not the CSV reader's. */
 static bool find_kind(struct text_file *file, bool *has_batches, struct failure *failure)
 {
     struct buffer line = {0};

@@ -4,7 +4,7 @@
 
 #include "destination.h"
 
-/* What the flags say: NULL, NOT_MEASURED or 0 where they are silent. */
+/* The values of import's flags: NULL, NOT_MEASURED or 0 for a flag that was not given. */
 struct import_options {
     struct batch_run run;
     const char *gpu_model;

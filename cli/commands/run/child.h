@@ -1,4 +1,5 @@
-/* The measured program: a child that sees the files and signals it would have seen without us. */
+/* Starts the measured program as a child process. It sees the same open files and signals as it
+ * would without `bankwatch run`. */
 #ifndef BANKWATCH_CHILD_H
 #define BANKWATCH_CHILD_H
 
@@ -17,7 +18,8 @@ struct child {
     struct group_signals group;
 };
 
-/* From here on, signals wait for child_wait. Call it before opening files or starting threads. */
+/* From here on, signals are blocked until child_wait takes them. Call it before opening files or
+ * starting threads. */
 void child_prepare(struct child *child);
 
 /* `arguments` end with NULL; the first is looked for on PATH. */
@@ -26,7 +28,8 @@ bool child_start(struct child *child, char **arguments, struct failure *failure)
 /* Passes signals on until the program ends. Returns its status, as waitpid gives it. */
 int child_wait(struct child *child);
 
-/* After the program's end: sleeps, and is true if a signal asks this process to end as well. */
+/* For use after the program has ended. Sleeps, and returns true if a signal asks this process to
+ * end as well. */
 bool child_pause(const struct child *child, int64_t pause_ns);
 
 /* Dies of the signal that killed the program, if one did. Otherwise returns its exit status. */

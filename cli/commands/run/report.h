@@ -5,8 +5,8 @@
 #include "settings.h"
 #include "shipping.h"
 
-/* Whether the run's spool holds batches that the user would miss. Someone who named no server and
- * runs no daemon wants only the report. */
+/* Whether the spool's undelivered batches should be kept. They should not if the user named no
+ * server and runs no daemon: such a user wants only the report. */
 bool report_keeps_batches(const struct settings *settings, const struct shipping *shipping);
 
 /* Appends the report, as printable text or, with --json, as one line of JSON. `checks` is NULL

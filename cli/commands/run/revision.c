@@ -40,7 +40,8 @@ static void set_branch(struct revision *revision, const char *name, const char *
 static void ask_service(struct revision *revision, const struct service *service)
 {
     const char *source = variable(service->source_branch);
-    /* A fork's branch may well be called main. */
+    /* A pull request from a fork often has a branch called main, which must not join the
+     * baseline. */
     bool looks_like_baseline = strcmp(source, variable(service->target_branch)) == 0 ||
                                strcmp(source, "main") == 0 || strcmp(source, "master") == 0;
     text_copy(revision->commit, sizeof revision->commit, variable(service->commit));
@@ -99,8 +100,8 @@ struct revision revision_find(bool takes_any_checkout)
             ask_service(&revision, &services[i]);
     if (*revision.commit)
         return revision;
-    /* In a container, git is often absent or distrusts the checkout's owner. With no branch, any
-     * branch's run would join the baseline. */
+    /* In a container, git is often missing, or refuses a checkout that another user owns. The run
+     * still needs a branch, since a run without one joins the baseline. */
     if (!ask_git(&revision) && takes_any_checkout && !*variable("BANKWATCH_BRANCH") &&
         is_in_checkout()) {
         command_say("git cannot read this checkout, so this run stays out of the baseline; "

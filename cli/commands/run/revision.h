@@ -10,9 +10,9 @@ struct revision {
     char branch[BATCH_MAX_TEXT_BYTES];
 };
 
-/* Outside CI, it is the current folder's checkout: any, or only one at the commit that
- * BANKWATCH_COMMIT names. A pull request, or a checkout that is detached, changed or unreadable,
- * never gets the name of a baseline's branch. */
+/* Outside CI, the revision comes from the checkout in the current folder. If BANKWATCH_COMMIT is
+ * set, that checkout counts only if it is at that commit. A pull request, or a checkout that is
+ * detached, changed or unreadable, never gets the name of a baseline's branch. */
 struct revision revision_find(bool takes_any_checkout);
 
 #endif

@@ -61,7 +61,8 @@ static void note_failure(struct run_spool *run_spool, const char *action, const 
     run_spool->failed = true;
 }
 
-/* `error` is why, or 0 if the file is complete. */
+/* Closes the file of --save. `error` is the errno value that ended the saving, or 0 if the file is
+ * complete. */
 static void stop_saving(struct run_spool *run_spool, int error)
 {
     if (close(run_spool->save_fd) != 0 && !error)
@@ -89,7 +90,7 @@ static bool count_unreadable(struct run_spool *run_spool, const char *name, cons
                                &(struct batch_problem){"unreadable_batch", message.message});
 }
 
-/* The report would come too late for this one: the program may never end. */
+/* Warn of a stuck launch at once, and not in the report, because the program may never end. */
 static void warn_if_stuck(const struct batch *batch)
 {
     for (size_t i = 0; i < batch->problem_count; i++)

@@ -1,5 +1,5 @@
-/* The thread that takes in and ships a run's batches, so that no disk or server stands between
- * the program and its signals. */
+/* A thread that collects a run's batches and sends them to the daemon. It is separate so that a
+ * slow disk or server never delays passing a signal on to the program. */
 #ifndef BANKWATCH_SHIPPING_H
 #define BANKWATCH_SHIPPING_H
 
@@ -10,8 +10,9 @@
 #include "run_spool.h"
 #include "spool_shipper.h"
 
-/* The caller zeroes it and sets `shipper.client`, a client that `cancelled` cancels. Between start
- * and finish, the rest and the spool are the thread's. */
+/* The caller zeroes the struct and sets `shipper.client` to a client whose cancel flag is
+ * `cancelled`. From shipping_start to shipping_finish, only the thread may use the other members
+ * and the spool. */
 struct shipping {
     struct spool_shipper shipper;
     struct spool_pass pass; /* the latest */

@@ -11,8 +11,8 @@
 #define BACKOFF_MAX_NS (30 * SECOND_NS)
 #define BACKOFF_MAX_REQUESTED_NS (5 * MINUTE_NS)
 
-/* The wait after `failures` in a row, from 1 on: between half and all of the doubled time, chosen
- * by `random`, on top of what the server requested. */
+/* The wait after `failures` (1 or more) in a row. It doubles with each failure, and `random` takes
+ * up to half of it off. Any wait that the server requested is added. */
 int64_t backoff_wait_ns(unsigned failures, int64_t requested_ns, uint64_t random);
 
 #endif

@@ -25,7 +25,7 @@ int spool_compare_ages(const struct spool_file *left, const struct spool_file *r
         return COMPARE(left->modified.tv_sec, right->modified.tv_sec);
     if (left->modified.tv_nsec != right->modified.tv_nsec)
         return COMPARE(left->modified.tv_nsec, right->modified.tv_nsec);
-    /* A process's batch ids end in a counter. */
+    /* A process numbers its batches at the end of their ids, so compare digits as numbers. */
     return strverscmp(left->name, right->name);
 }
 
@@ -166,7 +166,7 @@ void spool_listing_free(struct spool_listing *listing)
     *listing = (struct spool_listing){0};
 }
 
-/* An inode's number may pass to another user's file. */
+/* Check the owner too, because the inode number may have been reused for another user's file. */
 static bool is_listed_file(const struct spool_file *file, const struct stat *status)
 {
     return (status->st_mode & S_IFMT) == file->type && status->st_ino == file->inode &&
@@ -189,7 +189,8 @@ int spool_read(const struct spool_listing *listing, size_t index, struct buffer 
     int error = check_still_there(listing, index);
     if (error)
         return error;
-    /* The name may pass to a link or a pipe at any moment, so the opened file is checked too. */
+    /* Someone may replace the file by a link or a pipe at any moment, so check it again once it is
+     * open. */
     int fd = openat(dirfd(listing->directory), file->name,
                     O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (fd < 0)

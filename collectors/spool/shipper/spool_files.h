@@ -42,8 +42,8 @@ void spool_listing_free(struct spool_listing *listing);
 void spool_sort(struct spool_listing *listing, int (*compare)(const void *, const void *));
 int spool_compare_ages(const struct spool_file *left, const struct spool_file *right);
 
-/* Orders the files so that their owners take turns, each with its oldest. All of `last_owner`'s
- * come after the others. */
+/* Orders the files so that their owners take turns, each starting with their oldest file. The files
+ * of `last_owner` come after all others. */
 void spool_take_turns(struct spool_listing *listing, uid_t last_owner);
 
 /* These return 0 or an errno value: ENOENT if the listed file has since gone or been replaced. */

@@ -15,7 +15,7 @@ enum outgoing_status {
 /* Zero-initialise it, use it for any number of files, and free `text`. */
 struct spool_outgoing {
     struct buffer text;
-    size_t drops; /* that it reports, if the file is a tally */
+    size_t drops; /* how many batches a tally reports; 0 for other files */
 };
 
 /* Reads the listed file. A tally becomes a batch that reports its drops. Unless `owners` is NULL or

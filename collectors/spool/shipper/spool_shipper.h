@@ -11,14 +11,15 @@
 #include "http_client.h"
 #include "spool_owners.h"
 
-/* The caller fills in the first group, which stays its own, and zeroes the rest. */
+/* The caller sets the members up to `context` and zeroes the rest. What they point to stays the
+ * caller's. */
 struct spool_shipper {
     const char *directory;
     struct http_client *client;
     const atomic_bool *stop;           /* ends a pass before its next file */
     const struct spool_owners *owners; /* NULL if the spool is the caller's alone */
     void (*on_note)(const char *note); /* of refusals and drops; may be NULL */
-    void (*on_file)(void *context);    /* after each; may be NULL, and may use the client */
+    void (*on_file)(void *context);    /* after each file; may be NULL, and may use the client */
     void *context;
 
     atomic_size_t delivered; /* in all passes; other threads may watch it */
@@ -27,7 +28,7 @@ struct spool_shipper {
     size_t waiting;          /* files, as far as the latest pass has come */
     struct failure last_refusal;
     unsigned failed_passes; /* in a row */
-    bool has_stalled;       /* the latest pass ended at a file of this owner's: */
+    bool has_stalled;       /* the latest pass stopped at a file of `stalled_owner` */
     uid_t stalled_owner;
 };
 

@@ -19,7 +19,7 @@ struct spool_sweep {
     void (*on_note)(const char *note); /* is told of each user who lost files; may be NULL */
 };
 
-/* Does what it can. Two sweeps at once do no more than one. */
+/* Skips whatever it cannot remove. Two sweeps at once remove no more than one would. */
 void spool_sweep(const struct spool_sweep *sweep);
 
 #endif

@@ -11,10 +11,11 @@
 
 #define APPEND_FLAGS (O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 
-/* What other processes might append between a look at a file's size and a write. */
+/* A margin for what other processes might append between our check of a file's size and our
+ * write. */
 #define RACE_BYTES 4096
 
-/* A write that starts at this limit raises SIGXFSZ, which would kill the job. */
+/* Writing at or past RLIMIT_FSIZE raises SIGXFSZ, which would kill the job. */
 static bool fits_file_size_limit(size_t bytes)
 {
     struct rlimit limit;

@@ -7,7 +7,7 @@
 
 #include "buffer.h"
 
-/* The shipper may be another user, so the job's umask has no say. */
+/* Files get this mode whatever the job's umask, since the shipper may run as another user. */
 #define SPOOL_FILE_MODE 0644
 
 /* Writes `text` under a temporary name, syncs it and renames it, so that a reader sees all of it

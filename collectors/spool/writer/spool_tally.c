@@ -8,7 +8,7 @@
 #include "hash.h"
 #include "spool_output.h"
 
-/* A million drops, which one GPU makes in a year. */
+/* A drop takes one byte, so this holds a million: about a year of one GPU's batches. */
 #define TALLY_MAX_BYTES ((size_t)1024 * 1024)
 
 void spool_tally_name(char name[SPOOL_NAME_BYTES], uid_t owner, const struct batch_run *run)

@@ -10,7 +10,8 @@
 
 #define SPOOL_PROBLEM_CODE "spool_full"
 
-/* The name of this user's tally for one run, or with a NULL `run` for all of `owner`'s. */
+/* The file name of the tally that this process's user keeps for one of `owner`'s runs or, if `run`
+ * is NULL, for all of them. */
 void spool_tally_name(char name[SPOOL_NAME_BYTES], uid_t owner, const struct batch_run *run);
 
 /* Counts a drop. If the tally does not exist, it is made from the run and source of `dropped`, with

@@ -9,8 +9,8 @@
 #define SPOOL_DEFAULT_DIRECTORY "/var/spool/bankwatch"
 
 /* Writes `batch` under a temporary name and renames it to ID.jsonl, so that a shipper sees all of
- * it or nothing. A batch that would take its user past the spool's cap is dropped, counted for the
- * daemon to hear of, and a failure. */
+ * it or nothing. If the batch would take its user past the spool's cap, the call fails and the drop
+ * is counted in a tally, which the shipper reports to the daemon. */
 bool spool_write(const char *directory, const struct batch *batch, struct failure *failure);
 
 /* The same, in a file that only its owner can ever read. */
