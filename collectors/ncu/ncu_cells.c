@@ -70,6 +70,19 @@ const char *ncu_cell(const struct ncu_cells *cells, size_t index)
     return index < cells->count ? cells->texts.data + cells->starts[index] : "";
 }
 
+bool ncu_cell_is_number(const char *text)
+{
+    return isdigit((unsigned char)*text) && !text[strspn(text, "0123456789.,' ")];
+}
+
+size_t ncu_cells_width(const struct ncu_cells *cells)
+{
+    size_t width = cells->count;
+    while (width > 0 && !*ncu_cell(cells, width - 1))
+        width--;
+    return width;
+}
+
 static size_t colour_code_bytes(const char *text)
 {
     if (!text_starts_with(text, "\x1b["))

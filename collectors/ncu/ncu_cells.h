@@ -28,6 +28,12 @@ void ncu_cells_continue(struct ncu_cells *cells, const char *line);
 /* Without the space around it. "" past the last one. Valid until the next line. */
 const char *ncu_cell(const struct ncu_cells *cells, size_t index);
 
+/* The number of cells, up to the last that is not empty. */
+size_t ncu_cells_width(const struct ncu_cells *cells);
+
+/* Whether the cell is digits, perhaps with decimal or grouping marks. */
+bool ncu_cell_is_number(const char *text);
+
 /* Removes NUL bytes and terminal colour codes from the line, and turns no-break spaces into plain
  * ones. */
 void ncu_line_clean(struct buffer *line);

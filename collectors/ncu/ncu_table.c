@@ -6,42 +6,21 @@
 #include <strings.h>
 
 #include "hash.h"
-#include "ncu_cells.h"
+#include "ncu_header.h"
 #include "text.h"
 
-#define MAX_COLUMNS 128     /* that are of use */
 #define MAX_RECORD_LINES 64 /* where a cell holds line breaks */
 #define SEEN_SLOTS 65536
-#define NOWHERE SIZE_MAX
 #define TABLES_ARE_MIXED                                                                           \
     "tables with different units are mixed; give each process its own --log-file"
 #define HAS_OUTPUT_INSIDE "has other output inside it; write the table with --log-file"
-
-enum form {
-    FORM_NONE,
-    FORM_LONG,
-    FORM_WIDE,
-    FORM_TRANSPOSED,
-};
-
-struct header {
-    enum form form;
-    char separator;
-    size_t width; /* cells, up to the last that is not empty */
-    size_t places[NCU_FIELD_COUNT];
-    struct {
-        size_t place;
-        struct ncu_label label;
-    } columns[MAX_COLUMNS];
-    size_t column_count;
-};
 
 struct table {
     struct text_file *file;
     const struct ncu_table_visitor *visitor;
     struct buffer line;
     struct ncu_cells cells;
-    struct header header;
+    struct ncu_header header;
     bool has_rows;
     size_t metrics;                     /* useful metrics in the long form's latest launch */
     size_t earlier_metrics;             /* ... and of the one before it */
@@ -57,19 +36,6 @@ struct table {
 static const char *cell_of(const struct table *table, enum ncu_field field)
 {
     return ncu_cell(&table->cells, table->header.places[field]);
-}
-
-static bool is_number(const char *text)
-{
-    return isdigit((unsigned char)*text) && !text[strspn(text, "0123456789.,' ")];
-}
-
-static size_t width_of(const struct ncu_cells *cells)
-{
-    size_t width = cells->count;
-    while (width > 0 && !*ncu_cell(cells, width - 1))
-        width--;
-    return width;
 }
 
 /* Whether the file ends with the cell's last character. */
@@ -95,76 +61,12 @@ static bool end_launches(struct table *table, struct failure *failure)
     return table->visitor->end_launches(table->visitor->context, failure);
 }
 
-static enum form form_of(const struct ncu_cells *cells, struct header *header)
+static bool begin_table(struct table *table, const struct ncu_header *header,
+                        struct failure *failure)
 {
-    header->width = width_of(cells);
-    header->column_count = 0;
-    for (int field = 0; field < NCU_FIELD_COUNT; field++)
-        header->places[field] = NOWHERE;
-    bool has_metrics = false;
-    for (size_t place = 0; place < header->width && header->column_count < MAX_COLUMNS; place++) {
-        struct ncu_label label = ncu_label_read(ncu_cell(cells, place), false);
-        if (!label.name)
-            continue;
-        header->places[label.name->field] = place;
-        header->columns[header->column_count].place = place;
-        header->columns[header->column_count++].label = label;
-        has_metrics |= label.name->field >= NCU_FIRST_NUMBER && strstr(label.name->text, "__");
-    }
-    const size_t *places = header->places;
-    if (places[NCU_ID] == 0 && is_number(ncu_cell(cells, 1)))
-        return FORM_TRANSPOSED;
-    if (places[NCU_ID] == NOWHERE && places[NCU_KERNEL] == NOWHERE)
-        return FORM_NONE;
-    if (places[NCU_METRIC_NAME] != NOWHERE || places[NCU_METRIC_VALUE] != NOWHERE)
-        return FORM_LONG;
-    bool is_summary =
-        places[NCU_ID] != NOWHERE && places[NCU_KERNEL] != NOWHERE && places[NCU_GRID] != NOWHERE;
-    return has_metrics || is_summary ? FORM_WIDE : FORM_NONE;
-}
-
-static bool find_header(const char *line, struct header *header)
-{
-    if (!strcasestr(line, "id") && !strcasestr(line, "name"))
+    if (!end_launches(table, failure) || !ncu_header_check(header, failure))
         return false;
-    /* The header may start mid-line, if the program's last output had no line end. */
-    const char *glued = strstr(line, "\"ID\",\"Process ID\"");
-    struct ncu_cells cells;
-    ncu_cells_init(&cells);
-    header->form = FORM_NONE;
-    for (const char *separator = ",;\t"; *separator && header->form == FORM_NONE; separator++) {
-        header->separator = *separator;
-        ncu_cells_split(&cells, glued && glued > line && glued[-1] != ',' ? glued : line,
-                        *separator);
-        header->form = form_of(&cells, header);
-    }
-    ncu_cells_free(&cells);
-    return header->form != FORM_NONE;
-}
-
-static bool check_header(const struct header *header, struct failure *failure)
-{
-    static const struct {
-        enum ncu_field field;
-        const char *name;
-    } needed[] = {{NCU_KERNEL, "Kernel Name"},
-                  {NCU_ID, "ID"},
-                  {NCU_METRIC_NAME, "Metric Name"},
-                  {NCU_METRIC_VALUE, "Metric Value"}};
-    if (header->places[NCU_INVOCATIONS] != NOWHERE)
-        return FAIL(failure, "the table has averages, not launches; leave out --print-summary");
-    size_t count = header->form == FORM_LONG ? COUNT_OF(needed) : header->form == FORM_WIDE;
-    for (size_t i = 0; i < count; i++)
-        if (header->places[needed[i].field] == NOWHERE)
-            return FAIL(failure, "the table has no column \"%s\"", needed[i].name);
-    return true;
-}
-
-static bool begin_table(struct table *table, const struct header *header, struct failure *failure)
-{
-    if (!end_launches(table, failure) || !check_header(header, failure))
-        return false;
-    if (table->header.form == FORM_LONG && table->has_rows)
+    if (table->header.form == NCU_FORM_LONG && table->has_rows)
         memset(table->seen, 0, sizeof table->seen);
     table->header = *header;
     table->has_rows = false;
@@ -175,7 +77,7 @@ static bool begin_table(struct table *table, const struct header *header, struct
 
 static bool take_columns(struct table *table, struct failure *failure)
 {
-    const struct header *header = &table->header;
+    const struct ncu_header *header = &table->header;
     for (size_t i = 0; i < header->column_count; i++)
         if (!give(table, 0, &header->columns[i].label,
                   ncu_cell(&table->cells, header->columns[i].place), failure))
@@ -213,7 +115,7 @@ static bool take_long_row(struct table *table, struct failure *failure)
 /* Where files were joined without their headers, each still has its own row of units. */
 static bool take_units(struct table *table, struct failure *failure)
 {
-    struct header *header = &table->header;
+    struct ncu_header *header = &table->header;
     uint64_t units = 0;
     for (size_t i = 0; i < header->column_count; i++) {
         const char *unit = ncu_cell(&table->cells, header->columns[i].place);
@@ -269,27 +171,27 @@ static bool is_total(const struct table *table)
 /* Why the current record is not a valid row of a long or wide table. NULL if it is one. */
 static const char *fault_of(const struct table *table)
 {
-    const struct header *header = &table->header;
+    const struct ncu_header *header = &table->header;
     const char *kernel = cell_of(table, NCU_KERNEL);
     if (table->cells.is_open)
         return "a quote is never closed; is the file cut?";
     /* Output between two quoted cells makes them one, and so shifts the rest. */
-    bool is_whole = header->form == FORM_WIDE && table->line.length > 0 &&
+    bool is_whole = header->form == NCU_FORM_WIDE && table->line.length > 0 &&
                     table->line.data[table->line.length - 1] == '"';
     if (table->cells.count <
         (is_whole ? header->width : header->columns[header->column_count - 1].place + 1))
         return "the row is shorter than the header; is the file cut, or other output mixed into "
                "it?";
-    if (width_of(&table->cells) > header->width)
+    if (ncu_cells_width(&table->cells) > header->width)
         return "the row is longer than the header; a cell that holds the separator needs quotes";
-    if (header->places[NCU_ID] != NOWHERE && !is_number(cell_of(table, NCU_ID)))
+    if (header->places[NCU_ID] != NCU_NOWHERE && !ncu_cell_is_number(cell_of(table, NCU_ID)))
         return "the row's ID is not a number; is other output mixed into it?";
     for (size_t i = 0; !*kernel && i < header->column_count; i++)
         if (header->columns[i].label.name->field == NCU_KERNEL)
             kernel = ncu_cell(&table->cells, header->columns[i].place);
-    if (!*kernel || is_number(kernel))
+    if (!*kernel || ncu_cell_is_number(kernel))
         return "the row has no kernel's name";
-    return header->places[NCU_ID] == NOWHERE && is_total(table) ? "it is a total" : NULL;
+    return header->places[NCU_ID] == NCU_NOWHERE && is_total(table) ? "it is a total" : NULL;
 }
 
 static bool is_of_this_process(const struct table *table)
@@ -301,8 +203,8 @@ static bool is_of_this_process(const struct table *table)
 static bool resembles_row(const struct table *table)
 {
     const char *kernel = cell_of(table, NCU_KERNEL), *line = buffer_text(&table->line);
-    bool has_id = is_number(cell_of(table, NCU_ID));
-    if (is_total(table) || is_number(kernel))
+    bool has_id = ncu_cell_is_number(cell_of(table, NCU_ID));
+    if (is_total(table) || ncu_cell_is_number(kernel))
         return false;
     return is_of_this_process(table) ||
            (line[0] == '"' && isdigit((unsigned char)line[1]) &&
@@ -314,14 +216,14 @@ static bool resembles_row(const struct table *table)
 /* For a line that holds a header: whether it starts with a row, which would then have been cut. */
 static bool begins_as_row(const struct table *table)
 {
-    bool has_processes = table->header.places[NCU_PROCESS_ID] != NOWHERE;
-    return is_of_this_process(table) || (is_number(cell_of(table, NCU_ID)) &&
+    bool has_processes = table->header.places[NCU_PROCESS_ID] != NCU_NOWHERE;
+    return is_of_this_process(table) || (ncu_cell_is_number(cell_of(table, NCU_ID)) &&
                                          (!has_processes || buffer_text(&table->line)[0] == '"'));
 }
 
 static bool is_row_of_units(const struct table *table)
 {
-    return table->header.form == FORM_WIDE && !has_values(table) &&
+    return table->header.form == NCU_FORM_WIDE && !has_values(table) &&
            (!table->has_rows || (!*cell_of(table, NCU_ID) && !*cell_of(table, NCU_KERNEL)));
 }
 
@@ -350,7 +252,7 @@ static bool take_transposed_row(struct table *table, struct failure *failure)
         return FAIL(failure, "a quote is never closed; is the file cut?");
     if (table->cells.count < table->header.width && text_file_line_is_unended(table->file))
         return FAIL(failure, "the row has fewer values than there are IDs; is the file cut?");
-    if (width_of(&table->cells) > table->header.width)
+    if (ncu_cells_width(&table->cells) > table->header.width)
         return FAIL(failure, "the row has more values than there are IDs; a cell that holds the "
                              "separator needs quotes");
     for (size_t place = 1; place < table->header.width; place++)
@@ -371,7 +273,7 @@ static bool split(struct table *table, struct failure *failure)
  * launcher's label or text that the program printed without a line end. */
 static bool split_row(struct table *table, struct failure *failure)
 {
-    const struct header *header = &table->header;
+    const struct ncu_header *header = &table->header;
     if (!split(table, failure))
         return false;
     if (header->places[NCU_ID] != 0 || !fault_of(table))
@@ -379,8 +281,8 @@ static bool split_row(struct table *table, struct failure *failure)
     size_t count;
     const char *row = ncu_line_after_output(buffer_text(&table->line), &count);
     /* In the long form, the cells for rules may be left off. */
-    if (!row || (header->form == FORM_LONG ? count <= header->places[NCU_METRIC_VALUE]
-                                           : count < header->width))
+    if (!row || (header->form == NCU_FORM_LONG ? count <= header->places[NCU_METRIC_VALUE]
+                                               : count < header->width))
         return true;
     table->line.length = strlen(row);
     memmove(table->line.data, row, table->line.length + 1);
@@ -394,7 +296,7 @@ static bool take_row(struct table *table, struct failure *failure)
         return FAIL(failure, "%s", fault);
     table->has_rows = true;
     table->process = hash_text(HASH_START, cell_of(table, NCU_PROCESS_ID));
-    if (table->header.form == FORM_LONG)
+    if (table->header.form == NCU_FORM_LONG)
         return take_long_row(table, failure);
     return check_units(table, failure) && take_columns(table, failure) &&
            end_launches(table, failure);
@@ -410,17 +312,17 @@ static bool take_line(struct table *table, struct failure *failure)
     if (!*table->complaint && text_starts_with(line, "==ERROR=="))
         text_copy(table->complaint, sizeof table->complaint, line);
 
-    enum form form = table->header.form;
-    bool has_columns = form == FORM_LONG || form == FORM_WIDE;
+    enum ncu_form form = table->header.form;
+    bool has_columns = form == NCU_FORM_LONG || form == NCU_FORM_WIDE;
     if (has_columns && !split_row(table, failure))
         return false;
     if (has_columns && !fault_of(table) &&
-        (table->header.places[NCU_ID] != NOWHERE || has_values(table)))
+        (table->header.places[NCU_ID] != NCU_NOWHERE || has_values(table)))
         return take_row(table, failure);
 
-    struct header header;
-    if (find_header(line, &header)) {
-        if (has_columns && header.form == FORM_TRANSPOSED) /* a program's "id,5" */
+    struct ncu_header header;
+    if (ncu_header_find(line, &header)) {
+        if (has_columns && header.form == NCU_FORM_TRANSPOSED) /* a program's "id,5" */
             return true;
         if (has_columns && begins_as_row(table))
             return FAIL(failure, "a header starts within a row; a file was joined to one that is "
@@ -429,12 +331,13 @@ static bool take_line(struct table *table, struct failure *failure)
             return false;
         has_columns = false;
     }
-    if (table->header.form == FORM_TRANSPOSED)
+    if (table->header.form == NCU_FORM_TRANSPOSED)
         return split(table, failure) && take_transposed_row(table, failure);
     if (!has_columns)
         return true;
     const struct ncu_name *first = ncu_label_read(ncu_cell(&table->cells, 0), true).name;
-    if (first && ncu_field_is_traffic(first->field) && is_number(ncu_cell(&table->cells, 1)))
+    if (first && ncu_field_is_traffic(first->field) &&
+        ncu_cell_is_number(ncu_cell(&table->cells, 1)))
         return FAIL(failure, "a table with a launch in each column follows one with rows; import "
                              "them as two files");
     if (resembles_row(table))
@@ -480,8 +383,8 @@ static bool read_lines(struct table *table, struct failure *failure)
     }
     if (status == TEXT_FILE_FAILED)
         return false;
-    return table->header.form == FORM_NONE ? refuse_file(table, failure)
-                                           : end_launches(table, failure);
+    return table->header.form == NCU_FORM_NONE ? refuse_file(table, failure)
+                                               : end_launches(table, failure);
 }
 
 bool ncu_table_read(struct text_file *file, const struct ncu_table_visitor *visitor,
