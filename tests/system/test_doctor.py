@@ -37,7 +37,7 @@ class DoctorTest(GuardedTestCase):
                 "TMPDIR": str(self.scratch), **{name: str(value) for name, value in more.items()}}
 
     def doctor(self, *flags, **variables):
-        """The findings by their checks' names."""
+        """The results by their checks' names."""
         result = harness.bankwatch("doctor", "--json", *flags, env=self.variables(**variables))
         self.assertEqual(result.stderr, "")
         report = json.loads(result.stdout)
@@ -54,13 +54,13 @@ class DoctorTest(GuardedTestCase):
         self.assertEqual(finding["status"], status, finding)
         self.assertIn(str(words), f"{finding['detail']} {finding['fix']}")
 
-    def assert_only_fails(self, findings, check, words):
-        self.assertEqual([name for name in findings if findings[name]["status"] == "failed"],
-                         [check], findings)
-        self.assert_finds(findings[check], "failed", words)
+    def assert_only_fails(self, results, check, words):
+        self.assertEqual([name for name in results if results[name]["status"] == "failed"],
+                         [check], results)
+        self.assert_finds(results[check], "failed", words)
 
     def test_a_healthy_machine_whatever_the_site_has_set(self):
-        findings = self.doctor(BANKWATCH_DISABLE=1, BANKWATCH_PERIOD="1d", BANKWATCH_LINES=1,
+        results = self.doctor(BANKWATCH_DISABLE=1, BANKWATCH_PERIOD="1d", BANKWATCH_LINES=1,
                                BANKWATCH_KERNEL="gemm", BANKWATCH_SKIP=999, BANKWATCH_LAUNCHES=1,
                                CUDA_INJECTION64_PATH="/another/tool.so")
         for check, words in [("library", "libbankwatch.so"), ("driver", "for CUDA 1"),
@@ -69,7 +69,7 @@ class DoctorTest(GuardedTestCase):
                              ("spool", self.spool), ("daemon", self.url),
                              ("token", "may send batches and read"),
                              ("measurement", "degree 8.00")]:
-            self.assert_finds(findings[check], "ok", words)
+            self.assert_finds(results[check], "ok", words)
         self.assertEqual((list(self.spool.iterdir()), self.daemon.items("runs")), ([], []))
 
     def test_a_wrong_degree_fails_with_its_fix_in_the_text(self):
@@ -101,9 +101,9 @@ class DoctorTest(GuardedTestCase):
         program = shutil.copy(shutil.which("cat"), self.folder / "dcgm-exporter")
         holder = subprocess.Popen(program, stdin=subprocess.PIPE)
         self.addCleanup(holder.communicate)
-        findings = self.doctor(DOUBLE_FAIL=f"cuptiPmSamplingSetConfig {BUSY}")
-        self.assert_only_fails(findings, "counters", f"dcgm-exporter (pid {holder.pid})")
-        self.assertIn("dcgm-counters.csv", findings["counters"]["fix"])
+        results = self.doctor(DOUBLE_FAIL=f"cuptiPmSamplingSetConfig {BUSY}")
+        self.assert_only_fails(results, "counters", f"dcgm-exporter (pid {holder.pid})")
+        self.assertIn("dcgm-counters.csv", results["counters"]["fix"])
 
     def test_an_interrupted_doctor_leaves_nothing(self):
         module = self.folder / "probe.ptx"
@@ -144,9 +144,9 @@ class DoctorTest(GuardedTestCase):
         self.start("sample", env=self.variables(LD_LIBRARY_PATH=DOUBLE, **node))
         self.start("ship", env=self.variables())
         harness.wait_for(lambda: self.quickly()["sampler"]["status"] == "ok", "the sampler")
-        findings = self.doctor(DOUBLE_FAIL=f"cuptiPmSamplingEnable {FORBIDDEN}", **node)
-        self.assert_finds(findings["permission"], "ok", "the sampler reads them")
-        self.assert_finds(findings["measurement"], "ok", "through the sampler")
+        results = self.doctor(DOUBLE_FAIL=f"cuptiPmSamplingEnable {FORBIDDEN}", **node)
+        self.assert_finds(results["permission"], "ok", "the sampler reads them")
+        self.assert_finds(results["measurement"], "ok", "through the sampler")
         self.assertEqual([run["workload"] for run in self.daemon.items("runs")],
                          ["bankwatch-doctor"])
 
