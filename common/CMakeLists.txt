@@ -1,3 +1,3 @@
 bankwatch_part(common
-  SOURCES buffer.c failure.c hash.c json_writer.c map.c text.c text_file.c times.c
+  SOURCES buffer.c failure.c hash.c json_writer.c map.c text.c text_file.c times.c worker.c
   PUBLIC m)

@@ -2,12 +2,9 @@
  */
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
-#include "alerts/notifier.h"
 #include "command.h"
-#include "judge.h"
-#include "store_detection.h"
-#include "store_upkeep.h"
 #include "times.h"
 #include "web_server.h"
 
@@ -104,56 +101,56 @@ static bool read_store_options(struct store_options *options, const struct setti
                          "sent again is known");
 }
 
-/* Zero-initialised is stopped. */
-struct parts {
-    struct notifier notifier;
-    struct web_server *server;
-    struct store *store;
-    struct upkeep *upkeep;
-    struct judge *judge;
-};
+/* A terminal sees every step, and a log only the start and the end. */
+static bool report_upgrade(int percent)
+{
+    static bool has_begun;
+    if (isatty(STDERR_FILENO))
+        fprintf(stderr, "\rupgrading the database: %d%%%s", percent, percent == 100 ? "\n" : "");
+    else if (!has_begun || percent == 100)
+        command_say(percent == 100 ? "upgraded the database" : "upgrading the database");
+    has_begun = true;
+    sigset_t pending;
+    sigpending(&pending);
+    bool must_stop = sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
+    if (must_stop && percent < 100 && isatty(STDERR_FILENO))
+        fputc('\n', stderr);
+    return !must_stop;
+}
 
 /* Whatever can be refused comes before the database is touched. */
-static bool start(struct parts *parts, const struct settings *settings, struct failure *failure)
+static bool start(struct daemon *daemon, struct web_server **server,
+                  const struct settings *settings, struct failure *failure)
 {
     struct web_options web_options = web_options_of(settings);
     struct alert_options alert_options;
-    struct store_options store_options;
-    if (!read_store_options(&store_options, settings, failure) ||
+    if (!read_store_options(&daemon->options, settings, failure) ||
         !read_alert_options(&alert_options, settings, failure) ||
-        !add_receivers(&parts->notifier, settings, failure))
+        !add_receivers(&daemon->notifier, settings, failure))
         return false;
-    parts->server = web_server_create(&web_options, failure);
-    parts->store = parts->server ? store_open(settings_text(settings, SETTING_DB), failure) : NULL;
-    if (!parts->store)
+    *server = web_server_create(&web_options, failure);
+    if (!*server || !daemon_open(daemon, settings_text(settings, SETTING_DB), report_upgrade, failure))
         return false;
-    store_configure(parts->store, &store_options);
     if (!alert_options.public_url)
-        alert_options.public_url = web_server_url(parts->server);
-    const char *branches = settings_text(settings, SETTING_BASELINE_BRANCHES);
-    if (store_set_baseline(parts->store, branches, failure) != STORE_OK ||
-        !notifier_start(&parts->notifier, parts->store, alert_options, failure))
-        return false;
-    parts->upkeep = upkeep_start(parts->store, log_message, failure);
-    parts->judge = parts->upkeep ? judge_start(parts->store, log_message, failure) : NULL;
-    return parts->judge && web_server_start(parts->server, parts->store, failure);
+        alert_options.public_url = web_server_url(*server);
+    return daemon_start(daemon, settings_text(settings, SETTING_BASELINE_BRANCHES), alert_options,
+                        failure) &&
+           web_server_start(*server, daemon, failure);
 }
 
 int serve_command(const struct settings *settings)
 {
     sigset_t stop_signals = hold_stop_signals();
     struct failure failure;
-    struct parts parts = {0};
-    bool has_started = start(&parts, settings, &failure);
+    struct daemon daemon = {0};
+    struct web_server *server = NULL;
+    bool has_started = start(&daemon, &server, settings, &failure);
     if (has_started) {
-        fprintf(stderr, "listening on %s\n", web_server_url(parts.server));
+        fprintf(stderr, "listening on %s\n", web_server_url(server));
         int received;
         sigwait(&stop_signals, &received);
     }
-    web_server_destroy(parts.server);
-    upkeep_stop(parts.upkeep);
-    judge_stop(parts.judge);
-    notifier_close(&parts.notifier);
-    store_close(parts.store);
+    web_server_destroy(server);
+    daemon_close(&daemon);
     return has_started ? STATUS_OK : command_fail(&failure);
 }

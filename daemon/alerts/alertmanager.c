@@ -3,34 +3,27 @@
  * Labels are an alert's identity, so they hold only what never changes. The commit is not among
  * them, as late data may move the blame. */
 #include "json_writer.h"
+#include "public_id.h"
 #include "times.h"
 #include "wording.h"
 
 #define TEST_LASTS_NS (5 * MINUTE_NS)
 
-struct field {
-    const char *name, *member;
-};
-
-static const struct field labels[] = {
-    {"regression", "id"},       {"kind", "kind"},           {"workload", "workload"},
-    {"gpu_model", "gpu_model"}, {"kernel_id", "kernel_id"}, {"cause", "cause"},
-};
-
-static const struct field annotations[] = {
-    {"kernel", "kernel"},
-    {"state", "state"},
-    {"first_run", "first_run"},
-    {"first_commit", "first_commit"},
-    {"last_good_commit", "last_good_commit"},
-};
-
-static void write_fields(struct buffer *body, const cJSON *regression, const struct field *fields,
-                         size_t count)
+static void write_if_given(struct buffer *body, const char *key, const char *text)
 {
-    for (size_t i = 0; i < count; i++)
-        if (wording_text(regression, fields[i].member))
-            json_text(body, fields[i].name, wording_text(regression, fields[i].member));
+    if (text)
+        json_text(body, key, text);
+}
+
+static void write_labels(struct buffer *body, const struct regression *regression)
+{
+    public_id_write(body, "regression", regression->id);
+    json_text(body, "kind", regression->kind);
+    json_text(body, "workload", regression->workload);
+    json_text(body, "gpu_model", regression->gpu_model);
+    if (regression->kernel_id != NOT_MEASURED)
+        public_id_write(body, "kernel_id", regression->kernel_id);
+    write_if_given(body, "cause", regression->cause);
 }
 
 /* Writes `text` and empties it. */
@@ -42,21 +35,27 @@ static void write_text(struct buffer *body, const char *key, struct buffer *text
 }
 
 /* `regression` is NULL for a test. */
-static void write_alert(struct buffer *body, const struct message *message, const cJSON *regression)
+static void write_alert(struct buffer *body, const struct message *message,
+                        const struct regression *regression)
 {
     struct buffer text = {0};
     json_open_object(body, NULL);
     json_open_object(body, "labels");
     json_text(body, "alertname", regression ? "BankwatchRegression" : "BankwatchTest");
-    write_fields(body, regression, labels, COUNT_OF(labels));
+    if (regression)
+        write_labels(body, regression);
     json_close_object(body);
 
     json_open_object(body, "annotations");
-    write_fields(body, regression, annotations, COUNT_OF(annotations));
     if (regression) {
+        write_if_given(body, "kernel", regression->kernel);
+        write_if_given(body, "state", regression->state);
+        write_if_given(body, "first_run", regression->first_run);
+        write_if_given(body, "first_commit", regression->first_commit);
+        write_if_given(body, "last_good_commit", regression->last_good_commit);
         wording_details(&text, regression);
         write_text(body, "description", &text);
-        buffer_format(&text, "GPU regression in %s: %s", wording_text(regression, "workload"),
+        buffer_format(&text, "GPU regression in %s: %s", regression->workload,
                       wording_subject(regression));
     } else {
         wording_headline(&text, message);
@@ -65,10 +64,7 @@ static void write_alert(struct buffer *body, const struct message *message, cons
     json_close_object(body);
 
     int64_t lasts_ns = regression ? message->lasts_ns : TEST_LASTS_NS;
-    if (regression)
-        json_text(body, "startsAt", wording_text(regression, "opened"));
-    else
-        json_time(body, "startsAt", message->now_ns);
+    json_time(body, "startsAt", regression ? regression->opened_ns : message->now_ns);
     json_time(body, "endsAt", message->now_ns + (message->event == ALERT_ENDED ? 0 : lasts_ns));
     wording_link(&text, message, regression);
     write_text(body, "generatorURL", &text);
@@ -80,7 +76,7 @@ void alertmanager_write(struct buffer *body, const struct message *message)
     json_open_array(body, NULL);
     if (message->event == ALERT_TEST)
         write_alert(body, message, NULL);
-    for (const cJSON *each = message->regressions->child; each; each = each->next)
-        write_alert(body, message, each);
+    for (size_t i = 0; i < message->count; i++)
+        write_alert(body, message, &message->regressions[i]);
     json_close_array(body);
 }

@@ -1,16 +1,14 @@
-/* The bodies that receivers get, made from regressions as the API gives them. */
+/* The bodies that receivers get. */
 #ifndef BANKWATCH_MESSAGES_H
 #define BANKWATCH_MESSAGES_H
 
-#include <cJSON.h>
-
-#include "store_outbox.h"
+#include "outbox.h"
 
 struct message {
     enum alert_event event;
-    const char *cause;        /* such as "commit 9fceb02" */
-    const cJSON *regressions; /* an array; empty for a test */
-    const char *regressions_json;
+    const char *cause; /* such as "commit 9fceb02" */
+    const struct regression *regressions;
+    size_t count;           /* 0 for a test */
     const char *public_url; /* no slash at its end */
     int64_t now_ns;
     int64_t lasts_ns; /* how long Alertmanager is to wait for the next word of a firing alert */

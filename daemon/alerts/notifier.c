@@ -48,13 +48,13 @@ bool notifier_add(struct notifier *notifier, enum receiver_kind kind, const char
 bool notifier_start(struct notifier *notifier, struct store *store, struct alert_options options,
                     struct failure *failure)
 {
-    struct store_receiver described[NOTIFIER_MAX_RECEIVERS] = {0};
+    struct receiver_item described[NOTIFIER_MAX_RECEIVERS] = {0};
     notifier->options = options;
     for (size_t i = 0; i < notifier->count; i++)
         described[i] = receiver_describe(notifier->receivers[i]);
     int64_t dropped;
-    bool has_started = store_set_receivers(store, described, notifier->count, options.min_share,
-                                           time_now_ns(), &dropped, failure) == STORE_OK;
+    bool has_started = outbox_set_receivers(store, described, notifier->count, options.min_share,
+                                            time_now_ns(), &dropped, failure) == STORE_OK;
     if (has_started && dropped > 0) {
         struct failure note;
         failure_set(&note, "dropped %" PRId64 " alert(s) for receivers that are no longer given",

@@ -6,9 +6,7 @@
 
 #include "hash.h"
 #include "http_client.h"
-#include "json_writer.h"
 #include "messages.h"
-#include "regression_json.h"
 #include "text.h"
 #include "times.h"
 
@@ -96,11 +94,11 @@ struct receiver *receiver_create(enum receiver_kind kind, const char *url, struc
     return NULL;
 }
 
-struct store_receiver receiver_describe(const struct receiver *receiver)
+struct receiver_item receiver_describe(const struct receiver *receiver)
 {
-    return (struct store_receiver){.id = receiver->id,
-                                   .kind = receiver->kind->name,
-                                   .server = http_client_server(receiver->client)};
+    return (struct receiver_item){.id = receiver->id,
+                                  .kind = receiver->kind->name,
+                                  .server = http_client_server(receiver->client)};
 }
 
 static bool post(struct receiver *receiver, const struct buffer *body, struct failure *failure)
@@ -119,27 +117,22 @@ static bool post(struct receiver *receiver, const struct buffer *body, struct fa
                 is_quotable ? text : "");
 }
 
-/* Closes and frees `regressions`, an open JSON array. */
+/* Frees `regressions`. */
 static bool send_alerts(struct receiver *receiver, enum alert_event event, const char *cause,
-                        struct buffer *regressions, struct failure *failure)
+                        struct regression_list *regressions, struct failure *failure)
 {
-    json_close_array(regressions);
     struct buffer body = {0};
-    cJSON *parsed = regressions->failed ? NULL : cJSON_Parse(regressions->data);
     struct message message = {.event = event,
                               .cause = cause,
-                              .regressions = parsed,
-                              .regressions_json = regressions->data,
+                              .regressions = regressions->items,
+                              .count = regressions->count,
                               .public_url = buffer_text(&receiver->public_url),
                               .now_ns = time_now_ns(),
                               .lasts_ns = RESENDS_MISSED * receiver->options->resend_ns};
-    if (parsed)
-        receiver->kind->write(&body, &message);
-    bool is_sent =
-        parsed && !body.failed ? post(receiver, &body, failure) : FAIL(failure, "out of memory");
-    cJSON_Delete(parsed);
+    receiver->kind->write(&body, &message);
+    bool is_sent = !body.failed ? post(receiver, &body, failure) : FAIL(failure, "out of memory");
     buffer_free(&body);
-    buffer_free(regressions);
+    regression_list_free(regressions);
     return is_sent;
 }
 
@@ -152,13 +145,12 @@ enum outcome {
 static enum outcome send_next(struct receiver *receiver, struct failure *failure)
 {
     struct outbox_message *message = &receiver->message;
-    struct buffer regressions = {0};
-    json_open_array(&regressions, NULL);
-    enum store_status status = store_next_message(receiver->store, &receiver->request, message,
-                                                  regression_write, &regressions, failure);
+    struct regression_list regressions = {0};
+    enum store_status status =
+        outbox_next_message(receiver->store, &receiver->request, message, &regressions, failure);
     receiver->request.after_id = 0;
     if (status != STORE_OK || message->count == 0) {
-        buffer_free(&regressions);
+        regression_list_free(&regressions);
         return status == STORE_OK ? NOTHING_DUE : FAILED;
     }
     if (!send_alerts(receiver, message->event, message->cause, &regressions, failure)) {
@@ -169,7 +161,7 @@ static enum outcome send_next(struct receiver *receiver, struct failure *failure
         return FAILED;
     }
     /* Sending it again and again would be worse than waiting for the disk. */
-    while (store_record_delivery(receiver->store, &receiver->request, message, NULL, failure) !=
+    while (outbox_record_delivery(receiver->store, &receiver->request, message, NULL, failure) !=
                STORE_OK &&
            !receiver->worker.is_stopping)
         nanosleep(&(struct timespec){.tv_nsec = IDLE_NS}, NULL);
@@ -180,21 +172,20 @@ static enum outcome resend_firing(struct receiver *receiver, struct failure *fai
 {
     enum outcome outcome = NOTHING_DUE;
     for (int64_t id = 0;; outcome = SENT) {
-        struct buffer regressions = {0};
-        json_open_array(&regressions, NULL);
-        enum store_status status = store_list_firing(receiver->store, receiver->id, &id,
-                                                     regression_write, &regressions, failure);
+        struct regression_list regressions = {0};
+        enum store_status status =
+            outbox_list_firing(receiver->store, receiver->id, &id, &regressions, failure);
         if (status == STORE_OK && id != 0) {
             if (!send_alerts(receiver, ALERT_FIRING, "", &regressions, failure))
                 return FAILED;
             continue;
         }
-        buffer_free(&regressions);
+        regression_list_free(&regressions);
         if (status != STORE_OK)
             return FAILED;
         receiver->next_resend_ns = time_monotonic_ns() + receiver->options->resend_ns;
         if (outcome == SENT)
-            store_record_delivery(receiver->store, &receiver->request, NULL, NULL, failure);
+            outbox_record_delivery(receiver->store, &receiver->request, NULL, NULL, failure);
         return outcome;
     }
 }
@@ -204,7 +195,7 @@ static int64_t back_off(struct receiver *receiver, const struct failure *failure
     struct failure note;
     if (receiver->worker.is_stopping)
         return 0;
-    store_record_delivery(receiver->store, &receiver->request, NULL, failure->message, &note);
+    outbox_record_delivery(receiver->store, &receiver->request, NULL, failure->message, &note);
     failure_set(&note, "cannot send an alert to %s %s, and will keep trying: %s",
                 receiver->kind->name, http_client_server(receiver->client), failure->message);
     if (receiver->backoff_ns == 0)

@@ -3,7 +3,7 @@
 #ifndef BANKWATCH_RECEIVER_H
 #define BANKWATCH_RECEIVER_H
 
-#include "store_outbox.h"
+#include "outbox.h"
 #include "worker.h"
 
 enum receiver_kind {
@@ -26,7 +26,7 @@ struct receiver;
 struct receiver *receiver_create(enum receiver_kind kind, const char *url, struct failure *failure);
 
 /* Its texts stay the receiver's. */
-struct store_receiver receiver_describe(const struct receiver *receiver);
+struct receiver_item receiver_describe(const struct receiver *receiver);
 
 /* `store` and `options` must outlive the receiver. */
 bool receiver_start(struct receiver *receiver, struct store *store,

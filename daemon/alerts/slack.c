@@ -48,7 +48,7 @@ static void move_escaped(struct buffer *markup, struct buffer *text, size_t budg
 }
 
 static void append_link(struct buffer *markup, const struct message *message,
-                        const cJSON *regression, const char *words)
+                        const struct regression *regression, const char *words)
 {
     struct buffer url = {0};
     wording_link(&url, message, regression);
@@ -74,7 +74,7 @@ static void write_section(struct buffer *body, const char *type, struct buffer *
 }
 
 static void write_regression(struct buffer *body, const struct message *message,
-                             const cJSON *regression)
+                             const struct regression *regression)
 {
     struct buffer markup = {0}, details = {0};
     wording_details(&details, regression);
@@ -98,12 +98,11 @@ void slack_write(struct buffer *body, const struct message *message)
     json_open_array(body, "blocks");
     write_section(body, "plain_text", &markup);
 
-    int count = cJSON_GetArraySize(message->regressions), listed = 0;
-    for (const cJSON *each = message->regressions->child;
-         each && listed < MAX_LISTED && body->length < LISTING_BYTES; each = each->next, listed++)
-        write_regression(body, message, each);
+    size_t count = message->count, listed = 0;
+    while (listed < count && listed < MAX_LISTED && body->length < LISTING_BYTES)
+        write_regression(body, message, &message->regressions[listed++]);
     if (count > listed)
-        buffer_format(&markup, "and %d more: ", count - listed);
+        buffer_format(&markup, "and %zu more: ", count - listed);
     if (count != 1) {
         append_link(&markup, message, NULL, "All regressions");
         write_section(body, "mrkdwn", &markup);

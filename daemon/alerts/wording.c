@@ -1,31 +1,18 @@
 #include "wording.h"
 
+#include <inttypes.h>
 #include <string.h>
 
-const char *wording_text(const cJSON *regression, const char *name)
+#include "times.h"
+
+static const char *or_empty(const char *text)
 {
-    return cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(regression, name));
+    return text ? text : "";
 }
 
-static const char *text_or(const cJSON *regression, const char *name, const char *fallback)
+const char *wording_subject(const struct regression *regression)
 {
-    const char *text = wording_text(regression, name);
-    return text ? text : fallback;
-}
-
-static double number_of(const cJSON *regression, const char *name)
-{
-    return cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(regression, name));
-}
-
-static bool is_set(const cJSON *regression, const char *name)
-{
-    return cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(regression, name));
-}
-
-const char *wording_subject(const cJSON *regression)
-{
-    return text_or(regression, "kernel", "new kernels");
+    return regression->kernel ? regression->kernel : "new kernels";
 }
 
 void wording_headline(struct buffer *text, const struct message *message)
@@ -34,21 +21,21 @@ void wording_headline(struct buffer *text, const struct message *message)
         buffer_append_text(text, "Bankwatch test alert: nothing is wrong");
         return;
     }
-    int count = cJSON_GetArraySize(message->regressions);
-    const char *workload = text_or(message->regressions->child, "workload", "");
+    size_t count = message->count;
+    const char *workload = count > 0 ? message->regressions->workload : "";
     bool has_one_workload = true;
-    for (const cJSON *each = message->regressions->child; each; each = each->next)
-        has_one_workload &= strcmp(text_or(each, "workload", ""), workload) == 0;
-    buffer_format(text, "%s%d GPU regression%s in %s since %s",
+    for (size_t i = 0; i < count; i++)
+        has_one_workload &= strcmp(message->regressions[i].workload, workload) == 0;
+    buffer_format(text, "%s%zu GPU regression%s in %s since %s",
                   message->event == ALERT_ENDED ? "Ended: " : "", count, count == 1 ? "" : "s",
                   has_one_workload ? workload : "several workloads", message->cause);
 }
 
-static void append_change(struct buffer *text, const cJSON *regression)
+static void append_change(struct buffer *text, const struct regression *regression)
 {
-    const char *kind = text_or(regression, "kind", "");
-    const char *verb = is_set(regression, "gradual") ? "crept" : "rose";
-    double before = number_of(regression, "before"), after = number_of(regression, "after");
+    const char *kind = regression->kind;
+    const char *verb = regression->is_gradual ? "crept" : "rose";
+    double before = regression->before, after = regression->after;
     if (strcmp(kind, "workload") == 0) {
         buffer_format(text, "GPU time lost to conflicts %s from %.1f%% to %.1f%%", verb,
                       100 * before, 100 * after);
@@ -62,13 +49,15 @@ static void append_change(struct buffer *text, const cJSON *regression)
     buffer_format(text, " (+%.0f%%)", 100 * (after / before - 1));
 }
 
-static void append_origin(struct buffer *text, const cJSON *regression)
+static void append_origin(struct buffer *text, const struct regression *regression)
 {
-    const char *commit = wording_text(regression, "first_commit");
-    const char *good_commit = wording_text(regression, "last_good_commit");
-    const char *run = text_or(regression, "first_run", "");
-    if (is_set(regression, "within_run")) {
-        buffer_format(text, " during run %s, from %s on", run, text_or(regression, "time", ""));
+    const char *commit = regression->first_commit;
+    const char *good_commit = regression->last_good_commit;
+    const char *run = or_empty(regression->first_run);
+    if (regression->is_within_run) {
+        char time[TIME_TEXT_BYTES];
+        time_format(regression->began_ns, time);
+        buffer_format(text, " during run %s, from %s on", run, time);
         if (commit)
             buffer_format(text, ", at commit %s", commit);
         return;
@@ -78,30 +67,30 @@ static void append_origin(struct buffer *text, const cJSON *regression)
     else
         buffer_format(text, " since run %s", run);
     buffer_format(text, "; last good: %s %s", good_commit ? "commit" : "run",
-                  good_commit ? good_commit : text_or(regression, "last_good_run", ""));
+                  good_commit ? good_commit : or_empty(regression->last_good_run));
 }
 
-void wording_details(struct buffer *text, const cJSON *regression)
+void wording_details(struct buffer *text, const struct regression *regression)
 {
     append_change(text, regression);
     append_origin(text, regression);
     buffer_append_text(text, ".");
-    if (wording_text(regression, "driver_after"))
-        buffer_format(text, " The driver went from %s to %s.",
-                      text_or(regression, "driver_before", ""),
-                      text_or(regression, "driver_after", ""));
-    if (number_of(regression, "share_at_stake") >= 0)
+    if (regression->driver_after)
+        buffer_format(text, " The driver went from %s to %s.", regression->driver_before,
+                      regression->driver_after);
+    if (regression->share_at_stake >= 0)
         buffer_format(text, " At stake: up to %.2f%% of the workload's GPU time.",
-                      100 * number_of(regression, "share_at_stake"));
-    const char *state = text_or(regression, "state", "");
-    if (strcmp(state, "open") != 0 || is_set(regression, "muted"))
+                      100 * regression->share_at_stake);
+    const char *state = regression->state;
+    if (strcmp(state, "open") != 0 || regression->is_muted)
         buffer_format(text, " Now %s.", strcmp(state, "open") != 0 ? state : "muted");
-    buffer_format(text, " Workload %s on %s.", text_or(regression, "workload", ""),
-                  text_or(regression, "gpu_model", ""));
+    buffer_format(text, " Workload %s on %s.", regression->workload, regression->gpu_model);
 }
 
-void wording_link(struct buffer *url, const struct message *message, const cJSON *regression)
+void wording_link(struct buffer *url, const struct message *message,
+                  const struct regression *regression)
 {
-    buffer_format(url, "%s/#/regressions%s%s", message->public_url, regression ? "/" : "",
-                  text_or(regression, "id", ""));
+    buffer_format(url, "%s/#/regressions", message->public_url);
+    if (regression)
+        buffer_format(url, "/%016" PRIx64, (uint64_t)regression->id);
 }

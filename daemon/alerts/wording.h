@@ -4,19 +4,17 @@
 
 #include "messages.h"
 
-/* A text member of a regression, or NULL. */
-const char *wording_text(const cJSON *regression, const char *name);
-
 /* The kernel's name, or words for a whole workload. */
-const char *wording_subject(const cJSON *regression);
+const char *wording_subject(const struct regression *regression);
 
 /* One line for the whole message. */
 void wording_headline(struct buffer *text, const struct message *message);
 
 /* Sentences without the kernel's name: how much, since when, and what is at stake. */
-void wording_details(struct buffer *text, const cJSON *regression);
+void wording_details(struct buffer *text, const struct regression *regression);
 
 /* The regression's page or, for NULL, that of all of them. */
-void wording_link(struct buffer *url, const struct message *message, const cJSON *regression);
+void wording_link(struct buffer *url, const struct message *message,
+                  const struct regression *regression);
 
 #endif

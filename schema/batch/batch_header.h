@@ -2,7 +2,9 @@
 #ifndef BANKWATCH_BATCH_HEADER_H
 #define BANKWATCH_BATCH_HEADER_H
 
-#include "batch_reader.h"
+#include "batch.h"
+#include "batch_read_status.h"
+#include "failure.h"
 
 #define BATCH_HEADER_MAX_COLUMNS 256
 #define COLUMN_UNKNOWN COLUMN_COUNT

@@ -4,7 +4,9 @@
 
 #include <cJSON.h>
 
-#include "batch_reader.h"
+#include "batch.h"
+#include "batch_read_status.h"
+#include "failure.h"
 
 /* On success the caller owns `*json`, an object. `line` need not be terminated. */
 enum batch_read_status batch_header_json_parse(const char *line, size_t length, cJSON **json,

@@ -6,16 +6,8 @@
 #include <stddef.h>
 
 #include "batch.h"
+#include "batch_read_status.h"
 #include "failure.h"
-
-enum batch_read_status {
-    BATCH_READ_OK,
-    BATCH_READ_MALFORMED,    /* not the format */
-    BATCH_READ_IMPOSSIBLE,   /* the format, but values that cannot be */
-    BATCH_READ_TOO_LARGE,    /* past one of the BATCH_MAX_ limits on size */
-    BATCH_READ_NEWER_FORMAT, /* a later release may read it */
-    BATCH_READ_NO_MEMORY,
-};
 
 /* Reads exactly one batch. `text` need not be terminated and stays the caller's. On success the
  * caller owns `*batch`, for batch_read_free; otherwise `failure` names the line and the cause. */

@@ -78,7 +78,7 @@ static void find_change(struct comparing *comparing, const struct profile_kernel
                         enum measure measure, struct change *change)
 {
     struct observation head = observation_of(kernel, comparing->runs->base_count);
-    struct view view;
+    struct level_view view;
     double threshold = threshold_of(&kernel->thresholds, MEASURE_KIND(measure));
     if (measure == MEASURE_DURATION && comparing->runs->max_slowdown > 0)
         threshold = comparing->runs->max_slowdown;

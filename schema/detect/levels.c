@@ -175,7 +175,7 @@ static double value_at(const struct levels *levels, const struct level *level, i
     return 0;
 }
 
-static void add_sighting(const struct levels *levels, struct view *view, int64_t index,
+static void add_sighting(const struct levels *levels, struct level_view *view, int64_t index,
                          struct place place)
 {
     double whole = 0, actual = 0, expected = 0;
@@ -194,7 +194,7 @@ static void add_sighting(const struct levels *levels, struct view *view, int64_t
 }
 
 static void find_sightings(const struct levels *levels, const struct level *heaviest,
-                           struct view *view)
+                           struct level_view *view)
 {
     for (int64_t index = levels->index; is_in_memory(levels, index); index--)
         add_sighting(levels, view, index, levels->places[index % LEVELS_MEMORY]);
@@ -203,7 +203,8 @@ static void find_sightings(const struct levels *levels, const struct level *heav
             add_sighting(levels, view, heaviest->older[i].index, heaviest->older[i].place);
 }
 
-static void mark_edges(const struct levels *levels, const struct level *heaviest, struct view *view)
+static void mark_edges(const struct levels *levels, const struct level *heaviest,
+                       struct level_view *view)
 {
     for (size_t i = 0; i + 1 < view->sighting_count; i++) {
         struct sighting *sighting = &view->sightings[i];
@@ -225,7 +226,7 @@ static double noise_of_steps(double *steps, size_t count)
 
 /* An outlier spoils two steps, which is too many of a few. So this goes by the distances from each
  * level's median, less the largest. */
-static double noise_of_few(const struct view *view, size_t length)
+static double noise_of_few(const struct level_view *view, size_t length)
 {
     double values[LEVELS_MEMORY + 1], squares = 0, largest = 0;
     size_t count = 0, freedom = 0;
@@ -247,7 +248,7 @@ static double noise_of_few(const struct view *view, size_t length)
     return sqrt(squares / (double)freedom) * (1 + FEW_MARGIN / (double)freedom);
 }
 
-double view_noise(const struct view *view, size_t length)
+double view_noise(const struct level_view *view, size_t length)
 {
     double steps[LEVELS_MEMORY];
     size_t count = 0;
@@ -258,7 +259,7 @@ double view_noise(const struct view *view, size_t length)
 }
 
 void levels_observe(struct levels *levels, enum measure measure,
-                    const struct observation *observation, struct view *view)
+                    const struct observation *observation, struct level_view *view)
 {
     struct recording recording = {0};
     record_known(levels, measure, observation, &recording);
@@ -295,7 +296,7 @@ void levels_observe(struct levels *levels, enum measure measure,
     view->noise = view_noise(view, 1);
 }
 
-double view_added_per_launch(const struct view *view, double factor)
+double view_added_per_launch(const struct level_view *view, double factor)
 {
     double added = 0, launches = 0;
     for (size_t i = 0; i < view->match_count; i++) {
@@ -308,7 +309,7 @@ double view_added_per_launch(const struct view *view, double factor)
     return launches > 0 ? added / launches : 0;
 }
 
-void levels_learn(const struct levels *levels, const struct view *view, int64_t index)
+void levels_learn(const struct levels *levels, const struct level_view *view, int64_t index)
 {
     for (size_t i = 0; i < view->match_count; i++) {
         struct level *level = view->matches[i].level;
@@ -320,7 +321,7 @@ void levels_learn(const struct levels *levels, const struct view *view, int64_t 
     }
 }
 
-void levels_rebase(struct levels *levels, const struct view *view, int64_t first_index)
+void levels_rebase(struct levels *levels, const struct level_view *view, int64_t first_index)
 {
     if (is_in_memory(levels, first_index))
         levels->is_edge[first_index % LEVELS_MEMORY] = true;

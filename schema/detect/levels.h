@@ -63,7 +63,7 @@ struct sighting {
 };
 
 /* The present observation against the levels. Valid until the next one. */
-struct view {
+struct level_view {
     size_t match_count; /* with 0, nothing below is set */
     struct match matches[LEVELS_MAX_SHAPES];
     bool like_for_like; /* otherwise no shape was known, and the overall level stands in */
@@ -76,21 +76,21 @@ struct view {
 
 /* Records an observation, if it has anything of that measure, but changes no known level. */
 void levels_observe(struct levels *levels, enum measure measure,
-                    const struct observation *observation, struct view *view);
+                    const struct observation *observation, struct level_view *view);
 
 /* The residuals' standard deviation, whatever their steps, if the latest `length` are at a level of
  * their own. From few observations it errs on the high side; from too few it is 0. */
-double view_noise(const struct view *view, size_t length);
+double view_noise(const struct level_view *view, size_t length);
 
 /* Conflicts or nanoseconds that a launch gained, among the shapes that rose by `factor`. */
-double view_added_per_launch(const struct view *view, double factor);
+double view_added_per_launch(const struct level_view *view, double factor);
 
 /* Refines the levels by observation `index`, unless they know it or a later one. A level soon stops
  * moving, so that a creep shows. */
-void levels_learn(const struct levels *levels, const struct view *view, int64_t index);
+void levels_learn(const struct levels *levels, const struct level_view *view, int64_t index);
 
 /* Makes the values from observation `first_index` on the normal ones. */
-void levels_rebase(struct levels *levels, const struct view *view, int64_t first_index);
+void levels_rebase(struct levels *levels, const struct level_view *view, int64_t first_index);
 
 /* Ends an observation: its normal levels give the overall ones. */
 void levels_settle(struct levels *levels);

@@ -38,7 +38,7 @@ struct judging {
     const struct observation *observation;
     struct findings *ended;
     double threshold, band;
-    struct view view;
+    struct level_view view;
 };
 
 static bool is_jump(enum regression_kind kind, double change, double threshold)
@@ -46,7 +46,7 @@ static bool is_jump(enum regression_kind kind, double change, double threshold)
     return kind == KIND_CONFLICTS && change >= fmax(log(TRACK_JUMP_FACTOR), threshold);
 }
 
-static double min_added_alone(const struct view *view, enum regression_kind kind)
+static double min_added_alone(const struct level_view *view, enum regression_kind kind)
 {
     return kind == KIND_CONFLICTS && view->is_sampled ? MIN_CONFLICTS_ALONE
                                                       : min_added_per_launch[kind];
@@ -58,7 +58,7 @@ static double as_change(double threshold)
     return log1p(threshold) * (1 - 1e-5);
 }
 
-bool track_rises_alone(const struct view *view, enum regression_kind kind, double threshold)
+bool track_rises_alone(const struct level_view *view, enum regression_kind kind, double threshold)
 {
     double change = view->sightings[0].residual, least = as_change(threshold);
     double own_change = change - fmax(view->sightings[1].residual, 0);
@@ -72,7 +72,7 @@ bool track_rises_alone(const struct view *view, enum regression_kind kind, doubl
 static struct step find_streak(const struct judging *judging, const struct streak_rule *rule,
                                double sign)
 {
-    const struct view *view = &judging->view;
+    const struct level_view *view = &judging->view;
     double values[LEVELS_MEMORY], least = INFINITY;
     if (view->sighting_count <= rule->length)
         return (struct step){0};
@@ -95,7 +95,7 @@ static struct step find_streak(const struct judging *judging, const struct strea
 
 static struct step find_step(const struct judging *judging, double sign)
 {
-    const struct view *view = &judging->view;
+    const struct level_view *view = &judging->view;
     enum regression_kind kind = judging->kind;
     double change = sign * view->sightings[0].residual;
     double added = sign > 0 ? view_added_per_launch(view, exp(judging->threshold / 2)) : INFINITY;
@@ -134,7 +134,7 @@ static void end_standing(struct judging *judging, size_t mark, struct place reso
 /* Only the shapes that rose can recover. Returns the observations that it took, or 0. */
 static int check_recovery(struct judging *judging, size_t mark)
 {
-    const struct view *view = &judging->view;
+    const struct level_view *view = &judging->view;
     struct standing *standing = &judging->track->standing[mark];
     double actual = 0, before = 0, tolerance = RECOVERY_TOLERANCE;
     for (size_t i = 0; i < view->match_count; i++) {
@@ -191,7 +191,7 @@ static double cost_of(const struct judging *judging, double before, double after
 
 static struct finding finding_of(const struct judging *judging, struct step step)
 {
-    const struct view *view = &judging->view;
+    const struct level_view *view = &judging->view;
     enum regression_kind kind = judging->kind;
     double earlier = (double)(view->sighting_count - step.length);
     double noise = fmax(view_noise(view, step.length), least_noise[kind]) *
@@ -301,7 +301,7 @@ static struct standing *take_rise(struct judging *judging, struct step step)
  * an outlier, which among few observations passes for noise. */
 static void learn(const struct judging *judging)
 {
-    const struct view *view = &judging->view;
+    const struct level_view *view = &judging->view;
     bool knows_noise = view->sighting_count > LEVELS_FEW;
     double band = knows_noise ? judging->band : fmin(judging->band, 2 * judging->threshold);
     size_t waiting = 0;
@@ -315,7 +315,7 @@ static void learn(const struct judging *judging)
 
 static struct standing *judge(struct judging *judging)
 {
-    const struct view *view = &judging->view;
+    const struct level_view *view = &judging->view;
     struct standing *opened = NULL;
     size_t recovered = 0;
     judging->band = fmax(judging->threshold * BAND_SHARE, BAND_DEVIATIONS * view->noise);

@@ -39,6 +39,6 @@ struct standing *track_step(struct track *track, const struct track_rules *rules
 
 /* Whether the present observation shows a rise by itself, beyond `threshold` and the noise,
  * that the one before it does not show too. */
-bool track_rises_alone(const struct view *view, enum regression_kind kind, double threshold);
+bool track_rises_alone(const struct level_view *view, enum regression_kind kind, double threshold);
 
 #endif

@@ -11,7 +11,8 @@
 #include <unistd.h>
 
 #include "batch_reader.h"
-#include "store_detection.h"
+#include "daemon.h"
+#include "detection.h"
 #include "times.h"
 #include "windows.h"
 
@@ -20,7 +21,7 @@
 #define FLEET_RUNS 1000
 
 static struct batch *windows[WINDOW_COUNT];
-static struct store *store;
+static struct daemon parts;
 static struct failure failure;
 
 static double cpu_ms(void)
@@ -43,7 +44,9 @@ static double add(const char *workload, int run, int64_t time_ns)
     batch.time_ns = time_ns;
     bool is_duplicate;
     double start = cpu_ms();
-    require(store_add_batch(store, &batch, time_ns, &is_duplicate, &failure) == STORE_OK,
+    require(ingest_batch(&parts.ingest, &batch, NULL, time_ns, &is_duplicate, &failure) ==
+                    STORE_OK &&
+                folding_do_urgent(parts.ingest.folding, &failure) == STORE_OK,
             failure.message);
     return cpu_ms() - start;
 }
@@ -51,8 +54,9 @@ static double add(const char *workload, int run, int64_t time_ns)
 static double judge(void)
 {
     double start = cpu_ms();
-    for (struct store_round round = {0}; !round.is_over;)
-        require(store_judge(store, &round, START_NS, 20 * MILLISECOND_NS, &failure) == STORE_OK,
+    for (struct judging_round round = {0}; !round.is_over;)
+        require(detection_judge(parts.store, &round, START_NS, 20 * MILLISECOND_NS, &failure) ==
+                    STORE_OK,
                 failure.message);
     return cpu_ms() - start;
 }
@@ -97,14 +101,12 @@ int main(int count, char **arguments)
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/judging-%d.db", arguments[1], (int)getpid());
     windows_read(windows);
-    store = store_open(path, &failure);
-    require(store, failure.message);
-    struct store_options never_busy = store_unlimited;
-    never_busy.prompt_burst = INT32_MAX;
-    store_configure(store, &never_busy);
+    parts.options = store_unlimited;
+    parts.options.prompt_burst = INT32_MAX; /* never busy */
+    require(daemon_open(&parts, path, NULL, &failure), failure.message);
     measure_history();
     measure_fleet();
-    store_close(store);
+    daemon_close(&parts);
     for (int i = 0; i < WINDOW_COUNT; i++)
         batch_read_free(windows[i]);
     return unlink(path) == 0 ? 0 : 2;

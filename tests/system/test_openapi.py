@@ -125,7 +125,8 @@ class OpenApi(RunsTestCase):
         self.restart("--webhook", self.dead_url())
         lines = [{"file": "k.cu", "line": 7, "access": "load", "wavefronts": 32,
                   "excess_wavefronts": 31}, {"offset": 96, "wavefronts": 2, "excess_wavefronts": 1}]
-        self.send_runs(1, 1, 1, 1, 16, job="4411", user="u1", labels={"team": "vision"},
+        self.send_runs(1, 1, 1, 1, 16, job="4411", user="u1", cluster="east",
+                       branch="main", source={"driver": "580.159"}, labels={"team": "vision"},
                        kernels=[{**TRANSPOSE, "lines": lines}], attachment={"mode": "left"},
                        problems=[{"code": "window_lost", "message": "why"}])
         self.daemon.send(recorded_batches()[0])

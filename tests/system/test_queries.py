@@ -120,6 +120,7 @@ class FleetTest(DaemonTestCase):
             (history, {}), (history, {"order": "desc"}), (history, {"step": "1h"}),
             (history, {"step": "1h", "order": "desc"}), ("workloads", {}), ("hosts", {}),
             ("timeline", {}), ("timeline", {"step": "1d", "order": "desc"}),
+            ("timeline", {"step": "7d"}), ("totals", {"group_by": "user"}),
         ]:
             whole = self.daemon.get(path, **parameters)
             self.assertIsNone(whole["next"])
@@ -144,6 +145,8 @@ class FleetTest(DaemonTestCase):
             ("kernels?cursor=1", "cursor"), ("kernels?cursor=" + other_cursor, "cursor"),
             ("kernels?state=open", "state"), ("regressions?state=closed", "state"),
             (history + "?step=90m", "step"), (history + "?order=up", "order"),
+            ("kernels?label=team", "label"), ("kernels?" + "label=a:b&" * 9, "label"),
+            ("totals?group_by=colour", "group_by"), ("totals?group_by=label:", "group_by"),
         ]:
             with self.subTest(path):
                 reply = self.daemon.request("GET", "/api/v1/" + path)
@@ -172,6 +175,76 @@ class FleetTest(DaemonTestCase):
             self.assertEqual(self.daemon.request("HEAD", path).status, 200, path)
 
 
+class TimeTest(DaemonTestCase):
+    def launches(self, path, **parameters):
+        return sum(item["launches"] for item in self.daemon.items(path, **parameters))
+
+    def test_ranges_that_meet_count_each_launch_once(self):
+        for count, hours in [(1, 0.5), (2, 1.25), (4, 1.5), (8, 2.5)]:
+            self.daemon.send(batch([launch()] * count, run=f"r{count}", hours=hours))
+        for hours, before in [(1, 1), (1.1, 1), (1.4, 1), (1.5, 1), (1.6, 7), (2.2, 7), (9.5, 15)]:
+            for path in ("kernels", "runs", "workloads", "timeline", "gpus", "hosts", "totals"):
+                self.assertEqual([self.launches(path, until=at(hours)),
+                                  self.launches(path, since=at(hours))],
+                                 [before, 15 - before], (path, hours))
+
+    def test_the_present_hour_is_in_a_range_that_ends_now(self):
+        self.daemon.send(batch(time=datetime.datetime.now(datetime.timezone.utc).isoformat()))
+        self.assertEqual(self.launches("kernels", since="1m", until="now"), 1)
+
+    def test_weeks_start_on_monday(self):
+        for count, day in [(1, "02T23:59:00"), (2, "03T00:00:00"), (4, "09T12:00:00")]:
+            self.daemon.send(batch([launch()] * count, time=f"2025-03-{day}Z"))
+        (kernel,) = self.daemon.items("kernels")
+        for path in ("timeline", f"kernels/{kernel['id']}/history"):
+            self.assertEqual([(week["time"], week["launches"])
+                              for week in self.daemon.items(path, step="7d", limit=1)],
+                             [("2025-02-24T00:00:00Z", 1), ("2025-03-03T00:00:00Z", 6)])
+
+
+class CursorTest(DaemonTestCase):
+    def test_the_run_that_a_cursor_points_at_may_be_deleted(self):
+        self.daemon.send(batch(run="a"))
+        kernel = "kernels/" + self.daemon.items("kernels")[0]["id"]
+        for path, field, order, rest in [
+                ("runs", "id", {}, "cd"), (kernel + "/history", "run", {}, "cd"),
+                (kernel + "/launches", "run", {}, "cd"),
+                (kernel + "/history", "run", {"order": "desc"}, "ba")]:
+            for run in "dbca":
+                self.daemon.send(batch(run=run, id=run + "-only") if run != "a" else batch([], "a"))
+            page = self.daemon.get(path, limit=2, **order)
+            self.daemon.request("DELETE", "/api/v1/runs/" + page["items"][-1][field])
+            page = self.daemon.get(path, cursor=page["next"], **order)
+            self.assertEqual("".join(item[field] for item in page["items"]), rest, path)
+
+
+class ShapeTest(DaemonTestCase):
+    def test_a_kernel_with_many_grids_costs_no_other_its_shapes(self):
+        self.daemon.send(batch([launch(2)] * 17))
+        grids = [{**REDUCE, "grid": [number + 1, 1, 1]} for number in range(20_000)]
+        self.daemon.send(batch([launch(kernel=number) for number in range(20_000)], kernels=grids))
+        self.daemon.send(batch([launch(2)] * 3))
+        kernels = [self.daemon.get("kernels/" + item["id"]) for item in self.daemon.items("kernels")]
+        self.assertEqual([(sum(shape["launches"] for shape in kernel["shapes"]),
+                           kernel["other_shapes_launches"]) for kernel in kernels],
+                         [(20, 0), (1000, 19_000)])
+
+
+class LabelTest(DaemonTestCase):
+    def test_every_label_must_match_and_a_run_without_one_has_no_group(self):
+        self.daemon.send(batch(run="both", labels={"size": "7b", "url": "http://x", "none": ""}))
+        self.daemon.send(batch([launch()] * 2, run="one", labels={"size": "7b"}))
+        for query, runs in [("label=size:7b", ["both", "one"]), ("label=size:7", []),
+                            ("label=size:7b&label=url:http://x", ["both"]),
+                            ("label=none:", ["both"])]:
+            self.assertEqual([run["id"] for run in self.daemon.get("runs?" + query)["items"]], runs)
+        self.assertEqual({item["group"]: item["launches"]
+                          for item in self.daemon.items("totals", group_by="label:url")},
+                         {"http://x": 1, None: 2})
+        self.assertEqual(self.daemon.get("runs/both")["labels"],
+                         {"size": "7b", "url": "http://x", "none": ""})
+
+
 class IdentityTest(DaemonTestCase):
     def test_two_builds_of_a_kernel_are_one_kernel(self):
         symbols = [f"_ZN39_GLOBAL__N__{path}_7_Loss_cu_{tail}4lossEPf"
@@ -181,6 +254,14 @@ class IdentityTest(DaemonTestCase):
         (kernel,) = self.daemon.items("kernels")
         self.assertEqual(kernel["name"], "(anonymous namespace)::loss(float*)")
         self.assertCountEqual(self.daemon.get("kernels/" + kernel["id"])["symbols"], symbols)
+
+    def test_a_long_symbol_is_demangled_and_shortened(self):
+        names = [f"Parameter{number:03}" for number in range(100)]
+        symbol = "_Z4gemmI" + "".join(f"12{name}" for name in names) + "Evv"
+        self.daemon.send(batch(kernels=[{"symbol": symbol}]))
+        (kernel,) = self.daemon.items("kernels")
+        self.assertEqual(kernel["name"], f"void gemm<{', '.join(names)}>()")
+        self.assertRegex(kernel["short_name"], "^gemm.{,56}$")
 
 
 class AttachmentTest(DaemonTestCase):

@@ -6,7 +6,10 @@ import json
 from harness import DaemonTestCase, batch, run_sql
 from make_release_fixture import FOR_EVER, RELEASES, replies, split_batches
 
-SCHEMA = "SELECT name, sql FROM sqlite_master ORDER BY name"
+SCHEMA = """
+    SELECT m.name, c.name, c.type, c."notnull", c.dflt_value, c.pk
+    FROM sqlite_master AS m, pragma_table_info(m.name) AS c WHERE m.type = 'table'
+    UNION ALL SELECT name, sql, 0, 0, 0, 0 FROM sqlite_master WHERE type <> 'table' ORDER BY 1"""
 REMAKE = "before a release, run make_release_fixture.py; after it, add a migration instead"
 
 

@@ -7,10 +7,12 @@ import random
 from harness import DaemonTestCase, at, batch, launch, wait_for
 
 Row = collections.namedtuple(
-    "Row", "run workload job user host gpu gpu_model method hour kernel conflicts")
-FIELDS = ["run", "workload", "job", "user", "host", "gpu_model", "method"]
+    "Row", "run workload job user cluster label driver host gpu gpu_model method hour kernel"
+    " conflicts")
+FIELDS = ["run", "workload", "job", "user", "cluster", "label", "driver", "host", "gpu_model",
+          "method"]
 HOURS = 100
-WIDE_KERNELS = 1200  # more than two parts of a workload's rollups
+WIDE_KERNELS = 1200
 BURST = 2200  # batches that a daemon folds at once, however fast they come
 
 
@@ -23,7 +25,8 @@ class RollupTest(DaemonTestCase):
     def make_batch(self):
         choose = self.random.choice
         run, gpu = self.random.randrange(12), self.random.randrange(6)
-        where = Row(f"r{run}", f"w{run % 3}", f"j{run // 2}", f"u{run % 2}",
+        where = Row(f"r{run}", f"w{run % 3}", f"j{run // 2}", f"u{run % 2}", f"c{run % 5}",
+                    f"size:{run % 4}", choose(["570", "580"]),
                     f"n{gpu // 2 if run else 9}", f"GPU-{gpu}", "AB"[gpu % 2],
                     choose(["sampled", "sampled", "exact", "imported"]),
                     min(run * 7 + self.random.randrange(40), HOURS), None, None)
@@ -34,8 +37,10 @@ class RollupTest(DaemonTestCase):
                 for index in range(len(names))]
         self.rows += [where._replace(kernel=kernels[row[0]]["symbol"], conflicts=row[3])
                       for row in rows]
-        return batch(rows, where.run, where.workload, where.hour + self.random.random() * 0.99,
-                     {"host": where.host, "gpu_uuid": where.gpu, "gpu_model": where.gpu_model},
+        return batch(rows, where.run, where.workload, where.hour + self.random.uniform(0.3, 0.7),
+                     {"host": where.host, "gpu_uuid": where.gpu, "gpu_model": where.gpu_model,
+                      "driver": where.driver},
+                     cluster=where.cluster, labels={"size": str(run % 4)},
                      job=where.job, user=where.user, method=where.method, kernels=kernels)
 
     def send(self, bodies):
@@ -51,11 +56,11 @@ class RollupTest(DaemonTestCase):
                 if all(getattr(row, field) == value for field, value in filters.items())]
         if self.random.random() < 0.5:
             first = self.random.randrange(like.hour + 1)
-            filters["since"] = at(first + 0.5)
+            filters["since"] = at(first + self.random.choice([-0.2, 0, 0.2]))
             rows = [row for row in rows if row.hour >= first]
         if self.random.random() < 0.5:
             last = self.random.randrange(like.hour, HOURS + 1)
-            filters["until"] = at(last + self.random.choice([0.5, 1]))
+            filters["until"] = at(last + self.random.choice([0.8, 1, 1.2]))
             rows = [row for row in rows if row.hour <= last]
         if self.random.random() < 0.25:
             filters["q"] = like.kernel[1:].upper()
@@ -93,6 +98,11 @@ class RollupTest(DaemonTestCase):
             self.assert_ranked(self.assert_sums("workloads", ["workload"],
                                                 lambda row: (row.workload,), rows, **filters))
             self.assert_sums("runs", ["id"], lambda row: (row.run,), rows, **filters)
+            for field in ("user", "cluster", "host", "gpu_model", "driver"):
+                self.assert_sums("totals", ["group"], lambda row: (getattr(row, field),), rows,
+                                 group_by=field, **filters)
+            self.assert_ranked(self.assert_sums("totals", ["group"], lambda row: (row.label[5:],),
+                                                rows, group_by="label:size", **filters))
             if "q" not in filters:
                 self.assert_sums("gpus", ["gpu_uuid"], lambda row: (row.gpu,), rows, **filters)
             if filters.keys() <= {"host", "since", "until"}:

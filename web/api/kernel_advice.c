@@ -7,7 +7,8 @@
 
 #include "advice.h"
 #include "json_writer.h"
-#include "store_findings.h"
+#include "query_details.h"
+#include "query_history.h"
 
 #define RUNS_LOOKED_AT 20
 
@@ -23,53 +24,46 @@ struct recent_runs {
     struct figures figures; /* of the last */
 };
 
-static void note_run(void *context, const struct store_point *point)
+static void note_run(void *context, const struct point *point)
 {
     struct recent_runs *runs = context;
     if (runs->figures.measured_launches > 0 || runs->count == RUNS_LOOKED_AT)
         return;
     struct recent_run *run = &runs->items[runs->count++];
-    snprintf(run->id, sizeof run->id, "%s", point->run);
+    snprintf(run->id, sizeof run->id, "%s", point->run ? point->run : "");
     snprintf(run->commit, sizeof run->commit, "%s", point->commit ? point->commit : "");
     runs->figures = point->figures;
 }
 
-static bool has_current_lines(const struct store_findings *findings, const struct recent_runs *runs)
+static bool has_current_lines(const struct kernel_details *details, const struct recent_runs *runs)
 {
-    for (size_t i = 0; findings->lines_run && i < runs->count; i++)
-        if (strcmp(runs->items[i].id, findings->lines_run) == 0 ||
-            (findings->lines_commit && strcmp(runs->items[i].commit, findings->lines_commit) == 0))
+    for (size_t i = 0; details->lines_run && i < runs->count; i++)
+        if (strcmp(runs->items[i].id, details->lines_run) == 0 ||
+            (details->lines_commit && strcmp(runs->items[i].commit, details->lines_commit) == 0))
             return true;
     return false;
 }
 
 enum store_status kernel_advice_write(struct call *call, int64_t kernel_id)
 {
-    const struct store_filter *filter = &call->parameters.list.filter;
+    const struct filter *filter = &call->parameters.list.filter;
     struct recent_runs runs = {.figures = figures_empty()};
-    struct store_findings findings = {0};
-    enum store_status status = store_list_history(
-        call->store, &(struct store_history){.kernel_id = kernel_id, .newest_first = true},
-        &(struct store_list){.filter = *filter, .limit = RUNS_LOOKED_AT, .context = &runs},
-        note_run, call->failure);
-    if (status == STORE_OK)
-        status = store_get_findings(call->store, kernel_id,
-                                    runs.count > 0 ? runs.items[runs.count - 1].id : NULL,
-                                    filter->texts[FILTER_RUN], &findings, call->failure);
-    if (status == STORE_OK) {
-        struct advice_input evidence = {
-            .name = findings.name ? findings.name : "",
-            .figures = runs.figures,
-            .use = findings.use,
-        };
-        bool is_current = has_current_lines(&findings, &runs);
-        if (is_current)
-            evidence.lines = findings.lines;
-        advice_write(call->json, &evidence);
-        json_text(call->json, "lines_run", findings.lines_run);
-        json_bool(call->json, "lines_current", is_current);
-        advice_write_lines(call->json, &findings.lines);
-    }
-    store_findings_free(&findings);
+    enum store_status status =
+        query_history(call_view(call), kernel_id, (struct history_order){.newest_first = true},
+                      &(struct list){.filter = *filter, .limit = RUNS_LOOKED_AT, .context = &runs},
+                      note_run, call->failure);
+    struct kernel_details details = query_details(
+        call_view(call), kernel_id, runs.count > 0 ? runs.items[runs.count - 1].id : NULL,
+        filter->texts[FILTER_RUN]);
+    bool is_current = has_current_lines(&details, &runs);
+    advice_write(call->json, &(struct advice_input){.name = details.name ? details.name : "",
+                                                    .figures = runs.figures,
+                                                    .use = details.use,
+                                                    .lines = is_current ? details.lines
+                                                                        : (struct line_set){0}});
+    json_text(call->json, "lines_run", details.lines_run);
+    json_bool(call->json, "lines_current", is_current);
+    advice_write_lines(call->json, &details.lines);
+    kernel_details_free(&details);
     return status;
 }

@@ -2,7 +2,7 @@
 #ifndef BANKWATCH_KERNEL_ADVICE_H
 #define BANKWATCH_KERNEL_ADVICE_H
 
-#include "routes.h"
+#include "call.h"
 
 enum store_status kernel_advice_write(struct call *call, int64_t kernel_id);
 

@@ -29,6 +29,10 @@ static const struct {
     [FILTER_RUN] = {.name = "run"},
     [FILTER_JOB] = {.name = "job"},
     [FILTER_USER] = {.name = "user"},
+    [FILTER_CLUSTER] = {.name = "cluster"},
+    [FILTER_COMMIT] = {.name = "commit"},
+    [FILTER_BRANCH] = {.name = "branch"},
+    [FILTER_DRIVER] = {.name = "driver"},
     [FILTER_HOST] = {.name = "host"},
     [FILTER_GPU_MODEL] = {.name = "gpu_model"},
     [FILTER_METHOD] = {"method", "sampled, exact or imported",
@@ -40,6 +44,7 @@ static const struct {
                      WORDS("conflicts", "duration", "workload")},
     [FILTER_STATUS] = {"status", "measuring, idle, silent or unmeasurable",
                        WORDS("measuring", "idle", "silent", "unmeasurable")},
+    [PARAMETER_LABEL] = {"label", .expected = "KEY:VALUE, up to 8 times"},
     [PARAMETER_SINCE] = {"since", .expected = TIME_FORMS},
     [PARAMETER_UNTIL] = {"until", .expected = TIME_FORMS},
     [PARAMETER_HEAD] = {.name = "head"},
@@ -47,6 +52,9 @@ static const struct {
     [PARAMETER_MAX_DEGREE] = {"max_degree", .expected = "a number from 1 up"},
     [PARAMETER_MAX_SLOWDOWN] = {"max_slowdown",
                                 .expected = "a number from 0.001 up, 0.2 being 20%"},
+    [PARAMETER_GROUP_BY] = {"group_by",
+                            .expected =
+                                "workload, user, cluster, host, gpu_model, driver or label:KEY"},
     [PARAMETER_ORDER] = {"order", "asc or desc", WORDS("asc", "desc")},
     [PARAMETER_STEP] = {"step", .expected = "a whole number of hours, such as 1h or 7d"},
     [PARAMETER_LIMIT] = {"limit", .expected = "a whole number from 1 to 1000"},
@@ -58,20 +66,24 @@ const char *parameter_name(int parameter)
     return table[parameter].name;
 }
 
-/* A cursor is its keys and a check word, in hex with dots between. The check catches a cursor that
- * is cut, or taken from another list, and is no secret. */
-static uint64_t cursor_check(const struct parameters *parameters, const struct store_cursor *cursor)
+/* A cursor is its keys, the bytes of its run and a check word, in hex with dots between. The check
+ * catches a cursor that is cut, or taken from another list, and is no secret. */
+static uint64_t cursor_check(const struct parameters *parameters, const struct cursor *cursor)
 {
-    return hash_mix(hash_bytes(parameters->list_hash, cursor->keys, sizeof cursor->keys)) >> 32;
+    return hash_mix(hash_text(hash_bytes(parameters->list_hash, cursor->keys, sizeof cursor->keys),
+                              cursor->run)) >>
+           32;
 }
 
 void parameters_write_next(struct buffer *json, const struct parameters *parameters)
 {
-    const struct store_cursor *next = &parameters->list.next;
-    char text[(STORE_CURSOR_KEYS + 1) * (WORD_DIGITS + 1)], *end = text;
-    for (int i = 0; i < STORE_CURSOR_KEYS; i++)
+    const struct cursor *next = &parameters->list.next;
+    char text[(CURSOR_KEYS + 1) * (WORD_DIGITS + 1) + 2 * sizeof next->run], *end = text;
+    for (int i = 0; i < CURSOR_KEYS; i++)
         end += snprintf(end, WORD_DIGITS + 2, "%" PRIx64 ".", (uint64_t)next->keys[i]);
-    snprintf(end, WORD_DIGITS + 1, "%" PRIx64, cursor_check(parameters, next));
+    for (const char *byte = next->run; *byte; byte++)
+        end += snprintf(end, 3, "%02x", (unsigned char)*byte);
+    snprintf(end, WORD_DIGITS + 2, ".%" PRIx64, cursor_check(parameters, next));
     json_text(json, "next", next->is_set ? text : NULL);
 }
 
@@ -87,13 +99,19 @@ static bool take_word(const char **text, char terminator, uint64_t *word)
 
 static bool parse_cursor(struct parameters *parameters, const char *text)
 {
-    struct store_cursor *after = &parameters->list.after;
+    struct cursor *after = &parameters->list.after;
     uint64_t word;
-    for (int i = 0; i < STORE_CURSOR_KEYS; i++) {
+    for (int i = 0; i < CURSOR_KEYS; i++) {
         if (!take_word(&text, '.', &word))
             return false;
         after->keys[i] = (int64_t)word;
     }
+    size_t digits = strspn(text, HEX_DIGITS);
+    if (digits % 2 != 0 || digits / 2 >= sizeof after->run || text[digits] != '.')
+        return false;
+    for (size_t i = 0; i < digits; i += 2)
+        after->run[i / 2] = (char)strtoul((const char[]){text[i], text[i + 1], '\0'}, NULL, 16);
+    text += digits + 1;
     after->is_set = true;
     return take_word(&text, '\0', &word) && word == cursor_check(parameters, after);
 }
@@ -115,10 +133,30 @@ static bool parse_limit(const char *text, double least, double *limit)
     return *end == '\0' && isfinite(*limit) && *limit >= least;
 }
 
+static bool add_label(struct parameters *parameters, const char *text)
+{
+    struct filter *filter = &parameters->list.filter;
+    size_t length = strcspn(text, ":");
+    if (!text[length] || length > BATCH_MAX_TEXT_BYTES || filter->label_count == FILTER_MAX_LABELS)
+        return false;
+    char *name = memcpy(parameters->label_names[filter->label_count], text, length);
+    filter->labels[filter->label_count++] = (struct batch_label){name, text + length + 1};
+    return true;
+}
+
+static bool parse_group_by(struct group_by *group_by, const char *text)
+{
+    while (group_by->grouping < BY_LABEL && strcmp(text, grouping_names[group_by->grouping]) != 0)
+        group_by->grouping++;
+    if (text_starts_with(text, grouping_names[BY_LABEL]))
+        group_by->label = text + strlen(grouping_names[BY_LABEL]);
+    return group_by->grouping < BY_LABEL || (group_by->label && *group_by->label);
+}
+
 static bool parse_value(struct parameters *parameters, int parameter, const char *value,
                         int64_t now_ns)
 {
-    struct store_filter *filter = &parameters->list.filter;
+    struct filter *filter = &parameters->list.filter;
     const char *const *word = table[parameter].words;
     while (word && *word && strcmp(*word, value) != 0)
         word++;
@@ -141,13 +179,18 @@ static bool parse_value(struct parameters *parameters, int parameter, const char
         return parse_limit(value, 1, &parameters->max_degree);
     case PARAMETER_MAX_SLOWDOWN:
         return parse_limit(value, 0.001, &parameters->max_slowdown);
+    case PARAMETER_LABEL:
+        return add_label(parameters, value);
+    case PARAMETER_GROUP_BY:
+        parameters->list_hash = hash_text(parameters->list_hash, value);
+        return parse_group_by(&parameters->group_by, value);
     case PARAMETER_ORDER:
-        parameters->newest_first = strcmp(value, "desc") == 0;
+        parameters->order.newest_first = strcmp(value, "desc") == 0;
         return true;
     case PARAMETER_STEP:
         if (!time_parse_duration(value, &number) || number % HOUR_NS != 0)
             return false;
-        parameters->step_hours = number / HOUR_NS;
+        parameters->order.step_hours = number / HOUR_NS;
         return number > 0;
     case PARAMETER_LIMIT:
         if (!text_parse_count(value, &number))
@@ -184,7 +227,7 @@ static bool sort_arguments(const struct request *request, uint32_t accepted,
             parameter++;
         if (!(accepted & TAKES(parameter)))
             return refuse_unknown(argument->name, accepted, failure);
-        if (values[parameter])
+        if (values[parameter] && parameter != PARAMETER_LABEL)
             return FAIL(failure, "parameter %s is given twice", argument->name);
         if (argument->holds_nul)
             return FAIL(failure, "parameter %s holds a NUL", argument->name);
@@ -206,13 +249,16 @@ bool parameters_read(struct parameters *parameters, const struct request *reques
         return false;
     parameters->list_hash = hash_text(HASH_START, request->path);
     for (int parameter = 0; parameter < PARAMETER_COUNT; parameter++) {
-        const char *value = values[parameter];
-        if (value && !parse_value(parameters, parameter, value, request->now_ns))
-            return FAIL(failure, "parameter %s must be %s, not \"%.100s\"", table[parameter].name,
-                        table[parameter].expected, value);
+        for (size_t i = 0; values[parameter] && i < request->argument_count; i++) {
+            const char *value = request->arguments[i].value;
+            if (strcmp(request->arguments[i].name, table[parameter].name) == 0 &&
+                !parse_value(parameters, parameter, value, request->now_ns))
+                return FAIL(failure, "parameter %s must be %s, not \"%.100s\"",
+                            table[parameter].name, table[parameter].expected, value);
+        }
         if (parameter == PARAMETER_STEP)
-            parameters->list_hash ^=
-                hash_mix((uint64_t)parameters->step_hours * 2 + parameters->newest_first);
+            parameters->list_hash ^= hash_mix((uint64_t)parameters->order.step_hours * 2 +
+                                              parameters->order.newest_first);
     }
     return true;
 }

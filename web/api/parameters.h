@@ -3,16 +3,20 @@
 #define BANKWATCH_PARAMETERS_H
 
 #include "public_id.h"
+#include "query_history.h"
+#include "query_totals.h"
 #include "request.h"
 
-/* The first FILTER_COUNT are the fields of a store_filter. */
+/* The first FILTER_COUNT are the fields of a filter. */
 enum parameter {
-    PARAMETER_SINCE = FILTER_COUNT,
+    PARAMETER_LABEL = FILTER_COUNT,
+    PARAMETER_SINCE,
     PARAMETER_UNTIL,
     PARAMETER_HEAD,
     PARAMETER_BASE,
     PARAMETER_MAX_DEGREE,
     PARAMETER_MAX_SLOWDOWN,
+    PARAMETER_GROUP_BY,
     PARAMETER_ORDER,
     PARAMETER_STEP,
     PARAMETER_LIMIT,
@@ -23,13 +27,14 @@ enum parameter {
 #define TAKES(parameter) (UINT32_C(1) << (parameter))
 
 struct parameters {
-    struct store_list list; /* its texts are the request's, or in `runs` */
-    bool newest_first;
-    int64_t step_hours;              /* 0 if not given */
+    struct list list; /* its texts are the request's, or in the arrays below */
+    struct history_order order;
+    struct group_by group_by;
     uint64_t list_hash;              /* ties a cursor to the path and order that it came from */
     const char *head, *base;         /* NULL if not given */
     double max_degree, max_slowdown; /* 0 if not given */
     char runs[3][BATCH_MAX_ID_BYTES + 1];
+    char label_names[FILTER_MAX_LABELS][BATCH_MAX_TEXT_BYTES + 1];
 };
 
 /* `accepted` is made of TAKES. The failure names the parameter. */

@@ -2,7 +2,7 @@
 #ifndef BANKWATCH_REQUEST_H
 #define BANKWATCH_REQUEST_H
 
-#include "store_queries.h"
+#include "daemon.h"
 
 enum reply_status {
     REPLY_OK = 200,
@@ -35,6 +35,8 @@ struct request {
     const char *body;
     size_t body_bytes;
     int64_t now_ns;
+    struct scope scope;
+    struct give_up give_up; /* once its client has left */
 };
 
 /* Zero-initialised is empty. */
@@ -49,7 +51,7 @@ struct reply {
 };
 
 /* Answers by the table of routes. */
-void request_answer(struct store *store, const struct request *request, struct reply *reply);
+void request_answer(struct daemon *daemon, const struct request *request, struct reply *reply);
 
 /* Replaces whatever the reply held by its `failure`. */
 void reply_refuse(struct reply *reply, enum reply_status status);

@@ -1,9 +1,9 @@
 /* Ingest. A shipper throws a batch away after a 400, 413 or 422, so those are only for faults of
  * the batch itself. */
 #include "batch_reader.h"
+#include "call.h"
 #include "json_arena.h"
 #include "json_writer.h"
-#include "routes.h"
 #include "work_gate.h"
 
 static enum reply_status add_batch(struct call *call)
@@ -23,8 +23,8 @@ static enum reply_status add_batch(struct call *call)
         return refusals[read];
 
     bool is_duplicate = false;
-    enum store_status status =
-        store_add_batch(call->store, batch, request->now_ns, &is_duplicate, call->failure);
+    enum store_status status = ingest_batch(&call->daemon->ingest, batch, request->scope.team,
+                                            request->now_ns, &is_duplicate, call->failure);
     json_open_object(call->json, NULL);
     json_count(call->json, "stored", is_duplicate ? 0 : (int64_t)batch->launch_count);
     json_bool(call->json, "duplicate", is_duplicate);

@@ -1,7 +1,6 @@
 /* One run against another, or against its baseline. */
-#include "routes.h"
-#include "store_detection.h"
-#include "store_upkeep.h"
+#include "call.h"
+#include "query_comparison.h"
 
 enum reply_status route_compare(struct call *call)
 {
@@ -10,15 +9,18 @@ enum reply_status route_compare(struct call *call)
         failure_set(call->failure, "parameter head is missing; give it the id of the run to judge");
         return REPLY_BAD_REQUEST;
     }
-    if (store_catch_up_run(call->store, parameters->head, call->failure) != STORE_OK ||
-        (parameters->base &&
-         store_catch_up_run(call->store, parameters->base, call->failure) != STORE_OK))
+    if (folding_await_run(call->daemon->ingest.folding, parameters->head, call->failure) !=
+            STORE_OK ||
+        (parameters->base && folding_await_run(call->daemon->ingest.folding, parameters->base,
+                                               call->failure) != STORE_OK))
         return REPLY_UNAVAILABLE;
     struct compared_runs runs = {.max_degree = parameters->max_degree,
                                  .max_slowdown = parameters->max_slowdown};
     enum store_status status =
-        store_load_comparison(call->store, parameters->head, parameters->base,
-                              parameters->list.filter.texts[FILTER_WORKLOAD], &runs, call->failure);
+        query_comparison(call_view(call), parameters->head, parameters->base,
+                         parameters->list.filter.texts[FILTER_WORKLOAD], &runs, call->failure);
+    if (view_close(&call->view, call->failure) != STORE_OK)
+        status = STORE_FAILED;
     struct comparison comparison = {0};
     if (status == STORE_OK && compare_runs(&runs, &comparison))
         comparison_write(call->json, &comparison);

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "batch_header_json.h"
+#include "call.h"
 #include "json_writer.h"
-#include "routes.h"
-#include "store_fleet.h"
+#include "query_fleet.h"
 
 #define MAX_HEARTBEAT_BYTES 16384
 #define MAX_EXACT_COUNT 0x1p53
@@ -45,25 +45,24 @@ enum reply_status route_add_heartbeat(struct call *call)
         return REPLY_BAD_REQUEST;
     }
 
-    const char *host;
-    struct store_heartbeat heartbeat = {.time_ns = request->now_ns};
+    struct heartbeat heartbeat = {.time_ns = request->now_ns};
     enum reply_status status = REPLY_BAD_REQUEST;
-    if (read_text(body, "host", &host, failure) &&
-        ((host && *host) || FAIL(failure, "host is missing")) &&
+    if (read_text(body, "host", &heartbeat.host, failure) &&
+        ((heartbeat.host && *heartbeat.host) || FAIL(failure, "host is missing")) &&
         read_text(body, "version", &heartbeat.version, failure) &&
         read_count(body, "waiting", &heartbeat.waiting, failure) &&
         read_count(body, "dropped", &heartbeat.dropped, failure))
-        status = route_status(store_add_heartbeat(call->store, host, &heartbeat, failure));
+        status = route_status(ingest_heartbeat(&call->daemon->ingest, heartbeat, failure));
     cJSON_Delete(body);
     json_raw(call->json, NULL, "{}");
     return status;
 }
 
-static void write_host(void *context, const struct store_host *host)
+static void write_host(void *context, const struct host_item *host)
 {
     struct buffer *json = context;
     json_open_object(json, NULL);
-    json_text(json, "host", host->name);
+    json_text(json, "host", host->heartbeat.host);
     json_text(json, "status", fleet_status_names[host->status]);
     route_write_time(json, "last_heartbeat", host->heartbeat.time_ns);
     route_write_time(json, "last_seen", host->last_ns);
@@ -80,11 +79,11 @@ static void write_host(void *context, const struct store_host *host)
 
 enum reply_status route_hosts(struct call *call)
 {
-    return route_end_list(
-        call, store_list_hosts(call->store, route_open_items(call), write_host, call->failure));
+    query_hosts(call_view(call), route_open_items(call), write_host);
+    return route_end_list(call, STORE_OK);
 }
 
-static void write_gpu(void *context, const struct store_gpu *gpu)
+static void write_gpu(void *context, const struct gpu_item *gpu)
 {
     struct buffer *json = context;
     json_open_object(json, NULL);
@@ -92,7 +91,7 @@ static void write_gpu(void *context, const struct store_gpu *gpu)
     json_text(json, "gpu_model", gpu->model);
     json_text(json, "host", gpu->host);
     json_text(json, "driver", gpu->driver);
-    json_time(json, "last_seen", gpu->last_ns);
+    json_time(json, "last_seen", gpu->total.last_ns);
     json_text(json, "run", gpu->run);
     json_text(json, "workload", gpu->workload);
     json_count(json, "rank", gpu->rank);
@@ -101,12 +100,12 @@ static void write_gpu(void *context, const struct store_gpu *gpu)
         batch_write_problem(json, "problem", &gpu->problem);
     else
         json_raw(json, "problem", "null");
-    route_write_figures(json, &gpu->figures, false);
+    route_write_figures(json, &gpu->total.figures, false);
     json_close_object(json);
 }
 
 enum reply_status route_gpus(struct call *call)
 {
-    return route_end_list(
-        call, store_list_gpus(call->store, route_open_items(call), write_gpu, call->failure));
+    query_gpus(call_view(call), route_open_items(call), write_gpu);
+    return route_end_list(call, STORE_OK);
 }

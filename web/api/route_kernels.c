@@ -1,21 +1,24 @@
 /* Kernels, their history and their launches. */
+#include "call.h"
 #include "json_writer.h"
 #include "kernel_advice.h"
-#include "routes.h"
+#include "query_history.h"
+#include "query_launches.h"
 
-static void open_kernel(void *context, const struct store_kernel *kernel)
+static void open_kernel(void *context, const struct kernel_item *kernel)
 {
     struct buffer *json = context;
     json_open_object(json, NULL);
     public_id_write(json, "id", kernel->id);
     json_text(json, "name", kernel->name);
+    json_text(json, "short_name", kernel->short_name);
     json_text(json, "workload", kernel->workload);
     json_text(json, "gpu_model", kernel->gpu_model);
-    route_write_time(json, "last_seen", kernel->last_ns);
-    route_write_figures(json, &kernel->figures, false);
+    route_write_time(json, "last_seen", kernel->total.last_ns);
+    route_write_figures(json, &kernel->total.figures, false);
 }
 
-static void write_kernel(void *context, const struct store_kernel *kernel)
+static void write_kernel(void *context, const struct kernel_item *kernel)
 {
     open_kernel(context, kernel);
     json_close_object(context);
@@ -23,30 +26,40 @@ static void write_kernel(void *context, const struct store_kernel *kernel)
 
 enum reply_status route_kernels(struct call *call)
 {
-    struct figures total;
-    enum store_status status = store_list_kernels(call->store, route_open_items(call), write_kernel,
-                                                  &total, call->failure);
-    return route_end_ranking(call, status, &total);
+    return route_end_ranking(call,
+                             query_kernels(call_view(call), route_open_items(call), write_kernel));
 }
 
-static void write_symbols_and_open_shapes(void *context, const char *const *symbols, size_t count)
+static void open_kernel_and_symbols(void *json, const struct kernel_item *kernel)
 {
-    struct buffer *json = context;
+    open_kernel(json, kernel);
     json_open_array(json, "symbols");
-    for (size_t i = 0; i < count; i++)
-        json_text(json, NULL, symbols[i]);
+}
+
+static void write_symbol(void *json, const char *symbol)
+{
+    if (symbol) {
+        json_text(json, NULL, symbol);
+        return;
+    }
     json_close_array(json);
     json_open_array(json, "shapes");
 }
 
-static void write_shape_members(struct buffer *json, const struct store_shape *shape)
+static void close_shapes(void *json, int64_t launches)
+{
+    json_close_array(json);
+    json_count(json, "other_shapes_launches", launches);
+}
+
+static void write_shape_members(struct buffer *json, const struct shape *shape)
 {
     json_raw(json, "grid", shape->grid_json ? shape->grid_json : "null");
     json_raw(json, "block", shape->block_json ? shape->block_json : "null");
     json_count(json, "shared_bytes", shape->shared_bytes);
 }
 
-static void write_shape(void *context, const struct store_shape_figures *shape)
+static void write_shape(void *context, const struct shape_item *shape)
 {
     struct buffer *json = context;
     json_open_object(json, NULL);
@@ -58,21 +71,20 @@ static void write_shape(void *context, const struct store_shape_figures *shape)
 
 enum reply_status route_kernel(struct call *call)
 {
-    static const struct store_kernel_detail_visitor visitor = {
-        open_kernel, write_symbols_and_open_shapes, write_shape};
+    static const struct kernel_detail_visitor visitor = {open_kernel_and_symbols, write_symbol,
+                                                         write_shape, close_shapes};
     int64_t id;
     if (!route_public_id(call, "kernel", &id))
         return REPLY_NOT_FOUND;
-    enum store_status status = store_get_kernel(call->store, id, &call->parameters.list.filter,
-                                                &visitor, call->json, call->failure);
-    json_close_array(call->json);
+    enum store_status status = query_kernel(call_view(call), id, &call->parameters.list.filter,
+                                            &visitor, call->json, call->failure);
     if (status == STORE_OK)
         status = kernel_advice_write(call, id);
     json_close_object(call->json);
     return route_status(status);
 }
 
-static void write_point(void *context, const struct store_point *point)
+static void write_point(void *context, const struct point *point)
 {
     struct buffer *json = context;
     json_open_object(json, NULL);
@@ -88,15 +100,14 @@ static void write_point(void *context, const struct store_point *point)
 
 enum reply_status route_history(struct call *call)
 {
-    struct store_history history = {.step_hours = call->parameters.step_hours,
-                                    .newest_first = call->parameters.newest_first};
-    if (!route_public_id(call, "kernel", &history.kernel_id))
+    int64_t id;
+    if (!route_public_id(call, "kernel", &id))
         return REPLY_NOT_FOUND;
-    return route_end_list(call, store_list_history(call->store, &history, route_open_items(call),
-                                                   write_point, call->failure));
+    return route_end_list(call, query_history(call_view(call), id, call->parameters.order,
+                                              route_open_items(call), write_point, call->failure));
 }
 
-static void write_launch(void *context, const struct store_launch *launch)
+static void write_launch(void *context, const struct launch_item *launch)
 {
     struct buffer *json = context;
     json_open_object(json, NULL);
@@ -118,6 +129,11 @@ enum reply_status route_launches(struct call *call)
     int64_t id;
     if (!route_public_id(call, "kernel", &id))
         return REPLY_NOT_FOUND;
-    return route_end_list(call, store_list_launches(call->store, id, route_open_items(call),
-                                                    write_launch, call->failure));
+    int64_t past_quota = 0;
+    enum store_status status = query_launches(call_view(call), id, route_open_items(call),
+                                              write_launch, &past_quota, call->failure);
+    route_close_items(call);
+    json_count(call->json, "launches_past_quota", past_quota);
+    json_close_object(call->json);
+    return route_status(status);
 }

@@ -1,5 +1,5 @@
 /* The specification, which the build takes from schema/openapi.json. */
-#include "routes.h"
+#include "call.h"
 
 static const unsigned char specification[] = {
 #include "openapi.json.inc"

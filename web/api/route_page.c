@@ -1,8 +1,8 @@
 /* The web page's files. Nothing is read from disk. */
 #include <string.h>
 
+#include "call.h"
 #include "page/files.h"
-#include "routes.h"
 
 static enum reply_status send_file(struct call *call, const char *name)
 {

@@ -1,24 +1,25 @@
 /* Regressions. */
+#include "call.h"
 #include "json_writer.h"
 #include "regression_json.h"
-#include "routes.h"
-#include "store_detection.h"
-#include "store_upkeep.h"
+
+static void write_and_free(struct call *call, struct regression_list *found)
+{
+    regression_list_shorten(call->view.reader, found);
+    for (size_t i = 0; i < found->count; i++)
+        regression_write(call->json, &found->items[i]);
+    regression_list_free(found);
+}
 
 enum reply_status route_regressions(struct call *call)
 {
-    bool is_judged; /* asked first, so that the list is at least as new */
-    enum store_status status = store_is_caught_up(call->store, &is_judged, call->failure);
-    if (status == STORE_OK && is_judged)
-        status = store_is_judged(call->store, &is_judged, call->failure);
-    if (status != STORE_OK)
-        return route_status(status);
-    status = store_list_regressions(call->store, route_open_items(call), regression_write,
-                                    call->failure);
+    struct regression_list found = {0};
+    query_regressions(call_view(call), route_open_items(call), &found);
+    write_and_free(call, &found);
     route_close_items(call);
-    json_bool(call->json, "up_to_date", is_judged);
+    json_bool(call->json, "up_to_date", query_is_judged(call_view(call)));
     json_close_object(call->json);
-    return route_status(status);
+    return REPLY_OK;
 }
 
 enum reply_status route_regression(struct call *call)
@@ -26,8 +27,10 @@ enum reply_status route_regression(struct call *call)
     int64_t id;
     if (!route_public_id(call, "regression", &id))
         return REPLY_NOT_FOUND;
-    return route_status(
-        store_get_regression(call->store, id, regression_write, call->json, call->failure));
+    struct regression_list found = {0};
+    enum store_status status = query_regression(call_view(call), id, &found, call->failure);
+    write_and_free(call, &found);
+    return route_status(status);
 }
 
 enum reply_status route_accept(struct call *call)
@@ -36,6 +39,6 @@ enum reply_status route_accept(struct call *call)
     if (!route_public_id(call, "regression", &id))
         return REPLY_NOT_FOUND;
     enum store_status status =
-        store_accept_regression(call->store, id, call->request->now_ns, call->failure);
+        regression_accept(call->daemon->store, id, call->request->now_ns, call->failure);
     return status == STORE_OK ? route_regression(call) : route_status(status);
 }

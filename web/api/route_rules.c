@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "call.h"
 #include "json_writer.h"
-#include "routes.h"
-#include "store_detection.h"
+#include "rules.h"
 #include "text.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -22,7 +22,7 @@ static const struct {
     [RULE_MUTED] = {"muted", 1},
 };
 
-static void write_rule(void *context, const struct store_rule *rule)
+static void write_rule(void *context, const struct rule *rule)
 {
     struct buffer *json = context;
     json_open_object(json, NULL);
@@ -41,8 +41,8 @@ static void write_rule(void *context, const struct store_rule *rule)
 
 enum reply_status route_rules(struct call *call)
 {
-    return route_end_list(
-        call, store_list_rules(call->store, route_open_items(call), write_rule, call->failure));
+    query_rules(call_view(call), route_open_items(call), write_rule);
+    return route_end_list(call, STORE_OK);
 }
 
 static bool read_value(const cJSON *member, int field, double *value, struct failure *failure)
@@ -57,7 +57,7 @@ static bool read_value(const cJSON *member, int field, double *value, struct fai
                 member->string, LEAST_THRESHOLD, fields[field].most);
 }
 
-static bool read_member(const cJSON *member, struct store_rule *rule, unsigned *given,
+static bool read_member(const cJSON *member, struct rule *rule, unsigned *given,
                         struct failure *failure)
 {
     const char *text = cJSON_GetStringValue(member);
@@ -81,7 +81,7 @@ static bool read_member(const cJSON *member, struct store_rule *rule, unsigned *
                 member->string);
 }
 
-static bool read_rule(const cJSON *object, struct store_rule *rule, unsigned *given,
+static bool read_rule(const cJSON *object, struct rule *rule, unsigned *given,
                       struct failure *failure)
 {
     if (!cJSON_IsObject(object))
@@ -114,12 +114,13 @@ static cJSON *parse_body(const struct request *request)
 enum reply_status route_set_rule(struct call *call)
 {
     cJSON *body = parse_body(call->request);
-    struct store_rule rule = {.kernel_id = NOT_MEASURED};
+    struct rule rule = {.kernel_id = NOT_MEASURED};
     unsigned given = 0;
     enum reply_status status = REPLY_BAD_REQUEST;
+    folding_await(call->daemon->ingest.folding); /* for a kernel that has just come */
     if (read_rule(body, &rule, &given, call->failure))
         status = route_status(
-            store_set_rule(call->store, &rule, given, write_rule, call->json, call->failure));
+            rules_set(call->daemon->store, &rule, given, write_rule, call->json, call->failure));
     cJSON_Delete(body);
     return status;
 }

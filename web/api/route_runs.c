@@ -1,10 +1,11 @@
 /* Runs. */
 #include <string.h>
 
+#include "call.h"
 #include "json_writer.h"
-#include "routes.h"
+#include "query_runs.h"
 
-static void write_run(void *context, const struct store_run *run)
+static void write_run(void *context, const struct run_item *run)
 {
     struct buffer *json = context;
     json_open_object(json, NULL);
@@ -18,7 +19,12 @@ static void write_run(void *context, const struct store_run *run)
     json_text(json, "commit", run->commit);
     json_text(json, "branch", run->branch);
     json_bool(json, "baseline", run->is_baseline);
-    json_raw(json, "labels", run->labels_json ? run->labels_json : "{}");
+    json_open_object(json, "labels");
+    for (const struct batch_label *each = run->labels; each < run->labels + run->label_count;
+         each++)
+        json_text(json, each->name ? each->name : "", each->value ? each->value : "");
+    json_close_object(json);
+    json_count(json, "launches_past_quota", run->launches_past_quota);
     bool lacks_traffic = false;
     for (size_t i = 0; i < run->problem_count; i++)
         lacks_traffic |= strcmp(run->problems[i].code, "other_traffic") == 0;
@@ -41,13 +47,13 @@ static void write_run(void *context, const struct store_run *run)
 
 enum reply_status route_runs(struct call *call)
 {
-    return route_end_list(
-        call, store_list_runs(call->store, route_open_items(call), write_run, call->failure));
+    query_runs(call_view(call), route_open_items(call), write_run);
+    return route_end_list(call, STORE_OK);
 }
 
 enum reply_status route_run(struct call *call)
 {
-    struct store_filter filter = call->parameters.list.filter;
+    struct filter filter = call->parameters.list.filter;
     filter.texts[FILTER_RUN] = call->id;
-    return route_status(store_get_run(call->store, &filter, write_run, call->json, call->failure));
+    return route_status(query_run(call_view(call), &filter, write_run, call->json, call->failure));
 }

@@ -1,26 +1,43 @@
-/* Figures over many kernels: by workload, and by interval. */
+/* Figures over many kernels: by group, and by interval. */
+#include "call.h"
 #include "json_writer.h"
-#include "routes.h"
+#include "query_history.h"
+#include "query_totals.h"
 
-static void write_workload(void *context, const struct store_workload *workload)
+static void write_total(struct buffer *json, const char *key, const char *name,
+                        const struct total *total)
 {
-    struct buffer *json = context;
     json_open_object(json, NULL);
-    json_text(json, "workload", workload->name);
-    json_time(json, "last_seen", workload->last_ns);
-    route_write_figures(json, &workload->figures, false);
+    json_text(json, key, name);
+    json_time(json, "last_seen", total->last_ns);
+    route_write_figures(json, &total->figures, false);
     json_close_object(json);
+}
+
+static void write_workload(void *json, const char *name, const struct total *total)
+{
+    write_total(json, "workload", name, total);
+}
+
+static void write_group(void *json, const char *name, const struct total *total)
+{
+    write_total(json, "group", name, total);
 }
 
 enum reply_status route_workloads(struct call *call)
 {
-    struct figures total;
-    enum store_status status = store_list_workloads(call->store, route_open_items(call),
-                                                    write_workload, &total, call->failure);
-    return route_end_ranking(call, status, &total);
+    return route_end_ranking(call, query_totals(call_view(call),
+                                                (struct group_by){.grouping = BY_WORKLOAD},
+                                                route_open_items(call), write_workload));
 }
 
-static void write_interval(void *context, const struct store_point *point)
+enum reply_status route_totals(struct call *call)
+{
+    return route_end_ranking(call, query_totals(call_view(call), call->parameters.group_by,
+                                                route_open_items(call), write_group));
+}
+
+static void write_interval(void *context, const struct point *point)
 {
     struct buffer *json = context;
     json_open_object(json, NULL);
@@ -31,9 +48,8 @@ static void write_interval(void *context, const struct store_point *point)
 
 enum reply_status route_timeline(struct call *call)
 {
-    const struct parameters *parameters = &call->parameters;
-    int64_t step_hours = parameters->step_hours ? parameters->step_hours : 1;
-    return route_end_list(
-        call, store_list_timeline(call->store, step_hours, parameters->newest_first,
-                                  route_open_items(call), write_interval, call->failure));
+    struct history_order order = call->parameters.order;
+    order.step_hours += order.step_hours == 0;
+    query_timeline(call_view(call), order, route_open_items(call), write_interval);
+    return route_end_list(call, STORE_OK);
 }

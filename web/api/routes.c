@@ -1,19 +1,20 @@
 /* The table of routes, and the dispatch and the index that come from it. */
-#include "routes.h"
-
 #include <stdio.h>
 #include <string.h>
 
+#include "call.h"
 #include "json_writer.h"
-#include "verdict.h"
+#include "text.h"
 
 #define ID_MARK "{id}"
 
 #define PAGES (TAKES(PARAMETER_LIMIT) | TAKES(PARAMETER_CURSOR))
 #define BATCH_FILTERS                                                                              \
     (TAKES(FILTER_WORKLOAD) | TAKES(FILTER_RUN) | TAKES(FILTER_JOB) | TAKES(FILTER_USER) |         \
-     TAKES(FILTER_HOST) | TAKES(FILTER_GPU_MODEL) | TAKES(FILTER_METHOD) |                         \
-     TAKES(PARAMETER_SINCE) | TAKES(PARAMETER_UNTIL))
+     TAKES(FILTER_CLUSTER) | TAKES(FILTER_COMMIT) | TAKES(FILTER_BRANCH) |                         \
+     TAKES(PARAMETER_LABEL) | TAKES(FILTER_HOST) | TAKES(FILTER_DRIVER) |                          \
+     TAKES(FILTER_GPU_MODEL) | TAKES(FILTER_METHOD) | TAKES(PARAMETER_SINCE) |                     \
+     TAKES(PARAMETER_UNTIL))
 #define FILTERS (BATCH_FILTERS | TAKES(FILTER_NAME_PART))
 
 static route_handler route_index, route_health;
@@ -46,6 +47,8 @@ static const struct route {
     {"DELETE", "/api/v1/runs/{id}", route_delete_run, TAKES(FILTER_WORKLOAD),
      "Delete a run and all that was measured in it"},
     {"GET", "/api/v1/workloads", route_workloads, FILTERS | PAGES, "Workloads, costliest first"},
+    {"GET", "/api/v1/totals", route_totals, FILTERS | PAGES | TAKES(PARAMETER_GROUP_BY),
+     "Figures by group, costliest first"},
     {"GET", "/api/v1/timeline", route_timeline,
      FILTERS | PAGES | TAKES(PARAMETER_ORDER) | TAKES(PARAMETER_STEP), "Figures by interval"},
     {"GET", "/api/v1/gpus", route_gpus, BATCH_FILTERS | TAKES(FILTER_STATUS) | PAGES,
@@ -71,72 +74,6 @@ static const struct route {
     {"POST", "/api/v1/alerts/test", route_test_alert, 0, "Queue a test alert for every receiver"},
     {"GET", "/api/v1/backup", route_backup, 0, "A consistent copy of the database"},
 };
-
-enum reply_status route_status(enum store_status status)
-{
-    static const enum reply_status statuses[] = {
-        [STORE_OK] = REPLY_OK,
-        [STORE_NOT_FOUND] = REPLY_NOT_FOUND,
-        [STORE_AMBIGUOUS] = REPLY_BAD_REQUEST,
-        [STORE_IMPOSSIBLE] = REPLY_UNPROCESSABLE,
-        [STORE_WRONG_STATE] = REPLY_CONFLICT,
-        [STORE_FAILED] = REPLY_UNAVAILABLE,
-    };
-    return statuses[status];
-}
-
-bool route_public_id(const struct call *call, const char *thing, int64_t *id)
-{
-    return public_id_parse(call->id, id) ||
-           FAIL(call->failure, "there is no %s %s; ids come from /api/v1/%ss", thing, call->id,
-                thing);
-}
-
-struct store_list *route_open_items(struct call *call)
-{
-    json_open_object(call->json, NULL);
-    json_open_array(call->json, "items");
-    call->parameters.list.context = call->json;
-    return &call->parameters.list;
-}
-
-void route_close_items(struct call *call)
-{
-    json_close_array(call->json);
-    parameters_write_next(call->json, &call->parameters);
-}
-
-enum reply_status route_end_list(struct call *call, enum store_status status)
-{
-    route_close_items(call);
-    json_close_object(call->json);
-    return route_status(status);
-}
-
-enum reply_status route_end_ranking(struct call *call, enum store_status status,
-                                    const struct figures *total)
-{
-    route_close_items(call);
-    json_open_object(call->json, "total");
-    route_write_figures(call->json, total, false);
-    json_close_object(call->json);
-    json_close_object(call->json);
-    return route_status(status);
-}
-
-void route_write_figures(struct buffer *json, const struct figures *figures, bool lacks_traffic)
-{
-    figures_write(json, figures);
-    json_text(json, "verdict", verdict_names[verdict_of(figures, lacks_traffic)]);
-}
-
-void route_write_time(struct buffer *json, const char *key, int64_t time_ns)
-{
-    if (time_ns == NOT_MEASURED)
-        json_raw(json, key, "null");
-    else
-        json_time(json, key, time_ns);
-}
 
 static enum reply_status route_index(struct call *call)
 {
@@ -165,7 +102,7 @@ static enum reply_status route_index(struct call *call)
 static enum reply_status route_health(struct call *call)
 {
     json_raw(call->json, NULL, "{\"status\":\"ok\"}");
-    return route_status(store_check(call->store, call->failure));
+    return route_status(store_check(call->daemon->store, call->failure));
 }
 
 static bool path_matches(const char *pattern, const char *path, char id[BATCH_MAX_ID_BYTES + 1])
@@ -176,7 +113,8 @@ static bool path_matches(const char *pattern, const char *path, char id[BATCH_MA
     size_t before = (size_t)(mark - pattern);
     if (strncmp(pattern, path, before) != 0)
         return false;
-    size_t length = strcspn(path + before, "/");
+    /* The page's files lie in folders. */
+    size_t length = strcspn(path + before, text_starts_with(pattern, "/static/") ? "" : "/");
     if (length == 0 || length > BATCH_MAX_ID_BYTES)
         return false;
     snprintf(id, BATCH_MAX_ID_BYTES + 1, "%.*s", (int)length, path + before);
@@ -197,7 +135,7 @@ static enum reply_status refuse_method(const struct route *first, const struct r
     return REPLY_METHOD_NOT_ALLOWED;
 }
 
-static enum reply_status dispatch(struct store *store, const struct request *request,
+static enum reply_status dispatch(struct daemon *daemon, const struct request *request,
                                   struct reply *reply)
 {
     char id[BATCH_MAX_ID_BYTES + 1] = "";
@@ -214,7 +152,7 @@ static enum reply_status dispatch(struct store *store, const struct request *req
         route++;
     if (route == end || strcmp(route->path, first->path) != 0)
         return refuse_method(first, request, reply);
-    struct call call = {.store = store,
+    struct call call = {.daemon = daemon,
                         .request = request,
                         .id = id,
                         .file_fd = -1,
@@ -225,6 +163,8 @@ static enum reply_status dispatch(struct store *store, const struct request *req
         !parameters_read(&call.parameters, request, route->parameters, call.failure))
         return REPLY_BAD_REQUEST;
     enum reply_status status = route->handler(&call);
+    if (view_close(&call.view, call.failure) != STORE_OK)
+        status = REPLY_UNAVAILABLE;
     reply->content_type = call.content_type;
     reply->has_file = call.file_fd >= 0;
     reply->file_fd = call.file_fd;
@@ -240,9 +180,9 @@ void reply_refuse(struct reply *reply, enum reply_status status)
     json_close_object(&reply->json);
 }
 
-void request_answer(struct store *store, const struct request *request, struct reply *reply)
+void request_answer(struct daemon *daemon, const struct request *request, struct reply *reply)
 {
-    reply->status = dispatch(store, request, reply);
+    reply->status = dispatch(daemon, request, reply);
     if (reply->status == REPLY_OK && reply->json.failed) {
         failure_set(&reply->failure, "out of memory while writing the reply");
         reply->status = REPLY_UNAVAILABLE;

@@ -6,7 +6,6 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "store_health.h"
 #include "times.h"
 
 #define MEBIBYTE ((size_t)1024 * 1024)
@@ -34,7 +33,7 @@
 /* No reply can be given in the middle of a body, so a refused one is read on for this long. */
 #define MAX_DISCARDED_BYTES ((size_t)4 * BATCH_MAX_BYTES)
 
-void exchanges_init(struct exchanges *all, const struct access *access, struct store *store,
+void exchanges_init(struct exchanges *all, const struct access *access, struct daemon *daemon,
                     size_t max_requests, exchange_log *log)
 {
     /* Left alone, glibc raises this to 32 MiB, and each arena then keeps its largest batch. */
@@ -42,7 +41,7 @@ void exchanges_init(struct exchanges *all, const struct access *access, struct s
     mallopt(M_ARENA_MAX, 4); /* else eight for each core */
     *all = (struct exchanges){
         .access = access,
-        .store = store,
+        .daemon = daemon,
         .log = log,
         .requests = BUDGET(max_requests),
         .held_bytes = BUDGET(MAX_HELD_BYTES),
@@ -179,7 +178,8 @@ bool exchange_receive(struct exchange *exchange, const char *bytes, size_t lengt
     return exchange->received_bytes <= MAX_DISCARDED_BYTES;
 }
 
-/* Reads and changes queue apart, so that neither can shut the other out. */
+/* Reads and changes queue apart, so that neither can shut the other out. What is open to
+ * anyone, such as /healthz, is quick and waits behind neither. */
 static void run_route(struct exchange *exchange, const struct request *request)
 {
     struct exchanges *all = exchange->all;
@@ -188,13 +188,17 @@ static void run_route(struct exchange *exchange, const struct request *request)
     size_t amount = is_read ? 1 : request->body_bytes * WORK_BYTES_PER_BODY_BYTE;
     if (amount > turns->limit)
         amount = turns->limit;
-    if (!budget_await(turns, amount, TURN_PATIENCE_NS)) {
+    if (!exchange->is_admitted)
+        amount = 0;
+    else if (!budget_await(turns, amount, TURN_PATIENCE_NS)) {
         refuse_for_load(exchange, "the request's turn did not come in time");
         return;
     }
-    request_answer(all->store, request, &exchange->reply);
+    request_answer(all->daemon, request, &exchange->reply);
     drop_body(exchange);
-    if (exchange->reply.status == REPLY_UNAVAILABLE)
+    const struct give_up *give_up = &request->give_up;
+    if (exchange->reply.status == REPLY_UNAVAILABLE &&
+        !(is_read && give_up->is_due(give_up->context)))
         all->log(exchange->reply.failure.message);
     size_t reply_bytes = exchange->reply.json.length;
     if (is_read && exchange->is_admitted && reply_bytes > SMALL_BYTES)
@@ -228,7 +232,7 @@ static enum store_counter counter_of_refusal(enum reply_status status)
 void exchange_end(struct exchange *exchange)
 {
     if (exchange->is_batch && exchange->reply.status > REPLY_OK)
-        store_count(exchange->all->store, counter_of_refusal(exchange->reply.status), 1);
+        store_count(exchange->all->daemon->store, counter_of_refusal(exchange->reply.status), 1);
     drop_body(exchange);
     buffer_free(&exchange->reply.json);
     if (exchange->reply.has_file)

@@ -16,7 +16,7 @@ typedef void exchange_log(const char *message);
 /* What a server's exchanges share. */
 struct exchanges {
     const struct access *access;
-    struct store *store;
+    struct daemon *daemon;
     exchange_log *log;
     struct budget requests;   /* that were let in and have not ended */
     struct budget held_bytes; /* of bodies and large replies */
@@ -50,7 +50,7 @@ struct exchange {
 };
 
 /* The pointers stay the caller's. */
-void exchanges_init(struct exchanges *all, const struct access *access, struct store *store,
+void exchanges_init(struct exchanges *all, const struct access *access, struct daemon *daemon,
                     size_t max_requests, exchange_log *log);
 
 /* Refuses new requests, and returns once those under way have ended. A slow client is given up

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <microhttpd.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -23,6 +24,7 @@
 #define MAX_IDLE_NS HOUR_NS
 #define HEADER_BYTES ((size_t)32 * 1024)
 #define FILE_BLOCK_BYTES ((size_t)256 * 1024)
+#define HALF_CLOSED_PATIENCE_NS (250 * MILLISECOND_NS)
 #define MAX_ARGUMENTS 32 /* more than any route takes, so those beyond need no look */
 
 struct web_server {
@@ -134,17 +136,35 @@ static enum MHD_Result add_argument(void *context, enum MHD_ValueKind kind, cons
     return arguments->count < MAX_ARGUMENTS ? MHD_YES : MHD_NO;
 }
 
+struct client {
+    int fd;
+    int64_t since_ns;
+};
+
+/* A client such as netcat closes its half of the connection and still reads, which looks the same.
+ * So a quick query is always finished. */
+static bool has_left(void *context)
+{
+    const struct client *client = context;
+    return time_monotonic_ns() - client->since_ns > HALF_CLOSED_PATIENCE_NS &&
+           poll(&(struct pollfd){.fd = client->fd, .events = POLLRDHUP}, 1, 0) > 0;
+}
+
 static void answer(struct web_server *server, struct MHD_Connection *connection,
                    struct exchange *exchange, const char *method, const char *path)
 {
     struct arguments arguments = {.count = 0};
+    struct client client = {
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+        time_monotonic_ns()};
     MHD_get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, add_argument, &arguments);
     if (exchange->is_admitted)
         enter(server, connection, CONNECTION_ANSWERING);
     exchange_answer(exchange, (struct request){.method = method,
                                                .path = path,
                                                .arguments = arguments.items,
-                                               .argument_count = arguments.count});
+                                               .argument_count = arguments.count,
+                                               .give_up = {has_left, &client}});
     if (exchange->is_admitted)
         enter(server, connection, CONNECTION_TRANSFERRING);
 }
@@ -309,7 +329,7 @@ const char *web_server_url(const struct web_server *server)
     return server->listener.url;
 }
 
-bool web_server_start(struct web_server *server, struct store *store, struct failure *failure)
+bool web_server_start(struct web_server *server, struct daemon *daemon, struct failure *failure)
 {
     if (uses_tls(server) && MHD_is_feature_supported(MHD_FEATURE_TLS) != MHD_YES)
         return FAIL(failure, "this libmicrohttpd was built without TLS; leave it to a proxy");
@@ -317,7 +337,7 @@ bool web_server_start(struct web_server *server, struct store *store, struct fai
     if (!server->watch)
         return FAIL(failure, "cannot start the HTTP server: out of memory");
     /* The other half of the connections is there to be told to come back. */
-    exchanges_init(&server->exchanges, &server->access, store, server->max_connections / 2,
+    exchanges_init(&server->exchanges, &server->access, daemon, server->max_connections / 2,
                    server->log);
 
     struct MHD_OptionItem tls_options[] = {

@@ -3,7 +3,7 @@
 #define BANKWATCH_WEB_SERVER_H
 
 #include "access.h"
-#include "store.h"
+#include "daemon.h"
 
 struct web_server;
 
@@ -24,8 +24,8 @@ struct web_server *web_server_create(const struct web_options *options, struct f
 /* With the address and port that were bound. It stays the server's. */
 const char *web_server_url(const struct web_server *server);
 
-/* `store` must outlive the server. */
-bool web_server_start(struct web_server *server, struct store *store, struct failure *failure);
+/* `daemon` must outlive the server. */
+bool web_server_start(struct web_server *server, struct daemon *daemon, struct failure *failure);
 
 /* Takes no more requests, finishes those that it took, and frees the server. Takes NULL too. */
 void web_server_destroy(struct web_server *server);

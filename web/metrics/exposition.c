@@ -56,6 +56,7 @@ static const struct {
     [METRIC_LAUNCHES_PAST_QUOTA] = {"summed_only_launches_total",
                                     "Launches that count in figures but were not kept singly."},
     [METRIC_DUPLICATES] = {"duplicate_batches_total", "Batches that had been stored before."},
+    [METRIC_DAMAGED] = {"damaged_batches_total", "Stored batches that could not be read back."},
     [METRIC_REFUSED] = {"refused_batches_total", "Batches refused, by reason."},
     [METRIC_WRITE_FAILURES] = {"write_failures_total",
                                "Changes that the disk or the memory failed."},

@@ -6,8 +6,6 @@
 
 #include "buffer.h"
 
-#define EXPOSITION_TYPE "text/plain; version=0.0.4; charset=utf-8"
-
 enum metric {
     METRIC_LOST_SECONDS,
     METRIC_GPU_SECONDS,
@@ -37,6 +35,7 @@ enum metric {
     METRIC_LAUNCHES,
     METRIC_LAUNCHES_PAST_QUOTA,
     METRIC_DUPLICATES,
+    METRIC_DAMAGED,
     METRIC_REFUSED,
     METRIC_WRITE_FAILURES,
     METRIC_WAITING_CHANGES,

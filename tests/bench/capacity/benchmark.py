@@ -17,7 +17,7 @@ WINDOW_SECONDS = 30
 RUNS_PER_MIB = 32  # a cap that the old runs nearly fill, so that launches expire during each play
 TABLES = {
     "single launches": ["launches", "launch_pieces"],
-    "rollups": ["rollups", "breakdowns", "gpu_hours"],
+    "rollups": ["rollups", "rollup_kernels", "gpu_hours"],
     "detection's evidence": ["evidence"],
 }
 

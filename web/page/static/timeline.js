@@ -39,10 +39,13 @@ export function intervals(items, hours, ends) {
   const step = hours * format.HOUR_MS;
   const byStart = new Map(items.map((item) => [Date.parse(item.time), item]));
   const last = Math.max(...byStart.keys(), (ends?.end || 0) - 1);
-  const first = Math.floor(Math.min(...byStart.keys(), ends?.start || Infinity) / step) * step;
+  // Weeks start on Monday, and 1970 began on a Thursday.
+  const shift = hours % 168 ? 0 : 72 * format.HOUR_MS;
+  const floor = (/** @type {number} */ time) => Math.floor((time + shift) / step) * step - shift;
+  const first = floor(Math.min(...byStart.keys(), ends?.start || Infinity));
   const length = Math.min(MAX_INTERVALS, Math.floor((last - first) / step) + 1);
   return Array.from({ length }, (_, i) => {
-    const start = (Math.floor(last / step) - length + 1 + i) * step;
+    const start = floor(last) - (length - 1 - i) * step;
     return { start, end: start + step, item: byStart.get(start) };
   });
 }

@@ -13,6 +13,7 @@ const char *const fuzz_samples[] = {
     "localhost:8632\nhttp://localhost:8632\nworkload=gpt2&q=a%_b&limit=1000&run=4411 1",
     "[::1]\nhttps://[::1]:443\nsince=2026-12-25T10:00:00.5+01:00&until=2026-12-26&order=desc",
     "127.0.0.1\nnull\nsince=1.5h&until=1798192000000&step=7d&method=exact&state=open",
+    "h\nnull\nlabel=a:b&label=c:&group_by=label:a",
     NULL,
 };
 
@@ -39,7 +40,7 @@ const char *const fuzz_words[] = {
     "99999999999999999999",
     "2262-04-12",
     "0000-00-00",
-    "&cursor=0.0.0.0",
+    "&cursor=0.0.0.0.0.7231",
     "&cursor=ffffffffffffffff.1",
     "&limit=",
     "&step=",
@@ -64,7 +65,7 @@ static bool read_query(char *query)
         return false;
     }
     REQUIRE(parameters.list.limit >= 1 && parameters.list.limit <= 1000);
-    REQUIRE(parameters.step_hours >= 0);
+    REQUIRE(parameters.order.step_hours >= 0);
     return true;
 }
 

@@ -1,0 +1,151 @@
+#include "packing.h"
+
+#include <endian.h>
+#include <math.h>
+#include <string.h>
+
+_Static_assert(ESTIMATE_COUNT == 4, "another estimate would move the sums' bits in stored figures");
+
+/* Figures start with two bits for each estimate, and then one for each sum that is known. */
+enum estimate_form {
+    FORM_UNKNOWN,
+    FORM_ZERO,
+    FORM_AS_GPU, /* equal to ESTIMATE_GPU, as most are */
+    FORM_WORD,
+};
+#define FORM_SHIFT(estimate) (2 * (estimate))
+#define SUM_SHIFT(place) (FORM_SHIFT(ESTIMATE_COUNT) + (place))
+
+/* The sums in the order in which they are stored. Any other is the total of a column, and has the
+ * place after these that the column has in columns.def. So a new counter moves none. */
+static const enum figure_sum first_sums[] = {
+    SUM_DURATION_NS,      SUM_LOAD_CONFLICTS,   SUM_STORE_CONFLICTS,   SUM_LOAD_WAVEFRONTS,
+    SUM_STORE_WAVEFRONTS, SUM_PAIRED_CONFLICTS, SUM_PAIRED_WAVEFRONTS, SUM_ALL_CONFLICTS,
+    SUM_ALL_WAVEFRONTS,   SUM_UNTIMED_LAUNCHES};
+_Static_assert(SUM_COUNT - SUM_PAIRED_CONFLICTS == 5, "a new kind of sum needs a place here");
+#define PLACE_COUNT ((int)COUNT_OF(first_sums) + COLUMN_COUNT)
+
+/* -1 if no sum has that place. */
+static int sum_at(int place)
+{
+    static const int sums_of_columns[COLUMN_COUNT] = {
+        /* plus 1 */
+#define COLUMN(id, name, summing, ...) IF_##summing([COLUMN_##id] = SUM_##id + 1, )
+#include "columns.def"
+    };
+    int column = place - (int)COUNT_OF(first_sums);
+    if (column < 0)
+        return (int)first_sums[place];
+    return column > COLUMN_STORE_WAVEFRONTS ? sums_of_columns[column] - 1 : -1;
+}
+
+unsigned char *put_varint(unsigned char *at, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (unsigned char)(value | 0x80);
+    *at++ = (unsigned char)value;
+    return at;
+}
+
+unsigned char *put_word(unsigned char *at, uint64_t value)
+{
+    value = htole64(value);
+    memcpy(at, &value, WORD_BYTES);
+    return at + WORD_BYTES;
+}
+
+static unsigned char *put_double(unsigned char *at, double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return put_word(at, bits);
+}
+
+/* A whole number is an even varint; any other is a 1 and its bits. */
+unsigned char *put_real(unsigned char *at, double value)
+{
+    if (value >= 0 && value < 0x1p62 && value == (double)(int64_t)value)
+        return put_varint(at, (uint64_t)value << 1);
+    return put_double(put_varint(at, 1), value);
+}
+
+void pack_varint(struct buffer *bytes, uint64_t value)
+{
+    unsigned char encoded[MAX_VARINT_BYTES];
+    buffer_append(bytes, encoded, (size_t)(put_varint(encoded, value) - encoded));
+}
+
+static enum estimate_form form_of(const struct figures *figures, int estimate)
+{
+    double seconds = figures->seconds[estimate];
+    if (isnan(seconds))
+        return FORM_UNKNOWN;
+    if (seconds == 0)
+        return FORM_ZERO;
+    return estimate != ESTIMATE_GPU && seconds == figures->seconds[ESTIMATE_GPU] ? FORM_AS_GPU
+                                                                                 : FORM_WORD;
+}
+
+unsigned char *put_figures(unsigned char *at, const struct figures *figures)
+{
+    uint64_t known = 0;
+    for (int place = 0; place < PLACE_COUNT; place++)
+        if (sum_at(place) >= 0 && figures->sums[sum_at(place)] != NOT_MEASURED)
+            known |= UINT64_C(1) << SUM_SHIFT(place);
+    for (int estimate = 0; estimate < ESTIMATE_COUNT; estimate++)
+        known |= (uint64_t)form_of(figures, estimate) << FORM_SHIFT(estimate);
+
+    at = put_varint(at, known);
+    at = put_varint(at, (uint64_t)figures->launches);
+    at = put_varint(at, (uint64_t)figures->measured_launches);
+    for (int place = 0; known >> SUM_SHIFT(place); place++)
+        if (known >> SUM_SHIFT(place) & 1)
+            at = put_varint(at, (uint64_t)figures->sums[sum_at(place)]);
+    for (int estimate = 0; estimate < ESTIMATE_COUNT; estimate++)
+        if ((known >> FORM_SHIFT(estimate) & 3) == FORM_WORD)
+            at = put_double(at, figures->seconds[estimate]);
+    return at;
+}
+
+uint64_t unpack_word(struct unpacking *bytes)
+{
+    uint64_t value = 0;
+    struct unpacking span = unpack_span(bytes, WORD_BYTES);
+    if (!span.failed)
+        memcpy(&value, span.at, WORD_BYTES);
+    return le64toh(value);
+}
+
+static double unpack_double(struct unpacking *bytes)
+{
+    uint64_t bits = unpack_word(bytes);
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+double unpack_real(struct unpacking *bytes)
+{
+    uint64_t first = unpack_varint(bytes);
+    return first & 1 ? unpack_double(bytes) : (double)(int64_t)(first >> 1);
+}
+
+bool unpack_figures(struct unpacking bytes, struct figures *figures)
+{
+    uint64_t known = unpack_varint(&bytes);
+    figures->launches = (int64_t)unpack_varint(&bytes);
+    figures->measured_launches = (int64_t)unpack_varint(&bytes);
+    for (int place = 0; place < PLACE_COUNT; place++)
+        if (sum_at(place) >= 0)
+            figures->sums[sum_at(place)] =
+                known >> SUM_SHIFT(place) & 1 ? (int64_t)unpack_varint(&bytes) : NOT_MEASURED;
+    figures->seconds[ESTIMATE_GPU] = NAN;
+    for (int estimate = 0; estimate < ESTIMATE_COUNT; estimate++) {
+        enum estimate_form form = known >> FORM_SHIFT(estimate) & 3;
+        figures->seconds[estimate] = form == FORM_WORD     ? unpack_double(&bytes)
+                                     : form == FORM_AS_GPU ? figures->seconds[ESTIMATE_GPU]
+                                     : form == FORM_ZERO   ? 0
+                                                           : NAN;
+    }
+    return !bytes.failed && bytes.left == 0;
+}

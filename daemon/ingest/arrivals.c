@@ -1,0 +1,78 @@
+#include "arrivals.h"
+
+#include <stdlib.h>
+
+#define ARRIVALS_SWEPT_AT_ONCE 256
+
+#define ARRIVAL_COLUMNS                                                                            \
+    "workload_id, run_id, host_id, gpu_id, model_id, method, rank, time_ns, received_ns, driver,"  \
+    " is_blocked, problem_code, problem_message, figures, breakdown, evidence, launches"
+
+void arrivals_add(struct database *writer, const struct arrival *arrival, bool is_urgent)
+{
+    const struct catalog_source *source = &arrival->source;
+    int64_t id = database_insert(
+        writer,
+        "INSERT INTO arrivals (" ARRIVAL_COLUMNS ")"
+        " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)",
+        VALUES(source->workload_id, arrival->run_id, source->host_id, source->gpu_id,
+               source->model_id, arrival->method, arrival->rank, arrival->time_ns,
+               arrival->received_ns, arrival->driver, arrival->is_blocked, arrival->problem.code,
+               arrival->problem.message, arrival->figures, arrival->kernel_lines, arrival->evidence,
+               arrival->launches));
+    database_change(writer, "INSERT INTO unfolded VALUES (?1, ?2, ?3, ?4, ?5)",
+                    VALUES(id, source->workload_id, arrival->run_id, source->host_id, is_urgent));
+}
+
+struct rows *arrivals_take(struct database *writer, int64_t id, struct arrival *arrival)
+{
+    if (!database_change(writer, "DELETE FROM unfolded WHERE id = ?1", VALUES(id)))
+        return NULL;
+    struct rows *row =
+        database_row(writer, "SELECT " ARRIVAL_COLUMNS " FROM arrivals WHERE id = ?1", VALUES(id));
+    if (!row)
+        return NULL;
+    *arrival = (struct arrival){
+        .source = {.workload_id = column_integer(row, 0),
+                   .host_id = column_integer(row, 2),
+                   .gpu_id = column_integer(row, 3),
+                   .model_id = column_integer(row, 4)},
+        .run_id = column_integer(row, 1),
+        .method = column_integer(row, 5),
+        .rank = column_integer(row, 6),
+        .time_ns = column_integer(row, 7),
+        .received_ns = column_integer(row, 8),
+        .driver = column_text(row, 9),
+        .is_blocked = column_integer(row, 10),
+        .problem = {column_text(row, 11), column_text(row, 12)},
+        .figures = column_bytes(row, 13),
+        .kernel_lines = column_bytes(row, 14),
+        .evidence = column_bytes(row, 15),
+        .launches = column_bytes(row, 16),
+    };
+    return row;
+}
+
+void arrivals_list(struct database *writer, const char *condition, const char *text,
+                   struct arrival_list *list)
+{
+    struct statement sql = {0};
+    statement_add(&sql, "SELECT id FROM unfolded WHERE ", NULL);
+    statement_add(&sql, condition, VALUES(text, text));
+    statement_add(&sql, " ORDER BY workload_id, run_id, host_id, id", NULL);
+    struct rows *rows = statement_run(writer, &sql);
+    list->count = 0;
+    while (
+        rows_next(rows) &&
+        database_require_memory(writer, ARRAY_RESERVE(list->ids, list->capacity, list->count + 1)))
+        list->ids[list->count++] = column_integer(rows, 0);
+}
+
+bool arrivals_sweep(struct database *writer)
+{
+    return database_change(
+        writer,
+        "DELETE FROM arrivals WHERE id < least((SELECT min(id) FROM arrivals) + ?1,"
+        " (SELECT min(id) FROM unfolded))",
+        VALUES(ARRIVALS_SWEPT_AT_ONCE));
+}

@@ -1,0 +1,207 @@
+/* The cache is keyed by 64 bits of a hash whose seed no sender knows. Each key has a set of a few
+ * slots, and a full set loses its oldest. */
+#include "catalog.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "hash.h"
+#include "kernel_name.h"
+#include "map.h"
+#include "work_gate.h"
+
+#define SET_COUNT (1 << 16) /* 20 MiB in all, touched as they are needed */
+#define SET_SLOTS 8
+
+union cached {
+    struct catalog_source source;
+    struct catalog_entry entry;
+};
+
+struct set {
+    uint64_t keys[SET_SLOTS]; /* 0 where free */
+    union cached values[SET_SLOTS];
+};
+
+struct catalog_cache {
+    uint64_t seed;
+    pthread_mutex_t mutex;
+    struct set sets[SET_COUNT];
+};
+
+struct catalog_cache *catalog_cache_create(void)
+{
+    struct catalog_cache *cache = calloc(1, sizeof *cache);
+    if (cache) {
+        cache->seed = hash_random();
+        pthread_mutex_init(&cache->mutex, NULL);
+    }
+    return cache;
+}
+
+void catalog_cache_destroy(struct catalog_cache *cache)
+{
+    if (cache)
+        pthread_mutex_destroy(&cache->mutex);
+    free(cache);
+}
+
+static const union cached *cache_find(const struct catalog_cache *cache, uint64_t key)
+{
+    const struct set *set = &cache->sets[(key >> 1) % SET_COUNT];
+    for (int slot = 0; slot < SET_SLOTS; slot++)
+        if (set->keys[slot] == key)
+            return &set->values[slot];
+    return NULL;
+}
+
+static void cache_add(struct catalog_cache *cache, uint64_t key, union cached value)
+{
+    struct set *set = &cache->sets[(key >> 1) % SET_COUNT];
+    if (cache_find(cache, key))
+        return;
+    memmove(set->keys + 1, set->keys, (SET_SLOTS - 1) * sizeof *set->keys);
+    memmove(set->values + 1, set->values, (SET_SLOTS - 1) * sizeof *set->values);
+    set->keys[0] = key;
+    set->values[0] = value;
+}
+
+/* A word at a time, as symbols make up half of a batch. */
+static uint64_t mix_text(uint64_t hash, const char *text)
+{
+    if (!text)
+        return hash_mix(hash ^ UINT64_MAX);
+    size_t left = strlen(text);
+    uint64_t word;
+    for (hash = hash_mix(hash ^ left); left >= sizeof word; left -= sizeof word) {
+        memcpy(&word, text, sizeof word);
+        hash = hash_mix(hash ^ word);
+        text += sizeof word;
+    }
+    word = 0;
+    memcpy(&word, text, left);
+    return hash_mix(hash ^ word);
+}
+
+static uint64_t key_of_entry(uint64_t scope, const struct batch_kernel *kernel)
+{
+    uint64_t hash = mix_text(hash_mix(scope ^ (uint64_t)kernel->shared_bytes), kernel->symbol);
+    for (int axis = 0; axis < 3; axis++)
+        hash =
+            hash_mix(hash_mix(hash ^ (uint64_t)kernel->grid[axis]) ^ (uint64_t)kernel->block[axis]);
+    return hash | 1;
+}
+
+struct resolution {
+    const struct batch *batch;
+    struct catalog_source *source;
+    struct catalog_entry *entries;
+    struct catalog_name *names; /* of the entries that are not in the cache */
+    uint64_t *keys;             /* of the entries and then the source; 0 once found in the cache */
+};
+
+static void make_keys(const struct catalog_cache *cache, struct resolution *resolution)
+{
+    const struct batch *batch = resolution->batch;
+    uint64_t scope = mix_text(mix_text(cache->seed, batch->run.workload), batch->source.gpu_model);
+    for (size_t i = 0; i < batch->kernel_count; i++)
+        resolution->keys[i] = key_of_entry(scope, &batch->kernels[i]);
+    resolution->keys[batch->kernel_count] =
+        mix_text(mix_text(hash_mix(scope), batch->source.host), batch->source.gpu_uuid) | 1;
+}
+
+/* Whether all was found. */
+static bool take_from_cache(struct catalog_cache *cache, struct resolution *resolution)
+{
+    size_t count = resolution->batch->kernel_count, found = 0;
+    pthread_mutex_lock(&cache->mutex);
+    for (size_t i = 0; i <= count; i++) {
+        const union cached *cached = cache_find(cache, resolution->keys[i]);
+        if (!cached)
+            continue;
+        if (i < count)
+            resolution->entries[i] = cached->entry;
+        else
+            *resolution->source = cached->source;
+        resolution->keys[i] = 0;
+        found++;
+    }
+    pthread_mutex_unlock(&cache->mutex);
+    return found > count;
+}
+
+/* Demangling may take long, so it is done on this thread and not in the writer's turn. */
+static bool find_names(struct store *store, struct resolution *resolution, struct failure *failure)
+{
+    const struct batch *batch = resolution->batch;
+    struct catalog_name *names = resolution->names;
+    bool *is_new = calloc(batch->kernel_count + 1, sizeof *is_new);
+    bool has_memory = names && is_new;
+    struct map new_keys = {0};
+    for (size_t i = 0; has_memory && i < batch->kernel_count; i++)
+        if (resolution->keys[i])
+            has_memory = (names[i].key = kernel_name_key(batch->kernels[i].symbol));
+    struct database *reader = store_begin_lookup(store);
+    for (size_t i = 0; has_memory && i < batch->kernel_count; i++)
+        if (names[i].key && !catalog_find_name(reader, names[i].key))
+            has_memory = map_add(&new_keys, MAP_TEXT(names[i].key), 1, &is_new[i]);
+    bool is_read = store_end_read(store, reader, failure) == STORE_OK;
+    for (size_t i = 0; is_read && has_memory && i < batch->kernel_count; i++)
+        if (is_new[i])
+            has_memory = (names[i].name = kernel_name_demangle(batch->kernels[i].symbol));
+    map_free(&new_keys);
+    free(is_new);
+    return is_read && (has_memory || FAIL(failure, "out of memory while storing a batch"));
+}
+
+static void add_the_rest(struct database *writer, void *context)
+{
+    struct resolution *resolution = context;
+    const struct batch *batch = resolution->batch;
+    if (resolution->keys[batch->kernel_count])
+        *resolution->source = catalog_add_source(writer, batch);
+    for (size_t i = 0; i < batch->kernel_count && !database_has_failed(writer); i++)
+        if (resolution->keys[i])
+            resolution->entries[i] = catalog_add_entry(writer, batch, resolution->source,
+                                                       &batch->kernels[i], &resolution->names[i]);
+}
+
+static void cache_the_rest(struct catalog_cache *cache, const struct resolution *resolution)
+{
+    size_t count = resolution->batch->kernel_count;
+    pthread_mutex_lock(&cache->mutex);
+    for (size_t i = 0; i <= count; i++)
+        if (resolution->keys[i])
+            cache_add(cache, resolution->keys[i],
+                      i < count ? (union cached){.entry = resolution->entries[i]}
+                                : (union cached){.source = *resolution->source});
+    pthread_mutex_unlock(&cache->mutex);
+}
+
+bool catalog_resolve(struct catalog_cache *cache, struct store *store, const struct batch *batch,
+                     struct catalog_source *source, struct catalog_entry *entries,
+                     struct failure *failure)
+{
+    struct resolution resolution = {batch, source, entries,
+                                    .keys = malloc((batch->kernel_count + 1) * sizeof(uint64_t))};
+    if (!resolution.keys)
+        return FAIL(failure, "out of memory while storing a batch");
+    make_keys(cache, &resolution);
+    bool is_resolved = take_from_cache(cache, &resolution);
+    if (!is_resolved) {
+        work_gate_leave();
+        resolution.names = calloc(batch->kernel_count + 1, sizeof *resolution.names);
+        is_resolved = find_names(store, &resolution, failure) &&
+                      store_write(store, add_the_rest, &resolution, failure) == STORE_OK;
+        if (is_resolved)
+            cache_the_rest(cache, &resolution);
+    }
+    for (size_t i = 0; resolution.names && i < batch->kernel_count; i++) {
+        free(resolution.names[i].key);
+        free(resolution.names[i].name);
+    }
+    free(resolution.names);
+    free(resolution.keys);
+    return is_resolved;
+}

@@ -1,0 +1,322 @@
+/* Urgent arrivals are folded as soon as they are stored. The rest wait for a round, which folds all
+ * that has arrived, run by run; one begins every few seconds. Sweeping, handing evidence over and
+ * settling are chores, which while there are rounds get only a small share of the writer. */
+#include "folding.h"
+
+#include <stdlib.h>
+
+#include "arrivals.h"
+#include "fold.h"
+#include "held_evidence.h"
+#include "rollups.h"
+#include "times.h"
+
+#define ROUND_NS (3500 * MILLISECOND_NS)
+#define SLICE_NS (10 * MILLISECOND_NS)
+#define MAX_SLICE_NS (200 * MILLISECOND_NS)
+#define BATCHES_AT_ONCE 32
+
+#define BUSY_REST_FACTOR 6 /* times the length of a slice of chores */
+#define IDLE_NS (500 * MILLISECOND_NS)
+#define LATE_BATCH_NS (5 * MINUTE_NS) /* an hour is settled this long after its end */
+#define READ_PATIENCE_NS (5 * SECOND_NS)
+
+/* The runs with the id `?`, and their workloads' latest runs of the baseline. */
+#define COMPARED_RUNS                                                                              \
+    "run_id IN (SELECT id FROM runs WHERE run = ? UNION SELECT id FROM (SELECT id"                 \
+    " FROM baseline_runs WHERE workload IN (SELECT workload FROM runs WHERE run = ?)"              \
+    " ORDER BY first_ns DESC LIMIT 16) AS latest)"
+
+/* Lives on the stack of the thread that waits. */
+struct wanted_run {
+    const char *id;
+    struct failure *failure;
+    enum store_status status;
+    bool is_served;
+    struct wanted_run *next;
+};
+
+/* A list of arrivals, folded in slices. A change may be run again, so it reads `next` and leaves
+ * `reached`. */
+struct pass {
+    struct store *store;
+    const char *condition, *run; /* as for arrivals_list; the first is NULL once they are listed */
+    bool holds_evidence;
+    int64_t slice_ns;
+    struct arrival_list list;
+    size_t next, reached;
+    struct fold_result result;
+};
+
+struct folding {
+    struct store *store;
+    worker_log *log;
+    struct worker worker;
+    _Atomic int64_t backlog;
+    atomic_bool is_busy;
+
+    /* The thread's own. */
+    bool is_failing; /* and has said so */
+    int64_t now_ns;
+    struct pass round;
+    bool has_more_chores;
+    int64_t chores_took_ns, damaged_in_chores;
+    int64_t round_due_ns, chores_due_ns; /* monotonic */
+
+    pthread_mutex_t mutex; /* for all below */
+    pthread_cond_t served;
+    int64_t urgent_count;                /* of arrivals so far */
+    int64_t awaited_count, served_count; /* reads wait until the second reaches the first */
+    struct wanted_run *wanted;
+};
+
+static bool is_over(const struct pass *pass)
+{
+    return !pass->condition && pass->next == pass->list.count;
+}
+
+static void fold_slice(struct database *writer, void *context)
+{
+    struct pass *pass = context;
+    struct fold_rules rules = {store_options_of(pass->store)->run_quota, pass->holds_evidence};
+    int64_t until_ns = time_monotonic_ns() + pass->slice_ns;
+    if (pass->condition)
+        arrivals_list(writer, pass->condition, pass->run, &pass->list);
+    pass->result = (struct fold_result){0};
+    for (pass->reached = pass->next; pass->reached < pass->list.count;) {
+        size_t left = pass->list.count - pass->reached;
+        size_t count = left < BATCHES_AT_ONCE ? left : BATCHES_AT_ONCE;
+        fold_arrivals(writer, &pass->list.ids[pass->reached], count, &rules, &pass->result);
+        arrivals_sweep(writer);
+        pass->reached += count;
+        if (time_monotonic_ns() >= until_ns)
+            return;
+    }
+    if (pass->run)
+        pass->result.damaged += held_evidence_release(writer, COMPARED_RUNS, pass->run);
+}
+
+static void count_damaged(struct folding *folding, int64_t count)
+{
+    store_count(folding->store, COUNTER_DAMAGED, count);
+    if (count > 0 && folding->log)
+        folding->log("a stored batch is damaged and was set aside; its run has the problem "
+                     "damaged_batch. Check the disk");
+}
+
+static enum store_status go_on(struct folding *folding, struct pass *pass, struct failure *failure)
+{
+    if (store_write(folding->store, fold_slice, pass, failure) != STORE_OK)
+        return STORE_FAILED;
+    pass->condition = NULL;
+    pass->next = pass->reached;
+    folding->backlog -= pass->result.batches;
+    store_count(folding->store, COUNTER_LAUNCHES_PAST_QUOTA, pass->result.launches_past_quota);
+    count_damaged(folding, pass->result.damaged);
+    return STORE_OK;
+}
+
+static enum store_status fold_whole(struct folding *folding, const char *condition, const char *run,
+                                    struct failure *failure)
+{
+    struct pass pass = {folding->store, condition, run, .slice_ns = MAX_SLICE_NS / 4};
+    enum store_status status = STORE_OK;
+    while (status == STORE_OK && !is_over(&pass))
+        status = go_on(folding, &pass, failure);
+    if (status == STORE_OK && run && pass.list.count > 0) /* its last slice may have run out */
+        status = go_on(folding, &pass, failure);
+    free(pass.list.ids);
+    return status;
+}
+
+/* Those who wait are let go after a failure too. */
+enum store_status folding_do_urgent(struct folding *folding, struct failure *failure)
+{
+    pthread_mutex_lock(&folding->mutex);
+    int64_t urgent_count = folding->urgent_count;
+    bool has_any = urgent_count > folding->served_count || folding->is_failing;
+    struct wanted_run *wanted = folding->wanted;
+    folding->wanted = NULL;
+    pthread_mutex_unlock(&folding->mutex);
+
+    enum store_status status =
+        has_any ? fold_whole(folding, "is_urgent = 1", NULL, failure) : STORE_OK;
+    for (struct wanted_run *each = wanted; each; each = each->next)
+        each->status = fold_whole(folding, COMPARED_RUNS, each->id, each->failure);
+
+    pthread_mutex_lock(&folding->mutex);
+    folding->served_count = urgent_count;
+    for (; wanted; wanted = wanted->next)
+        wanted->is_served = true;
+    pthread_cond_broadcast(&folding->served);
+    pthread_mutex_unlock(&folding->mutex);
+    return status;
+}
+
+/* A round that is late takes ever more of the writer, which slows ingest to what can be folded. */
+static enum store_status go_on_with_round(struct folding *folding, struct failure *failure)
+{
+    struct pass *round = &folding->round;
+    int64_t clock_ns = time_monotonic_ns();
+    bool begins = is_over(round) || round->condition;
+    if (begins && (clock_ns < folding->round_due_ns || folding->backlog <= 0))
+        return STORE_OK;
+    if (begins) {
+        round->condition = "is_urgent = 0";
+        round->next = 0;
+    }
+    int64_t late_ns = begins ? 0 : clock_ns - (folding->round_due_ns - ROUND_NS / 2);
+    int64_t slice_ns = SLICE_NS + (late_ns > 0 ? late_ns / 20 : 0);
+    round->slice_ns = slice_ns < MAX_SLICE_NS ? slice_ns : MAX_SLICE_NS;
+    enum store_status status = go_on(folding, round, failure);
+    if (status == STORE_OK && begins && round->list.count > 0)
+        folding->round_due_ns = clock_ns + ROUND_NS;
+    return status;
+}
+
+static void chores_slice(struct database *writer, void *context)
+{
+    struct folding *folding = context;
+    int64_t start_ns = time_monotonic_ns(), now_ns = folding->now_ns;
+    bool sweeps = true, releases = true, settles = true;
+    folding->damaged_in_chores = 0;
+    do {
+        sweeps = sweeps && arrivals_sweep(writer);
+        releases =
+            releases && held_evidence_release_due(writer, folding->is_busy ? now_ns : INT64_MAX,
+                                                  &folding->damaged_in_chores);
+        settles = settles && rollups_settle_before(writer, (now_ns - LATE_BATCH_NS) / HOUR_NS);
+        folding->has_more_chores = sweeps || releases || settles;
+        folding->chores_took_ns = time_monotonic_ns() - start_ns;
+    } while (folding->has_more_chores && folding->chores_took_ns < SLICE_NS);
+}
+
+static enum store_status do_chores(struct folding *folding, struct failure *failure)
+{
+    enum store_status status = store_write(folding->store, chores_slice, folding, failure);
+    count_damaged(folding, status == STORE_OK ? folding->damaged_in_chores : 0);
+    int64_t rest_ns = folding->chores_took_ns * (folding->is_busy ? BUSY_REST_FACTOR : 1);
+    bool goes_on = status == STORE_OK && folding->has_more_chores && rest_ns < IDLE_NS;
+    folding->chores_due_ns = time_monotonic_ns() + (goes_on ? rest_ns : IDLE_NS);
+    return status;
+}
+
+static int64_t take_turn(void *context)
+{
+    struct folding *folding = context;
+    struct failure failure;
+    folding->now_ns = time_now_ns();
+    bool has_failed = folding_do_urgent(folding, &failure) != STORE_OK;
+    has_failed |= go_on_with_round(folding, &failure) != STORE_OK;
+    int64_t clock_ns = time_monotonic_ns(), due_ns = folding->round_due_ns;
+    folding->is_busy = !is_over(&folding->round) || clock_ns < due_ns + IDLE_NS;
+    has_failed |= clock_ns >= folding->chores_due_ns && do_chores(folding, &failure) != STORE_OK;
+    if (has_failed && !folding->is_failing) {
+        failure_set(&failure, "cannot add batches up, and will keep trying: %s", failure.message);
+        folding->log(failure.message);
+    }
+    folding->is_failing = has_failed;
+    if (has_failed || !is_over(&folding->round))
+        return has_failed ? IDLE_NS : 0;
+    if (due_ns < clock_ns || due_ns > folding->chores_due_ns)
+        due_ns = folding->chores_due_ns;
+    return due_ns - time_monotonic_ns();
+}
+
+enum store_status folding_do_all(struct folding *folding, int64_t now_ns, struct failure *failure)
+{
+    enum store_status status = fold_whole(folding, "is_urgent >= 0", NULL, failure);
+    folding->now_ns = now_ns;
+    for (folding->has_more_chores = true; status == STORE_OK && folding->has_more_chores;)
+        status = do_chores(folding, failure);
+    return status;
+}
+
+struct folding *folding_create(struct store *store, struct failure *failure)
+{
+    int64_t backlog;
+    if (store_read_integer(store, "SELECT count(*) FROM unfolded", &backlog, failure) != STORE_OK)
+        return NULL;
+    struct folding *folding = malloc(sizeof *folding);
+    if (!folding) {
+        failure_set(failure, "out of memory");
+        return NULL;
+    }
+    /* Urgent arrivals may be left from before. */
+    *folding = (struct folding){.store = store,
+                                .backlog = backlog,
+                                .round = {.store = store, .holds_evidence = true},
+                                .mutex = PTHREAD_MUTEX_INITIALIZER,
+                                .served = PTHREAD_COND_INITIALIZER,
+                                .urgent_count = 1,
+                                .awaited_count = 1};
+    return folding;
+}
+
+bool folding_start(struct folding *folding, worker_log *log, struct failure *failure)
+{
+    folding->log = log;
+    return worker_start(&folding->worker, take_turn, folding, failure);
+}
+
+void folding_destroy(struct folding *folding)
+{
+    if (!folding)
+        return;
+    worker_stop(&folding->worker);
+    free(folding->round.list.ids);
+    free(folding);
+}
+
+void folding_note_arrival(struct folding *folding, enum urgency urgency)
+{
+    folding->backlog++;
+    if (urgency == URGENCY_NONE)
+        return;
+    pthread_mutex_lock(&folding->mutex);
+    folding->urgent_count++;
+    if (urgency == URGENCY_AWAITED)
+        folding->awaited_count = folding->urgent_count;
+    pthread_mutex_unlock(&folding->mutex);
+    worker_wake(&folding->worker);
+}
+
+void folding_await(struct folding *folding)
+{
+    int64_t until_ns = time_now_ns() + READ_PATIENCE_NS;
+    struct timespec until = {until_ns / SECOND_NS, until_ns % SECOND_NS};
+    pthread_mutex_lock(&folding->mutex);
+    int64_t awaited_count = folding->worker.is_running ? folding->awaited_count : 0;
+    while (folding->served_count < awaited_count &&
+           pthread_cond_timedwait(&folding->served, &folding->mutex, &until) == 0)
+        continue;
+    pthread_mutex_unlock(&folding->mutex);
+}
+
+enum store_status folding_await_run(struct folding *folding, const char *id,
+                                    struct failure *failure)
+{
+    int64_t has_any;
+    enum store_status status =
+        store_read_integer(folding->store, FOLDING_HAS_WORK, &has_any, failure);
+    if (status != STORE_OK || !has_any || !folding->worker.is_running)
+        return status;
+    pthread_mutex_lock(&folding->mutex);
+    struct wanted_run wanted = {.id = id, .failure = failure, .next = folding->wanted};
+    folding->wanted = &wanted;
+    worker_wake(&folding->worker);
+    while (!wanted.is_served)
+        pthread_cond_wait(&folding->served, &folding->mutex);
+    pthread_mutex_unlock(&folding->mutex);
+    return wanted.status;
+}
+
+int64_t folding_backlog(const struct folding *folding)
+{
+    return folding->backlog;
+}
+
+bool folding_is_busy(const struct folding *folding)
+{
+    return folding->is_busy;
+}

@@ -1,0 +1,229 @@
+/* Stores a batch: its id, its run and an arrival, in one transaction. Adding up and compressing
+ * come first, outside the writer's turn. */
+#include "ingest.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "arrivals.h"
+#include "batch_ids.h"
+#include "held_evidence.h"
+#include "launch_packing.h"
+#include "run_details.h"
+#include "runs.h"
+#include "tally.h"
+#include "times.h"
+#include "work_gate.h"
+
+#define MAX_DAYS_AHEAD 7
+#define BACKLOG_LIMIT 100000 /* past this, batches are refused until the fold catches up */
+
+/* A batch that is folded alone writes several times as many pages, so only so many are urgent: of
+ * all batches and, besides, of young runs, which may be tests that someone waits for. */
+#define PROMPT_GAP_NS (SECOND_NS / 10)
+#define YOUNG_GAP_NS (SECOND_NS / 100)
+
+struct storing {
+    struct ingest *ingest;
+    const struct batch *batch;
+    const char *team;
+    struct catalog_entry *entries; /* one for each of the batch's kernels */
+    struct buffer kernel_lines, evidence, launches;
+    unsigned char figures[MAX_FIGURES_BYTES];
+    struct arrival arrival;
+    enum urgency urgency;
+    bool is_duplicate;
+};
+
+/* True while calls come at least `gap_ns` apart, or within a burst of `burst` beyond that. */
+static bool is_within_rate(struct ingest *ingest, struct rate_debt *debt, int64_t gap_ns,
+                           int64_t burst, int64_t now_ns)
+{
+    pthread_mutex_lock(&ingest->mutex);
+    /* Requests overtake each other by moments, and a clock may be set back by more. */
+    int64_t passed_ns = now_ns - debt->time_ns;
+    if (passed_ns > 0 || passed_ns < -MINUTE_NS)
+        debt->time_ns = now_ns;
+    if (passed_ns > 0)
+        debt->ns = passed_ns < debt->ns ? debt->ns - passed_ns : 0;
+    bool is_within = debt->ns < burst * gap_ns;
+    /* Debt beyond the burst keeps a steady flood from getting a turn now and then. */
+    if (debt->ns < burst * gap_ns + SECOND_NS)
+        debt->ns += gap_ns;
+    pthread_mutex_unlock(&ingest->mutex);
+    return is_within;
+}
+
+/* These say nothing of whether the next window can be measured. */
+static bool is_passing(const struct batch_problem *problem)
+{
+    static const char *const codes[] = {"bad_setting", "ended_early", "spool_full", "window_lost"};
+    for (size_t i = 0; i < COUNT_OF(codes); i++)
+        if (strcmp(problem->code, codes[i]) == 0)
+            return true;
+    return false;
+}
+
+/* The one that speaks for the batch's GPU. */
+static void choose_problem(struct arrival *arrival, const struct batch *batch, bool is_measured)
+{
+    for (size_t i = batch->problem_count; i-- > 0;) {
+        bool lasts = !is_passing(&batch->problems[i]);
+        if (lasts || !arrival->problem.code || is_passing(&arrival->problem))
+            arrival->problem = batch->problems[i];
+        arrival->is_blocked |= lasts && !is_measured;
+    }
+}
+
+static bool pack_tally(struct storing *storing)
+{
+    const struct batch *batch = storing->batch;
+    struct arrival *arrival = &storing->arrival;
+    struct tally tally;
+    struct kernel_lines lines = {0};
+    bool is_tallied = tally_batch(&tally, batch);
+    for (size_t i = 0; is_tallied && i < tally.line_count; i++) {
+        const struct tally_line *line = &tally.lines[i];
+        const struct catalog_entry *entry = &storing->entries[line->entry];
+        kernel_lines_add(
+            &lines,
+            &(struct kernel_line){entry->kernel, entry->shape_id, {batch->time_ns, line->figures}});
+        held_evidence_pack(&storing->evidence,
+                           &(struct kernel_evidence){entry->kernel.id, line->evidence});
+    }
+    kernel_lines_sort(&lines);
+    kernel_lines_pack(&storing->kernel_lines, &lines);
+    arrival->kernel_lines = unpacking_of(&storing->kernel_lines);
+    arrival->evidence = unpacking_of(&storing->evidence);
+    arrival->figures.at = storing->figures;
+    arrival->figures.left =
+        (size_t)(put_figures(storing->figures, &tally.total) - storing->figures);
+    choose_problem(arrival, batch, tally.total.measured_launches > 0);
+    free(lines.items);
+    tally_free(&tally);
+    return is_tallied && !lines.lacks_memory && !storing->kernel_lines.failed &&
+           !storing->evidence.failed;
+}
+
+static bool pack_rows(struct storing *storing)
+{
+    const struct batch *batch = storing->batch;
+    if (batch->launch_count == 0)
+        return true;
+    pack_varint(&storing->launches, batch->kernel_count);
+    for (size_t i = 0; i < batch->kernel_count; i++) {
+        pack_varint(&storing->launches, (uint64_t)storing->entries[i].kernel.number);
+        pack_varint(&storing->launches, (uint64_t)storing->entries[i].shape_id);
+    }
+    pack_launches(&storing->launches, batch);
+    storing->arrival.launches = unpacking_of(&storing->launches);
+    return !storing->launches.failed;
+}
+
+static bool prepare(struct storing *storing, struct failure *failure)
+{
+    struct ingest *ingest = storing->ingest;
+    storing->entries = calloc(storing->batch->kernel_count + 1, sizeof *storing->entries);
+    if (storing->entries && !catalog_resolve(ingest->catalog, ingest->store, storing->batch,
+                                             &storing->arrival.source, storing->entries, failure))
+        return false;
+    work_gate_enter();
+    bool is_packed = storing->entries && pack_tally(storing) && pack_rows(storing);
+    work_gate_leave();
+    return is_packed || FAIL(failure, "out of memory while storing a batch");
+}
+
+static void add_batch(struct database *writer, void *context)
+{
+    struct storing *storing = context;
+    struct ingest *ingest = storing->ingest;
+    struct arrival *arrival = &storing->arrival;
+    struct batch_id_place place = batch_ids_find(writer, storing->batch->id);
+    storing->is_duplicate = place.is_known;
+    if (storing->is_duplicate)
+        return;
+    struct stored_run run = runs_add_batch(writer, storing->batch, storing->team,
+                                           arrival->source.workload_id, arrival->received_ns);
+    arrival->run_id = run.id;
+    batch_ids_add(writer, &place, run.id);
+    run_details_add(writer, storing->batch, run.id, storing->entries);
+    if (storing->urgency == URGENCY_NONE && arrival->received_ns - run.created_ns < YOUNG_RUN_NS &&
+        is_within_rate(ingest, &ingest->young_debt, YOUNG_GAP_NS,
+                       store_options_of(ingest->store)->young_burst, arrival->received_ns))
+        storing->urgency = URGENCY_FIRST;
+    arrivals_add(writer, arrival, storing->urgency != URGENCY_NONE);
+}
+
+enum store_status ingest_batch(struct ingest *ingest, const struct batch *batch, const char *team,
+                               int64_t now_ns, bool *is_duplicate, struct failure *failure)
+{
+    struct store *store = ingest->store;
+    /* Such a run would stay the latest, and so decide every verdict, until its day came. */
+    if (batch->time_ns - now_ns > MAX_DAYS_AHEAD * DAY_NS) {
+        char time[TIME_TEXT_BYTES];
+        time_format(batch->time_ns, time);
+        failure_set(failure, "line 1: time %s is more than %d days in the future; check the clocks",
+                    time, MAX_DAYS_AHEAD);
+        return STORE_IMPOSSIBLE;
+    }
+    if (folding_backlog(ingest->folding) >= BACKLOG_LIMIT) {
+        failure_set(failure, "the daemon is overloaded: %d batches wait to be added up",
+                    BACKLOG_LIMIT);
+        return STORE_FAILED;
+    }
+    bool is_prompt = is_within_rate(ingest, &ingest->prompt_debt, PROMPT_GAP_NS,
+                                    store_options_of(store)->prompt_burst, now_ns);
+    struct storing storing = {.ingest = ingest,
+                              .batch = batch,
+                              .team = team,
+                              .arrival = {.method = batch->method,
+                                          .rank = batch->source.rank,
+                                          .time_ns = batch->time_ns,
+                                          .received_ns = now_ns,
+                                          .driver = batch->source.driver},
+                              .urgency = is_prompt ? URGENCY_AWAITED : URGENCY_NONE};
+    enum store_status status = prepare(&storing, failure)
+                                   ? store_write(store, add_batch, &storing, failure)
+                                   : STORE_FAILED;
+    *is_duplicate = storing.is_duplicate;
+    if (status == STORE_OK)
+        store_count(store, *is_duplicate ? COUNTER_DUPLICATES : COUNTER_BATCHES, 1);
+    if (status == STORE_OK && !*is_duplicate) {
+        store_count(store, COUNTER_LAUNCHES, (int64_t)batch->launch_count);
+        folding_note_arrival(ingest->folding, storing.urgency);
+    }
+    buffer_free(&storing.kernel_lines);
+    buffer_free(&storing.evidence);
+    buffer_free(&storing.launches);
+    free(storing.entries);
+    return status;
+}
+
+static void add_heartbeat(struct database *writer, void *context)
+{
+    const struct heartbeat *beat = context;
+    database_change(writer,
+                    "INSERT INTO hosts (host, heartbeat_ns, waiting, dropped, version)"
+                    " VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (host) DO UPDATE"
+                    " SET heartbeat_ns = ?2, waiting = ?3, dropped = ?4, version = ?5",
+                    VALUES(beat->host, beat->time_ns, beat->waiting, beat->dropped, beat->version));
+}
+
+enum store_status ingest_heartbeat(struct ingest *ingest, struct heartbeat heartbeat,
+                                   struct failure *failure)
+{
+    return store_write(ingest->store, add_heartbeat, &heartbeat, failure);
+}
+
+bool ingest_open(struct ingest *ingest, struct store *store, struct failure *failure)
+{
+    *ingest = (struct ingest){store, folding_create(store, failure), catalog_cache_create(),
+                              .mutex = PTHREAD_MUTEX_INITIALIZER};
+    return ingest->folding && (ingest->catalog || FAIL(failure, "out of memory"));
+}
+
+void ingest_close(struct ingest *ingest)
+{
+    folding_destroy(ingest->folding);
+    catalog_cache_destroy(ingest->catalog);
+}

@@ -1,0 +1,27 @@
+/* What a run's batches say of the run itself. */
+#ifndef BANKWATCH_RUNS_H
+#define BANKWATCH_RUNS_H
+
+#include "database.h"
+#include "times.h"
+
+#define RUN_MAX_ATTACHMENTS 8 /* modes that one run keeps */
+#define YOUNG_RUN_NS MINUTE_NS
+
+struct stored_run {
+    int64_t id;
+    int64_t created_ns;
+};
+
+/* Finds or adds the batch's run, with its labels, problems and attachment. Leaves the run's
+ * `last_ns` to the fold. */
+struct stored_run runs_add_batch(struct database *writer, const struct batch *batch,
+                                 const char *team, int64_t workload_id, int64_t now_ns);
+
+/* Has all of the run's kernels judged again. */
+void runs_note_change(struct database *writer, int64_t run_id);
+
+/* Adds a row to `damaged`, and gives its run a problem that says so. */
+void runs_keep_damaged(struct database *writer, const struct sql_value *row);
+
+#endif

@@ -1,0 +1,214 @@
+#include "query_fleet.h"
+
+#include <string.h>
+
+#include "selection.h"
+#include "times.h"
+
+const char *const fleet_status_names[FLEET_STATUS_COUNT] = {
+    [FLEET_MEASURING] = "measuring",
+    [FLEET_IDLE] = "idle",
+    [FLEET_SILENT] = "silent",
+    [FLEET_UNMEASURABLE] = "unmeasurable",
+};
+
+struct fleet_query {
+    struct selection selection;
+    struct list *list;
+    int64_t recent_ns; /* earlier times are no sign of life, nor is NOT_MEASURED */
+};
+
+static void open_query(struct fleet_query *query, struct view *view, struct list *list)
+{
+    int64_t recent_ns = view->now_ns - store_options_of(view->store)->silence_ns;
+    query->list = list;
+    query->recent_ns = recent_ns > 0 ? recent_ns : 0;
+    selection_open(&query->selection, view, &list->filter);
+}
+
+/* `heard_ns` is the latest batch or heartbeat of the GPU's host. */
+static enum fleet_status gpu_status(const struct fleet_query *query, int64_t last_ns,
+                                    bool is_blocked, int64_t heard_ns)
+{
+    if (last_ns < query->recent_ns && heard_ns < query->recent_ns)
+        return FLEET_SILENT;
+    if (is_blocked)
+        return FLEET_UNMEASURABLE;
+    return last_ns < query->recent_ns ? FLEET_IDLE : FLEET_MEASURING;
+}
+
+static bool wants_status(const struct list *list, enum fleet_status status)
+{
+    const char *wanted = list->filter.texts[FILTER_STATUS];
+    return !wanted || strcmp(wanted, fleet_status_names[status]) == 0;
+}
+
+#define GPU_COLUMNS                                                                                \
+    "gpus.id, gpu_uuid, gpu_model, gpus.last_ns, is_blocked,"                                      \
+    " greatest(hosts.last_ns, heartbeat_ns), problem_code, problem_message"
+
+/* Visits the GPU in a row of GPU_COLUMNS, with what its batch at `total->last_ns` says. */
+static void visit_gpu(struct fleet_query *query, struct rows *row, enum fleet_status status,
+                      const struct total *total, gpu_visitor *visit)
+{
+    int64_t id = column_integer(row, 0);
+    struct statement sql = {0};
+    statement_add(&sql,
+                  "SELECT (SELECT host FROM hosts WHERE id = r.host_id),"
+                  " (SELECT driver FROM drivers WHERE id = r.driver_id), run, workload, rank"
+                  " FROM gpu_hours AS r CROSS JOIN runs"
+                  " WHERE runs.id = +r.run_id AND gpu_id = ? AND hour = ? AND r.last_ns = ?",
+                  VALUES(id, total->last_ns / HOUR_NS, total->last_ns));
+    selection_filter_runs(&query->selection, &sql);
+    selection_filter_sources(&query->selection, &sql);
+    struct rows *latest = statement_run(query->selection.reader, &sql);
+    bool is_known = rows_next(latest); /* while its run is being removed, there is none */
+    struct gpu_item gpu = {
+        .uuid = column_text(row, 1),
+        .model = column_text(row, 2),
+        .host = is_known ? column_text(latest, 0) : NULL,
+        .driver = is_known ? column_text(latest, 1) : NULL,
+        .run = is_known ? column_text(latest, 2) : NULL,
+        .workload = is_known ? column_text(latest, 3) : NULL,
+        .rank = is_known ? column_count(latest, 4) : NOT_MEASURED,
+        .status = status,
+        .problem = {column_text(row, 6), column_text(row, 7)},
+        .total = *total,
+    };
+    if (list_take(query->list, PLACE(id)))
+        visit(query->list->context, &gpu);
+}
+
+#define SILENT_HOSTS "(SELECT id FROM hosts WHERE greatest(last_ns, heartbeat_ns) < ?)"
+#define AMONG(condition) " AND +gpus.id IN (SELECT id FROM gpus WHERE " condition ")"
+
+/* Reading 30,000 GPUs in the order of their UUIDs is slow, and in the table's own it is quick. So
+ * those that may have a rare status are picked out first. */
+static void select_all_gpus(const struct fleet_query *query, struct statement *sql)
+{
+    const struct list *list = query->list;
+    statement_add(sql,
+                  "SELECT " GPU_COLUMNS " FROM gpus CROSS JOIN hosts WHERE gpus.last_ns / ? >= ?",
+                  VALUES(HOUR_NS, query->selection.first_hour));
+    if (list->filter.texts[FILTER_GPU_MODEL])
+        statement_add(sql, " AND gpu_model = ?", VALUES(list->filter.texts[FILTER_GPU_MODEL]));
+    statement_add(sql,
+                  wants_status(list, FLEET_MEASURING)      ? ""
+                  : wants_status(list, FLEET_UNMEASURABLE) ? AMONG("is_blocked = 1")
+                  : wants_status(list, FLEET_SILENT)
+                      ? AMONG("host_id IN " SILENT_HOSTS)
+                      : AMONG("last_ns < ? AND host_id NOT IN " SILENT_HOSTS),
+                  VALUES(query->recent_ns, query->recent_ns));
+}
+
+/* A GPU's rollups do not know its runs or hosts, so such filters add up the runs' own hours. */
+static void select_gpus_of_runs(const struct selection *selection, struct statement *sql)
+{
+    statement_add(
+        sql,
+        "SELECT " GPU_COLUMNS ", sums.* FROM (SELECT +gpu_id AS gpu_id,"
+        " max(r.last_ns) AS latest_ns, {sum_figure(r.@) AS @} FROM runs CROSS JOIN gpu_hours AS r"
+        " WHERE r.run_id = runs.id AND hour >= ? AND hour < ?",
+        VALUES(selection->first_hour, selection->end_hour));
+    selection_filter_runs(selection, sql);
+    selection_filter_sources(selection, sql);
+    statement_add(
+        sql, " GROUP BY 1) AS sums CROSS JOIN gpus CROSS JOIN hosts WHERE gpus.id = gpu_id", NULL);
+}
+
+void query_gpus(struct view *view, struct list *list, gpu_visitor *visit)
+{
+    struct fleet_query query;
+    open_query(&query, view, list);
+    const struct selection *selection = &query.selection;
+    bool is_of_runs = selection->is_by_run || selection->workload_id != ANY;
+    if (selection->is_empty)
+        return;
+    struct statement sql = {0};
+    if (is_of_runs)
+        select_gpus_of_runs(selection, &sql);
+    else
+        select_all_gpus(&query, &sql);
+    if (list->after.is_set)
+        statement_add(&sql,
+                      " AND (gpu_uuid, known_by_host, gpu_model) >"
+                      " (SELECT gpu_uuid, known_by_host, gpu_model FROM gpus WHERE id = ?)",
+                      VALUES(list->after.keys[0]));
+    statement_add(&sql, " AND hosts.id = gpus.host_id ORDER BY gpu_uuid, known_by_host, gpu_model",
+                  NULL);
+    struct rows *gpus = statement_run(view->reader, &sql);
+    while (!list->next.is_set && rows_next(gpus)) {
+        enum fleet_status status = gpu_status(&query, column_count(gpus, 3),
+                                              column_integer(gpus, 4), column_count(gpus, 5));
+        if (!wants_status(list, status))
+            continue;
+        struct total total = is_of_runs
+                                 ? column_total(gpus, 9)
+                                 : selection_total_of(selection, OF_GPU, column_integer(gpus, 0));
+        if (total.last_ns != NOT_MEASURED)
+            visit_gpu(&query, gpus, status, &total, visit);
+    }
+}
+
+static void find_status(const struct fleet_query *query, int64_t host_id, struct host_item *host)
+{
+    int64_t heard_ns =
+        host->last_ns > host->heartbeat.time_ns ? host->last_ns : host->heartbeat.time_ns;
+    struct rows *gpus =
+        database_query(query->selection.reader,
+                       "SELECT last_ns, is_blocked FROM gpus WHERE host_id = ?1", VALUES(host_id));
+    while (rows_next(gpus))
+        host->gpu_counts[gpu_status(query, column_count(gpus, 0), column_integer(gpus, 1),
+                                    heard_ns)]++;
+    host->status = heard_ns < query->recent_ns                ? FLEET_SILENT
+                   : host->gpu_counts[FLEET_MEASURING] > 0    ? FLEET_MEASURING
+                   : host->gpu_counts[FLEET_UNMEASURABLE] > 0 ? FLEET_UNMEASURABLE
+                                                              : FLEET_IDLE;
+}
+
+/* A host's own rollups count every team's runs. */
+static struct figures figures_of_host(struct selection selection, int64_t id)
+{
+    bool is_by_run = selection.view->scope.team;
+    selection.host_id = is_by_run ? id : ANY;
+    selection.coarsest = is_by_run ? LEVEL_HOUR : LEVEL_ALL;
+    return (is_by_run ? selection_total(&selection) : selection_total_of(&selection, OF_HOST, id))
+        .figures;
+}
+
+/* A host without runs goes once its heartbeat is as old as history gets. */
+void query_hosts(struct view *view, struct list *list, host_visitor *visit)
+{
+    struct fleet_query query;
+    open_query(&query, view, list);
+    struct statement sql = {0};
+    statement_add(
+        &sql,
+        "SELECT id, host, last_ns, heartbeat_ns, waiting, dropped, version FROM hosts"
+        " WHERE host > coalesce((SELECT host FROM hosts WHERE id = ?), '')"
+        " AND (last_ns >= 0 OR heartbeat_ns >= greatest(?, 0))",
+        VALUES(list->after.keys[0], view->now_ns - store_options_of(view->store)->history_life_ns));
+    if (query.selection.host_id != ANY)
+        statement_add(&sql, " AND id = ?", VALUES(query.selection.host_id));
+    if (view->scope.team)
+        statement_add(&sql,
+                      " AND id IN (SELECT host_id FROM runs JOIN gpu_hours ON run_id = runs.id"
+                      " WHERE team = ?)",
+                      VALUES(view->scope.team));
+    statement_add(&sql, " ORDER BY host", NULL);
+    struct rows *hosts = statement_run(view->reader, &sql);
+    while (!list->next.is_set && rows_next(hosts)) {
+        int64_t id = column_integer(hosts, 0);
+        struct host_item host = {
+            .last_ns = column_count(hosts, 2),
+            .heartbeat = {column_text(hosts, 1), column_text(hosts, 6), column_count(hosts, 4),
+                          column_count(hosts, 5), column_count(hosts, 3)},
+        };
+        find_status(&query, id, &host);
+        if (!wants_status(list, host.status) || !list_take(list, PLACE(id)))
+            continue;
+        host.figures = figures_of_host(query.selection, id);
+        if (host.heartbeat.host)
+            visit(list->context, &host);
+    }
+}

@@ -1,0 +1,43 @@
+/* Hosts and GPUs, and what they are doing now. */
+#ifndef BANKWATCH_QUERY_FLEET_H
+#define BANKWATCH_QUERY_FLEET_H
+
+#include "view.h"
+
+/* Always of the present, whatever the filter. docs/api.md has the rule. */
+enum fleet_status {
+    FLEET_MEASURING,
+    FLEET_IDLE,
+    FLEET_SILENT,
+    FLEET_UNMEASURABLE,
+    FLEET_STATUS_COUNT
+};
+extern const char *const fleet_status_names[FLEET_STATUS_COUNT];
+
+struct gpu_item {
+    const char *uuid, *model;
+    const char *host, *driver, *run, *workload; /* of its latest batch that the filter matches */
+    int64_t rank;                               /* likewise */
+    enum fleet_status status;
+    struct batch_problem problem; /* of its latest batch of all; the code is NULL for none */
+    struct total total;
+};
+
+struct host_item {
+    struct heartbeat heartbeat; /* its name, and its latest; time_ns is NOT_MEASURED for none */
+    enum fleet_status status;
+    int64_t last_ns; /* its latest batch, or NOT_MEASURED */
+    int64_t gpu_counts[FLEET_STATUS_COUNT];
+    struct figures figures;
+};
+
+typedef void gpu_visitor(void *context, const struct gpu_item *gpu);
+typedef void host_visitor(void *context, const struct host_item *host);
+
+/* By UUID. */
+void query_gpus(struct view *view, struct list *list, gpu_visitor *visit);
+
+/* By name. The filter's times restrict the figures but leave no host out. */
+void query_hosts(struct view *view, struct list *list, host_visitor *visit);
+
+#endif

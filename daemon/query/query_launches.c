@@ -1,0 +1,186 @@
+/* Single launches, the one query that unpacks batches. It opens only those of the kernel's runs
+ * whose entries name the kernel, and stops when the page is full. */
+#include "query_launches.h"
+
+#include <stdlib.h>
+
+#include "launch_log.h"
+#include "launch_packing.h"
+#include "selection.h"
+#include "times.h"
+
+#define DAMAGED "stored launches are damaged, or do not fit in memory"
+
+enum place_key {
+    KEY_RUN_NS,
+    KEY_RUN_ID,
+    KEY_BATCH_NS,
+    KEY_BATCH_ID,
+    KEY_ROW,
+};
+
+struct search {
+    struct database *reader;
+    struct selection selection;
+    int64_t kernel_number;
+    struct buffer bytes; /* of the batch at hand */
+    struct list *list;
+    launch_visitor *visit;
+    struct cursor place;
+    int64_t *shape_ids; /* for each entry of the batch at hand; 0 if it is another kernel's */
+    size_t entry_count, entry_capacity;
+};
+
+/* Returns whether the kernel is among them. */
+static bool read_entries(struct search *search, struct unpacking *bytes)
+{
+    search->entry_count = unpack_varint(bytes);
+    if (search->entry_count > BATCH_MAX_KERNELS ||
+        !ARRAY_RESERVE(search->shape_ids, search->entry_capacity, search->entry_count)) {
+        database_fail(search->reader, DAMAGED);
+        return false;
+    }
+    bool has_kernel = false;
+    for (size_t i = 0; i < search->entry_count; i++) {
+        bool is_kernel = (int64_t)unpack_varint(bytes) == search->kernel_number;
+        int64_t shape_id = (int64_t)unpack_varint(bytes);
+        search->shape_ids[i] = is_kernel ? shape_id : 0;
+        has_kernel |= is_kernel;
+    }
+    return has_kernel;
+}
+
+static void visit_launch(struct search *search, struct rows *batch, const struct batch_launch *row,
+                         int64_t shape_id)
+{
+    struct launch_item launch = {
+        .time_ns = column_integer(batch, 1),
+        .run = search->place.run,
+        .method = batch_method_names[(unsigned)column_integer(batch, 3) % METHOD_COUNT],
+        .host = column_text(batch, 4),
+        .gpu_uuid = column_text(batch, 5),
+        .rank = column_count(batch, 2),
+        .row = row,
+    };
+    if (query_shape(search->selection.view, shape_id, &launch.shape))
+        search->visit(search->list->context, &launch);
+}
+
+static void search_batch(struct search *search, struct rows *batch)
+{
+    launch_log_read(search->reader, column_integer(batch, 0), column_integer(batch, 6),
+                    &search->bytes);
+    struct unpacking bytes = unpacking_of(&search->bytes);
+    if (database_has_failed(search->reader) || !read_entries(search, &bytes))
+        return;
+    size_t count = 0;
+    struct batch_launch *rows = unpack_launches(bytes.at, bytes.left, search->entry_count, &count);
+    if (!rows) {
+        database_fail(search->reader, DAMAGED);
+        return;
+    }
+
+    struct list *list = search->list;
+    int64_t *keys = search->place.keys;
+    keys[KEY_BATCH_ID] = column_integer(batch, 0);
+    keys[KEY_BATCH_NS] = column_integer(batch, 1);
+    bool resumes = list->after.is_set && list->after.keys[KEY_BATCH_ID] == keys[KEY_BATCH_ID];
+    for (size_t i = 0; i < count && !list->next.is_set; i++) {
+        int64_t shape_id = search->shape_ids[rows[i].cells[COLUMN_KERNEL]];
+        keys[KEY_ROW] = (int64_t)i;
+        if (shape_id == 0 || (resumes && keys[KEY_ROW] <= list->after.keys[KEY_ROW]))
+            continue;
+        if (list_take(list, search->place))
+            visit_launch(search, batch, &rows[i], shape_id);
+    }
+    free(rows);
+}
+
+static void search_run(struct search *search)
+{
+    const struct cursor *after = &search->list->after;
+    int64_t run_id = search->place.keys[KEY_RUN_ID];
+    bool resumes = after->is_set && after->keys[KEY_RUN_ID] == run_id;
+    const struct filter *filter = &search->list->filter;
+    struct statement sql = {0};
+    statement_add(
+        &sql,
+        "SELECT position, time_ns, rank, method, (SELECT host FROM hosts WHERE id = host_id),"
+        " (SELECT gpu_uuid FROM gpus WHERE id = gpu_id), length FROM launches AS r"
+        " WHERE run_id = ? AND time_ns >= greatest(?, ?) AND time_ns < ?",
+        VALUES(run_id, filter->since_ns, resumes ? after->keys[KEY_BATCH_NS] : 0,
+               filter->until_ns));
+    if (resumes)
+        statement_add(&sql, " AND (time_ns > ? OR position >= ?)",
+                      VALUES(after->keys[KEY_BATCH_NS], after->keys[KEY_BATCH_ID]));
+    struct selection sources = search->selection;
+    sources.model_id = sources.driver_id = ANY; /* which a batch's row lacks */
+    selection_filter_sources(&sources, &sql);
+    if (search->selection.driver_id != ANY)
+        statement_add(&sql,
+                      " AND EXISTS (SELECT 1 FROM gpu_hours WHERE run_id = r.run_id"
+                      " AND hour = r.time_ns / ? AND gpu_id = r.gpu_id AND driver_id = ?)",
+                      VALUES(HOUR_NS, search->selection.driver_id));
+    statement_add(&sql, " ORDER BY time_ns, position", NULL);
+    struct rows *batches = statement_run(search->reader, &sql);
+    while (!search->list->next.is_set && rows_next(batches))
+        search_batch(search, batches);
+}
+
+#define RUNS_OF_KERNEL                                                                             \
+    " FROM kernel_runs AS seen CROSS JOIN runs WHERE kernel_id = ? AND runs.id = run_id"
+
+static void search_runs(struct search *search)
+{
+    const struct cursor *after = &search->list->after;
+    struct statement sql = {0};
+    statement_add(&sql,
+                  "SELECT run_ns, run_id, run" RUNS_OF_KERNEL
+                  " AND held_launches > 0 AND run_ns >= ? AND (run_ns, run) >= (?, ?)",
+                  VALUES(search->selection.kernel_id, after->keys[KEY_RUN_NS],
+                         after->keys[KEY_RUN_NS], after->run));
+    selection_filter_runs(&search->selection, &sql);
+    statement_add(&sql, " ORDER BY run_ns, run", NULL);
+    struct rows *runs = statement_run(search->reader, &sql);
+    while (!search->list->next.is_set && rows_next(runs)) {
+        search->place = place_in_run(PLACE(column_integer(runs, 0), column_integer(runs, 1)),
+                                     column_text(runs, 2));
+        search_run(search);
+    }
+}
+
+static int64_t count_past_quota(const struct selection *selection)
+{
+    struct statement sql = {0};
+    statement_add(&sql,
+                  "SELECT sum(seen.launches_past_quota)" RUNS_OF_KERNEL
+                  " AND seen.launches_past_quota > 0",
+                  VALUES(selection->kernel_id));
+    selection_filter_runs(selection, &sql);
+    struct rows *row = statement_run(selection->reader, &sql);
+    return rows_next(row) ? column_integer(row, 0) : 0;
+}
+
+enum store_status query_launches(struct view *view, int64_t kernel_id, struct list *list,
+                                 launch_visitor *visit, int64_t *past_quota,
+                                 struct failure *failure)
+{
+    /* Batches are chosen by their exact times, so their runs are by all the hours that those touch.
+     */
+    struct filter hours = list->filter;
+    hours.since_ns -= hours.since_ns % HOUR_NS;
+    hours.until_ns = hours.until_ns > INT64_MAX - HOUR_NS
+                         ? INT64_MAX
+                         : (hours.until_ns + HOUR_NS - 1) / HOUR_NS * HOUR_NS;
+    struct search search = {.reader = view->reader, .list = list, .visit = visit};
+    selection_open(&search.selection, view, &hours);
+    if (!selection_keep_kernel(&search.selection, kernel_id, failure))
+        return STORE_NOT_FOUND;
+    search.kernel_number = database_integer(
+        view->reader, "SELECT number FROM kernel_keys WHERE id = ?1", VALUES(kernel_id));
+    search_runs(&search);
+    *past_quota = count_past_quota(&search.selection);
+    buffer_free(&search.bytes);
+    free(search.shape_ids);
+    return STORE_OK;
+}

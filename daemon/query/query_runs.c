@@ -1,0 +1,93 @@
+/* Runs are walked in order and added up one at a time, so a page costs what is on it and what the
+ * filter passes over. */
+#include "query_runs.h"
+
+#include "map.h"
+#include "selection.h"
+
+static void visit_run(struct database *reader, struct rows *row, const struct figures *figures,
+                      run_visitor *visit, void *context)
+{
+    struct run_item run = {
+        .time_ns = column_integer(row, 1),
+        .last_ns = column_integer(row, 2),
+        .id = column_text(row, 4),
+        .workload = column_text(row, 5),
+        .job = column_text(row, 6),
+        .user = column_text(row, 7),
+        .cluster = column_text(row, 8),
+        .commit = column_text(row, 9),
+        .branch = column_text(row, 10),
+        .launches_past_quota = column_integer(row, 11),
+        .is_baseline = column_integer(row, 12),
+        .figures = *figures,
+    };
+    const struct sql_value *id = VALUES(column_integer(row, 0));
+    struct map texts = {0};
+    struct rows *rows = database_query(
+        reader, "SELECT name, value FROM run_labels WHERE run_id = ?1 ORDER BY name", id);
+    while (run.label_count < COUNT_OF(run.labels) && rows_next(rows))
+        run.labels[run.label_count++] = (struct batch_label){column_keep(reader, &texts, rows, 0),
+                                                             column_keep(reader, &texts, rows, 1)};
+    rows = database_query(
+        reader, "SELECT code, message FROM problems WHERE run_id = ?1 ORDER BY code, message", id);
+    while (run.problem_count < COUNT_OF(run.problems) && rows_next(rows))
+        run.problems[run.problem_count++] = (struct batch_problem){
+            column_keep(reader, &texts, rows, 0), column_keep(reader, &texts, rows, 1)};
+    rows = database_query(reader,
+                          "SELECT mode, reason, time_ns FROM attachments WHERE run_id = ?1"
+                          " ORDER BY time_ns DESC, mode",
+                          id);
+    while (run.attachment_count < COUNT_OF(run.attachments) && rows_next(rows))
+        run.attachments[run.attachment_count++] =
+            (struct run_attachment){column_keep(reader, &texts, rows, 0),
+                                    column_keep(reader, &texts, rows, 1), column_count(rows, 2)};
+    if (!database_has_failed(reader))
+        visit(context, &run);
+    map_free(&texts);
+}
+
+void query_runs(struct view *view, struct list *list, run_visitor *visit)
+{
+    const struct cursor *after = &list->after;
+    struct selection selection;
+    selection_open(&selection, view, &list->filter);
+    struct statement sql = {0};
+    statement_add(
+        &sql,
+        "SELECT id, first_ns, last_ns, workload_id, run, workload, job, user_name, cluster,"
+        " commit_id, branch, launches_past_quota, " IS_BASELINE " FROM runs WHERE 1 = 1",
+        NULL);
+    if (after->is_set)
+        statement_add(&sql,
+                      " AND first_ns <= ? AND (first_ns <> ?"
+                      " OR (run, workload) > (?, (SELECT workload FROM workloads WHERE id = ?)))",
+                      VALUES(after->keys[0], after->keys[0], after->run, after->keys[1]));
+    selection_filter_runs(&selection, &sql);
+    statement_add(&sql, " ORDER BY first_ns DESC, run, workload", NULL);
+    struct rows *runs = statement_run(view->reader, &sql);
+    while (!list->next.is_set && rows_next(runs)) {
+        struct total total = selection_total_of(&selection, OF_RUN, column_integer(runs, 0));
+        struct cursor place = PLACE(column_integer(runs, 1), column_integer(runs, 3));
+        if (total.last_ns != NOT_MEASURED &&
+            list_take(list, place_in_run(place, column_text(runs, 4))))
+            visit_run(view->reader, runs, &total.figures, visit, list->context);
+    }
+}
+
+enum store_status query_run(struct view *view, const struct filter *filter, run_visitor *visit,
+                            void *context, struct failure *failure)
+{
+    struct list list = {.filter = *filter, .limit = 1, .context = context};
+    const char *id = filter->texts[FILTER_RUN];
+    query_runs(view, &list, visit);
+    if (list.count == 0) {
+        failure_set(failure, "there is no run %s, or the filters leave nothing of it", id);
+        return STORE_NOT_FOUND;
+    }
+    if (list.next.is_set) {
+        failure_set(failure, "several workloads have a run %s; add workload=NAME", id);
+        return STORE_AMBIGUOUS;
+    }
+    return STORE_OK;
+}

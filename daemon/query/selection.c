@@ -1,0 +1,270 @@
+#include "selection.h"
+
+#include <string.h>
+
+#include "times.h"
+
+static int64_t find_id(struct selection *selection, enum filter_field field, const char *sql)
+{
+    const char *text = selection->filter->texts[field];
+    int64_t id = text ? database_integer(selection->reader, sql, VALUES(text)) : ANY;
+    selection->is_empty |= id == 0;
+    return id;
+}
+
+static int64_t find_method(const char *name)
+{
+    for (int method = 0; name && method < METHOD_COUNT; method++)
+        if (strcmp(name, batch_method_names[method]) == 0)
+            return method;
+    return ANY;
+}
+
+static void find_names(struct selection *selection, const char *part)
+{
+    struct rows *names = database_query(selection->reader,
+                                        "SELECT id FROM names WHERE holds_text(name, ?1) LIMIT ?2",
+                                        VALUES(part, MAX_LISTED_NAMES + 1));
+    while (rows_next(names))
+        selection->name_ids[selection->name_count++] = column_integer(names, 0);
+    selection->is_empty |= selection->name_count == 0;
+}
+
+/* An hour cannot be split, so it counts on that side of a bound on which its latest batch lies.
+ * `since` and `until` are treated alike, and so ranges that meet share no hour. */
+static int64_t first_hour_after(const struct view *view, int64_t bound_ns)
+{
+    int64_t hour = bound_ns / HOUR_NS;
+    if (bound_ns <= 0 || bound_ns == INT64_MAX)
+        return bound_ns <= 0 ? 0 : END_OF_HOURS;
+    if (bound_ns % HOUR_NS == 0)
+        return hour;
+    int64_t latest_ns = database_integer(view->reader,
+                                         "SELECT max(last_ns) FROM rollups WHERE subject = 2"
+                                         " AND level IN (0, 1) AND owner = 0 AND hour = ?1",
+                                         VALUES(hour));
+    /* A node's clock may be a little ahead, and `until=now` must not lose the hour to that. */
+    return hour + (latest_ns < bound_ns || bound_ns >= view->now_ns);
+}
+
+void selection_open(struct selection *selection, struct view *view, const struct filter *filter)
+{
+    const char *const *texts = filter->texts;
+    *selection = (struct selection){
+        .view = view,
+        .reader = view->reader,
+        .filter = filter,
+        .first_hour = first_hour_after(view, filter->since_ns),
+        .end_hour = first_hour_after(view, filter->until_ns),
+        .coarsest = texts[FILTER_HOST] ? LEVEL_HOUR : LEVEL_ALL,
+        .method = find_method(texts[FILTER_METHOD]),
+        .is_by_run = view->scope.team || filter->label_count > 0,
+    };
+    for (int field = FILTER_RUN; field <= FILTER_DRIVER; field++)
+        selection->is_by_run |= texts[field] != NULL;
+    selection->is_empty = selection->first_hour >= selection->end_hour;
+    selection->workload_id =
+        find_id(selection, FILTER_WORKLOAD, "SELECT id FROM workloads WHERE workload = ?1");
+    selection->model_id =
+        find_id(selection, FILTER_GPU_MODEL, "SELECT id FROM gpu_models WHERE gpu_model = ?1");
+    selection->host_id = find_id(selection, FILTER_HOST, "SELECT id FROM hosts WHERE host = ?1");
+    selection->driver_id =
+        find_id(selection, FILTER_DRIVER, "SELECT id FROM drivers WHERE driver = ?1");
+    if (texts[FILTER_NAME_PART])
+        find_names(selection, texts[FILTER_NAME_PART]);
+}
+
+bool selection_keep_kernel(struct selection *selection, int64_t kernel_id, struct failure *failure)
+{
+    const char *part = selection->filter->texts[FILTER_NAME_PART];
+    if (!view_has_kernel(selection->view, kernel_id, failure))
+        return false;
+    struct rows *row = database_row(selection->reader,
+                                    "SELECT workload_id, model_id, name_id, holds_text(name, ?2)"
+                                    " FROM kernels WHERE id = ?1",
+                                    VALUES(kernel_id, part ? part : ""));
+    if (!row)
+        return FAIL(failure, "the kernel's row is missing");
+    int64_t workload_id = column_integer(row, 0), model_id = column_integer(row, 1);
+    selection->is_empty |=
+        (selection->workload_id != ANY && selection->workload_id != workload_id) ||
+        (selection->model_id != ANY && selection->model_id != model_id) || !column_integer(row, 3);
+    selection->workload_id = workload_id;
+    selection->model_id = model_id;
+    selection->name_ids[0] = column_integer(row, 2);
+    selection->name_count = 1;
+    selection->kernel_id = kernel_id;
+    return true;
+}
+
+void selection_filter_runs(const struct selection *selection, struct statement *sql)
+{
+    static const char *const conditions[FILTER_COUNT] = {
+        [FILTER_RUN] = " AND runs.run = ?",          [FILTER_JOB] = " AND runs.job = ?",
+        [FILTER_USER] = " AND runs.user_name = ?",   [FILTER_CLUSTER] = " AND runs.cluster = ?",
+        [FILTER_COMMIT] = " AND runs.commit_id = ?", [FILTER_BRANCH] = " AND runs.branch = ?",
+    };
+    const struct filter *filter = selection->filter;
+    if (selection->is_empty)
+        statement_add(sql, " AND 0 = 1", NULL);
+    if (selection->view->scope.team)
+        statement_add(sql, " AND runs.team = ?", VALUES(selection->view->scope.team));
+    if (selection->workload_id != ANY && !selection->kernel_id)
+        statement_add(sql, " AND runs.workload = (SELECT workload FROM workloads WHERE id = ?)",
+                      VALUES(selection->workload_id));
+    for (int field = 0; field < FILTER_COUNT; field++)
+        if (conditions[field] && filter->texts[field])
+            statement_add(sql, conditions[field], VALUES(filter->texts[field]));
+    for (size_t i = 0; i < filter->label_count; i++)
+        statement_add(
+            sql, " AND runs.id IN (SELECT run_id FROM run_labels WHERE name = ? AND value = ?)",
+            VALUES(filter->labels[i].name, filter->labels[i].value));
+    if (selection->host_id != ANY)
+        statement_add(sql, " AND runs.id IN (SELECT run_id FROM gpu_hours WHERE host_id = ?)",
+                      VALUES(selection->host_id));
+    if (selection->first_hour > 0)
+        statement_add(sql, " AND runs.last_ns / ? >= ?", VALUES(HOUR_NS, selection->first_hour));
+    if (selection->end_hour <= INT64_MAX / HOUR_NS)
+        statement_add(sql, " AND runs.first_ns < ?", VALUES(selection->end_hour * HOUR_NS));
+}
+
+void selection_filter_sources(const struct selection *selection, struct statement *sql)
+{
+    if (selection->model_id != ANY)
+        statement_add(sql, " AND r.model_id = ?", VALUES(selection->model_id));
+    if (selection->method != ANY)
+        statement_add(sql, " AND r.method = ?", VALUES(selection->method));
+    if (selection->host_id != ANY)
+        statement_add(sql, " AND +r.host_id = ?", VALUES(selection->host_id));
+    if (selection->driver_id != ANY)
+        statement_add(sql, " AND r.driver_id = ?", VALUES(selection->driver_id));
+}
+
+struct span {
+    int64_t level, first_hour, end_hour;
+};
+
+/* Spans whose rollups cover the hours exactly once. Returns how many there are. */
+static int cover(const struct selection *selection, struct span spans[4])
+{
+    int64_t first = selection->first_hour, end = selection->end_hour;
+    int64_t first_day = (first + HOURS_PER_DAY - 1) / HOURS_PER_DAY * HOURS_PER_DAY;
+    int64_t end_day = end == END_OF_HOURS ? end : end / HOURS_PER_DAY * HOURS_PER_DAY;
+    int count = 0;
+    spans[count++] = (struct span){LEVEL_FRESH, first, end};
+    if (selection->coarsest == LEVEL_ALL && first == 0 && end == END_OF_HOURS) {
+        spans[count++] = (struct span){LEVEL_ALL, 0, 1};
+    } else if (selection->coarsest >= LEVEL_DAY && first_day < end_day) {
+        spans[count++] = (struct span){LEVEL_DAY, first_day, end_day};
+        if (first < first_day)
+            spans[count++] = (struct span){LEVEL_HOUR, first, first_day};
+        if (end_day < end)
+            spans[count++] = (struct span){LEVEL_HOUR, end_day, end};
+    } else {
+        spans[count++] = (struct span){LEVEL_HOUR, first, end};
+    }
+    return count;
+}
+
+/* A few names are looked up in each list of kernels. For many, the lists are read through; which
+ * names match is then found once, unless the statement is one of many small ones. */
+static void filter_kernels(const struct selection *selection, struct statement *sql, bool is_small)
+{
+    statement_add(sql, " AND k.kernel_list = r.kernel_list", NULL);
+    if (selection->name_count > MAX_LISTED_NAMES)
+        statement_add(sql,
+                      is_small
+                          ? " AND holds_text((SELECT name FROM names WHERE id = k.name_id), ?)"
+                          : " AND +k.name_id IN (SELECT id FROM names WHERE holds_text(name, ?))",
+                      VALUES(selection->filter->texts[FILTER_NAME_PART]));
+    if (selection->name_count == 0 || selection->name_count > MAX_LISTED_NAMES)
+        return;
+    for (int i = 0; i < selection->name_count; i++)
+        statement_add(sql, i == 0 ? " AND k.name_id IN (?" : ", ?", VALUES(selection->name_ids[i]));
+    statement_add(sql, ")", NULL);
+}
+
+void selection_add_sums(const struct selection *selection, struct statement *sql, bool by_kernel)
+{
+    by_kernel |= selection->name_count > 0;
+    bool is_fleet = selection->prefers_fleet && !by_kernel && !selection->is_by_run &&
+                    selection->workload_id == ANY;
+    statement_add(sql,
+                  by_kernel ? " max(k.last_ns), {sum_figure(k.@)} FROM"
+                            : " max(r.last_ns), {sum_figure(r.@)} FROM",
+                  NULL);
+    if (selection->is_by_run)
+        statement_add(sql,
+                      selection->kernel_id ? " kernel_runs AS seen CROSS JOIN runs CROSS JOIN"
+                                           : " runs CROSS JOIN",
+                      NULL);
+    else if (!is_fleet)
+        statement_add(sql, " workloads CROSS JOIN", NULL);
+    struct span spans[4];
+    for (int i = 0, count = cover(selection, spans); i < count; i++)
+        statement_add(sql, i == 0 ? " (VALUES (?, ?, ?)" : ", (?, ?, ?)",
+                      VALUES(spans[i].level, spans[i].first_hour, spans[i].end_hour));
+    statement_add(sql, ") AS span CROSS JOIN rollups AS r", NULL);
+    statement_add(sql, by_kernel ? " CROSS JOIN rollup_kernels AS k" : "", NULL);
+    statement_add(sql,
+                  " WHERE r.level = span.column1 AND r.hour >= span.column2"
+                  " AND r.hour < span.column3",
+                  NULL);
+    statement_add(sql,
+                  selection->is_by_run ? " AND r.subject = 0 AND r.owner = runs.id"
+                  : is_fleet           ? " AND r.subject = 2 AND r.owner = 0"
+                                       : " AND r.subject = 1 AND r.owner = workloads.id",
+                  NULL);
+    if (selection->is_by_run && selection->kernel_id)
+        statement_add(sql, " AND seen.kernel_id = ? AND runs.id = seen.run_id",
+                      VALUES(selection->kernel_id));
+    if (selection->is_by_run)
+        selection_filter_runs(selection, sql);
+    else if (selection->is_empty)
+        statement_add(sql, " AND 0 = 1", NULL);
+    else if (selection->workload_id != ANY)
+        statement_add(sql, " AND workloads.id = ?", VALUES(selection->workload_id));
+    selection_filter_sources(selection, sql);
+    if (by_kernel)
+        filter_kernels(selection, sql, false);
+}
+
+const char *selection_workload_column(const struct selection *selection)
+{
+    return selection->is_by_run ? "runs.workload_id" : "workloads.id";
+}
+
+struct total selection_total(const struct selection *selection)
+{
+    struct statement sql = {0};
+    statement_add(&sql, "SELECT", NULL);
+    selection_add_sums(selection, &sql, false);
+    struct rows *row = statement_run(selection->reader, &sql);
+    return rows_next(row) ? column_total(row, 0) : total_empty();
+}
+
+struct total selection_total_of(const struct selection *selection, enum rollup_subject subject,
+                                int64_t owner)
+{
+    struct total total = total_empty();
+    struct span spans[4];
+    for (int i = 0, count = selection->is_empty ? 0 : cover(selection, spans); i < count; i++) {
+        struct statement sql = {0};
+        statement_add(&sql,
+                      selection->name_count > 0
+                          ? "SELECT max(k.last_ns), {sum_figure(k.@)}"
+                            " FROM rollups AS r CROSS JOIN rollup_kernels AS k"
+                          : "SELECT max(r.last_ns), {sum_figure(r.@)} FROM rollups AS r",
+                      NULL);
+        statement_add(
+            &sql, " WHERE subject = ? AND level = ? AND owner = ? AND hour >= ? AND hour < ?",
+            VALUES(subject, spans[i].level, owner, spans[i].first_hour, spans[i].end_hour));
+        selection_filter_sources(selection, &sql);
+        if (selection->name_count > 0)
+            filter_kernels(selection, &sql, true);
+        struct rows *row = statement_run(selection->reader, &sql);
+        struct total part = rows_next(row) ? column_total(row, 0) : total_empty();
+        total_add(&total, &part);
+    }
+    return total;
+}

@@ -1,0 +1,54 @@
+/* A scope and a filter as SQL over the rollups: ids for their texts, and whole hours for their
+ * times. It reads the workloads' rollups where those can answer, and else those of each run. */
+#ifndef BANKWATCH_SELECTION_H
+#define BANKWATCH_SELECTION_H
+
+#include "rollups.h"
+#include "view.h"
+
+#define ANY INT64_C(-1)
+#define MAX_LISTED_NAMES 12
+
+/* SQL for whether a row of `runs` is of the baseline. */
+#define IS_BASELINE "branch ISNULL OR branch IN (SELECT branch FROM baseline_branches)"
+
+struct selection {
+    struct view *view;
+    struct database *reader;
+    const struct filter *filter;
+    int64_t first_hour, end_hour;                              /* the second is not included */
+    int64_t workload_id, model_id, method, host_id, driver_id; /* or ANY */
+    int64_t kernel_id;                                         /* or 0 */
+    int64_t name_ids[MAX_LISTED_NAMES + 1];
+    int name_count; /* 0 for every name; above MAX_LISTED_NAMES for more than are listed */
+    bool is_empty;  /* it names something that the catalog lacks */
+
+    /* A query may change these, to have the rollups that it needs. */
+    enum rollup_level coarsest;
+    bool is_by_run;
+    bool prefers_fleet; /* it does not tell workloads apart */
+};
+
+/* `filter` must outlive it. */
+void selection_open(struct selection *selection, struct view *view, const struct filter *filter);
+
+/* Narrows it to one kernel. False, with a failure, if there is no such kernel. */
+bool selection_keep_kernel(struct selection *selection, int64_t kernel_id, struct failure *failure);
+
+/* Goes on from "SELECT ...," with the columns for column_total, FROM and WHERE. The caller may add
+ * GROUP BY, and may name `rollups AS r`, `runs` if it is by run, and `rollup_kernels AS k` if it
+ * asks for those. */
+void selection_add_sums(const struct selection *selection, struct statement *sql, bool by_kernel);
+const char *selection_workload_column(const struct selection *selection);
+
+/* Each adds conditions: on `runs`, or on an `r` of rollups or gpu_hours. */
+void selection_filter_runs(const struct selection *selection, struct statement *sql);
+void selection_filter_sources(const struct selection *selection, struct statement *sql);
+
+struct total selection_total(const struct selection *selection);
+
+/* What it leaves of one owner, which the caller has found to match it. */
+struct total selection_total_of(const struct selection *selection, enum rollup_subject subject,
+                                int64_t owner);
+
+#endif

@@ -1,0 +1,61 @@
+#include "view.h"
+
+#include <inttypes.h>
+
+#include "short_names.h"
+#include "text.h"
+
+void view_open(struct view *view, struct ingest *ingest, struct scope scope, int64_t now_ns,
+               struct give_up give_up)
+{
+    folding_await(ingest->folding);
+    *view = (struct view){ingest->store, store_begin_read(ingest->store, give_up), scope, now_ns};
+}
+
+enum store_status view_close(struct view *view, struct failure *failure)
+{
+    struct database *reader = view->reader;
+    view->reader = NULL;
+    return reader ? store_end_read(view->store, reader, failure) : STORE_OK;
+}
+
+bool view_has_kernel(struct view *view, int64_t id, struct failure *failure)
+{
+    return database_integer(view->reader,
+                            "SELECT 1 FROM kernel_runs CROSS JOIN runs WHERE kernel_id = ?1"
+                            " AND runs.id = run_id AND " IN_SCOPE("?2") " LIMIT 1",
+                            VALUES(id, view->scope.team)) ||
+           FAIL(failure, "there is no kernel %016" PRIx64, (uint64_t)id);
+}
+
+void view_shorten_names(struct database *reader, struct map *texts, const char **names,
+                        size_t count)
+{
+    if (count == 0 || database_has_failed(reader))
+        return;
+    struct buffer *shorts = short_names_of_kernels(names, count, SHORT_NAME_API_COLUMNS);
+    for (size_t i = 0; database_require_memory(reader, shorts) && i < count; i++) {
+        void *entry = map_add(texts, MAP_TEXT(buffer_text(&shorts[i])), 1, NULL);
+        if (database_require_memory(reader, entry))
+            names[i] = map_key_of(entry).text;
+    }
+    if (shorts)
+        short_names_free(shorts, count);
+}
+
+struct cursor place_in_run(struct cursor place, const char *run)
+{
+    text_copy(place.run, sizeof place.run, run ? run : "");
+    return place;
+}
+
+bool list_take(struct list *list, struct cursor place)
+{
+    if (list->count == list->limit) {
+        list->next.is_set = true;
+        return false;
+    }
+    list->next = place;
+    list->count++;
+    return true;
+}

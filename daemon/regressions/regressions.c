@@ -1,0 +1,166 @@
+#include "regressions.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "detection.h"
+#include "firing.h"
+
+#define REGRESSIONS                                                                                \
+    "SELECT id, began_ns, nullif(kernel_id, 0), kind, state, workload, gpu_model, name, "          \
+    "level_before,"                                                                                \
+    " level_after, like_for_like, counts_all_traffic, first_run, first_commit, good_run,"          \
+    " good_commit, resolved_run, opened_ns, confidence, is_gradual, is_within_run, is_muted,"      \
+    " is_firing, seconds_at_stake, share_at_stake, driver_before, driver_after, cause"             \
+    " FROM regression_details"
+
+static struct regression read_row(struct database *reader, struct rows *row, struct map *texts)
+{
+    return (struct regression){
+        .id = column_integer(row, 0),
+        .began_ns = column_integer(row, 1),
+        .kernel_id = column_count(row, 2),
+        .kind = column_keep(reader, texts, row, 3),
+        .state = column_keep(reader, texts, row, 4),
+        .workload = column_keep(reader, texts, row, 5),
+        .gpu_model = column_keep(reader, texts, row, 6),
+        .kernel = column_keep(reader, texts, row, 7),
+        .before = column_real(row, 8),
+        .after = column_real(row, 9),
+        .like_for_like = column_integer(row, 10),
+        .counts_all_traffic = column_integer(row, 11),
+        .first_run = column_keep(reader, texts, row, 12),
+        .first_commit = column_keep(reader, texts, row, 13),
+        .last_good_run = column_keep(reader, texts, row, 14),
+        .last_good_commit = column_keep(reader, texts, row, 15),
+        .resolved_run = column_keep(reader, texts, row, 16),
+        .opened_ns = column_integer(row, 17),
+        .confidence = column_real(row, 18),
+        .is_gradual = column_integer(row, 19),
+        .is_within_run = column_integer(row, 20),
+        .is_muted = column_integer(row, 21),
+        .is_firing = column_integer(row, 22),
+        .seconds_at_stake = column_real(row, 23),
+        .share_at_stake = column_real(row, 24),
+        .driver_before = column_keep(reader, texts, row, 25),
+        .driver_after = column_keep(reader, texts, row, 26),
+        .cause = column_keep(reader, texts, row, 27),
+    };
+}
+
+static void add_row(struct database *reader, struct regression_list *list, struct rows *row)
+{
+    if (row && database_require_memory(reader,
+                                       ARRAY_RESERVE(list->items, list->capacity, list->count + 1)))
+        list->items[list->count++] = read_row(reader, row, &list->texts);
+    if (database_has_failed(reader))
+        list->count = 0;
+}
+
+void regression_list_add(struct database *reader, struct regression_list *list, int64_t id)
+{
+    add_row(reader, list, database_row(reader, REGRESSIONS " WHERE id = ?1", VALUES(id)));
+}
+
+void regression_list_shorten(struct database *reader, struct regression_list *list)
+{
+    const char **names = calloc(list->count + 1, sizeof *names);
+    size_t count = 0;
+    if (!database_require_memory(reader, names))
+        return;
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].kernel)
+            names[count++] = list->items[i].kernel;
+    view_shorten_names(reader, &list->texts, names, count);
+    for (size_t i = list->count; i-- > 0;)
+        if (list->items[i].kernel)
+            list->items[i].short_name = names[--count];
+    free(names);
+}
+
+void regression_list_free(struct regression_list *list)
+{
+    free(list->items);
+    map_free(&list->texts);
+    *list = (struct regression_list){0};
+}
+
+static enum store_status not_found(int64_t id, struct failure *failure)
+{
+    failure_set(failure, "there is no regression %016" PRIx64, (uint64_t)id);
+    return STORE_NOT_FOUND;
+}
+
+void query_regressions(struct view *view, struct list *list, struct regression_list *found)
+{
+    static const char *const conditions[FILTER_COUNT] = {[FILTER_WORKLOAD] = " AND workload = ?",
+                                                         [FILTER_STATE] = " AND state = ?",
+                                                         [FILTER_KIND] = " AND kind = ?"};
+    const int64_t *after = list->after.keys;
+    struct statement sql = {0};
+    statement_add(&sql, REGRESSIONS " WHERE " IN_SCOPE("?"),
+                  VALUES(view->scope.team, view->scope.team));
+    if (list->after.is_set)
+        statement_add(&sql, " AND began_ns <= ? AND (began_ns <> ? OR id > ?)",
+                      VALUES(after[0], after[0], after[1]));
+    for (int field = 0; field < FILTER_COUNT; field++)
+        if (conditions[field] && list->filter.texts[field])
+            statement_add(&sql, conditions[field], VALUES(list->filter.texts[field]));
+    statement_add(&sql, " ORDER BY began_ns DESC, id LIMIT ?", VALUES(list->limit + 1));
+    for (struct rows *rows = statement_run(view->reader, &sql); rows_next(rows);)
+        if (list_take(list, PLACE(column_integer(rows, 1), column_integer(rows, 0))))
+            add_row(view->reader, found, rows);
+}
+
+enum store_status query_regression(struct view *view, int64_t id, struct regression_list *found,
+                                   struct failure *failure)
+{
+    struct rows *row = database_row(view->reader, REGRESSIONS " WHERE id = ?1 AND " IN_SCOPE("?2"),
+                                    VALUES(id, view->scope.team));
+    if (!row)
+        return not_found(id, failure);
+    add_row(view->reader, found, row);
+    return STORE_OK;
+}
+
+bool query_is_judged(struct view *view)
+{
+    return !database_integer(view->reader, FOLDING_HAS_WORK, NULL) &&
+           !database_integer(view->reader, DETECTION_HAS_WORK, NULL);
+}
+
+struct acceptance {
+    int64_t id, now_ns;
+    char state[16]; /* afterwards; empty if there is no such regression */
+};
+
+/* The detector took the new level for the normal one when it opened the regression. */
+static void accept_regression(struct database *writer, void *context)
+{
+    struct acceptance *acceptance = context;
+    const struct sql_value *values = VALUES(acceptance->id);
+    database_change(writer,
+                    "UPDATE regressions SET state = 'accepted', accepted_level = level_after"
+                    " WHERE id = ?1 AND state = 'open'",
+                    values);
+    firing_update(writer, acceptance->id, acceptance->now_ns);
+    struct rows *row = database_row(writer, "SELECT state FROM regressions WHERE id = ?1", values);
+    const char *state = row ? column_text(row, 0) : NULL;
+    snprintf(acceptance->state, sizeof acceptance->state, "%s", state ? state : "");
+}
+
+enum store_status regression_accept(struct store *store, int64_t id, int64_t now_ns,
+                                    struct failure *failure)
+{
+    struct acceptance acceptance = {.id = id, .now_ns = now_ns};
+    enum store_status status = store_write(store, accept_regression, &acceptance, failure);
+    if (status != STORE_OK || strcmp(acceptance.state, "accepted") == 0)
+        return status;
+    if (!*acceptance.state)
+        return not_found(id, failure);
+    failure_set(failure, "regression %016" PRIx64 " is %s; only an open one can be accepted",
+                (uint64_t)id, acceptance.state);
+    return STORE_WRONG_STATE;
+}

@@ -1,0 +1,35 @@
+-- From version 3, of release 0.1.0. One transaction runs this, then tables.sql, which leaves alone
+-- the tables that are there, and then sqlite_3_after_tables.sql. daemon/ingest/upgrade.c does the
+-- rest: it moves the packed figures of old_rollups and old_gpu_hours into columns.
+
+PRAGMA legacy_alter_table = ON; -- else references would follow a table to its new name
+
+DROP TRIGGER run_moved;
+DROP VIEW regression_details;
+DROP VIEW kernel_spans;
+DROP VIEW baseline_runs;
+DROP VIEW gpu_rollups;
+DROP VIEW kernels;
+DROP INDEX runs_by_time;
+DROP INDEX runs_by_workload;
+DROP INDEX runs_by_job;
+DROP INDEX runs_by_user;
+DROP INDEX runs_by_hearing;
+DROP INDEX fresh_rollups;
+DROP INDEX workload_rollups;
+DROP INDEX gpu_hours_by_gpu;
+DROP INDEX gpu_hours_by_host;
+DROP INDEX findings_by_run;
+DROP INDEX regressions_firing;
+
+ALTER TABLE runs RENAME TO old_runs;
+ALTER TABLE rollups RENAME TO old_rollups;
+ALTER TABLE breakdowns RENAME TO old_breakdowns;
+ALTER TABLE gpu_hours RENAME TO old_gpu_hours;
+ALTER TABLE findings RENAME TO pipe_use;
+ALTER TABLE lines RENAME COLUMN offset TO code_offset;
+ALTER TABLE kernel_runs ADD COLUMN launches_past_quota INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE unfolded ADD COLUMN is_urgent INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE checkpoints ADD COLUMN format INTEGER NOT NULL DEFAULT 1;
+
+PRAGMA legacy_alter_table = OFF;

@@ -1,0 +1,525 @@
+-- The tables, in SQL that SQLite runs as it is and PostgreSQL with its own names for the types.
+-- docs/storage.md has the design.
+--
+-- Times are nanoseconds since 1970, and an hour is counted from then too. In a key, '', 0 and -1
+-- stand for "not given". A flag is 0 or 1. Where a table is said to have figures, the daemon adds a
+-- numeric column for each member of struct figures, and so for each summed counter of columns.def.
+
+-- The catalog. Its rows are never deleted, so their ids may be cached and held in blobs.
+
+CREATE TABLE IF NOT EXISTS workloads (
+    id INTEGER PRIMARY KEY,
+    workload TEXT NOT NULL UNIQUE,
+    kernel_count INTEGER NOT NULL DEFAULT 0
+);
+
+CREATE TABLE IF NOT EXISTS gpu_models (
+    id INTEGER PRIMARY KEY,
+    gpu_model TEXT NOT NULL UNIQUE
+);
+
+CREATE TABLE IF NOT EXISTS drivers (
+    id INTEGER PRIMARY KEY,
+    driver TEXT NOT NULL UNIQUE
+);
+
+CREATE TABLE IF NOT EXISTS hosts (
+    id INTEGER PRIMARY KEY,
+    host TEXT NOT NULL UNIQUE,
+    last_ns INTEGER NOT NULL DEFAULT -1, -- its latest batch
+    heartbeat_ns INTEGER NOT NULL DEFAULT -1,
+    waiting INTEGER,
+    dropped INTEGER,
+    version TEXT
+);
+
+CREATE TABLE IF NOT EXISTS gpus (
+    id INTEGER PRIMARY KEY,
+    gpu_uuid TEXT NOT NULL,
+    known_by_host TEXT NOT NULL, -- '' unless the UUID is missing
+    gpu_model TEXT NOT NULL,
+    host_id INTEGER, -- this and the rest are of its latest batch
+    last_ns INTEGER NOT NULL DEFAULT -1,
+    is_blocked INTEGER, -- the problem kept it from being measured
+    problem_code TEXT,
+    problem_message TEXT,
+    UNIQUE (gpu_uuid, known_by_host, gpu_model)
+);
+CREATE INDEX IF NOT EXISTS gpus_by_host ON gpus (host_id);
+
+-- Workloads share most of their kernels, whose texts run to 64 KiB. So each text is kept once, and
+-- found by a hash.
+CREATE TABLE IF NOT EXISTS names (
+    id INTEGER PRIMARY KEY,
+    hash INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    key TEXT NOT NULL -- the symbol less its per-build hashes
+);
+CREATE INDEX IF NOT EXISTS names_by_hash ON names (hash);
+
+CREATE TABLE IF NOT EXISTS symbols (
+    id INTEGER PRIMARY KEY,
+    hash INTEGER NOT NULL,
+    symbol TEXT NOT NULL
+);
+CREATE INDEX IF NOT EXISTS symbols_by_hash ON symbols (hash);
+
+CREATE TABLE IF NOT EXISTS kernel_keys (
+    id INTEGER PRIMARY KEY, -- public: a hash of the next three's texts, or the next free number
+    workload_id INTEGER NOT NULL,
+    model_id INTEGER NOT NULL,
+    name_id INTEGER NOT NULL,
+    number INTEGER NOT NULL -- from 0 within its workload
+);
+CREATE INDEX IF NOT EXISTS kernel_keys_by_name ON kernel_keys (name_id, workload_id);
+
+CREATE TABLE IF NOT EXISTS kernel_symbols (
+    id INTEGER PRIMARY KEY,
+    kernel_id INTEGER NOT NULL,
+    symbol_id INTEGER NOT NULL,
+    UNIQUE (kernel_id, symbol_id)
+);
+
+CREATE TABLE IF NOT EXISTS shapes (
+    id INTEGER PRIMARY KEY,
+    grid TEXT NOT NULL, -- JSON: an array or null
+    block TEXT NOT NULL,
+    shared_bytes INTEGER NOT NULL,
+    UNIQUE (grid, block, shared_bytes)
+);
+
+-- Runs.
+
+CREATE TABLE IF NOT EXISTS runs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    run TEXT NOT NULL, -- the id that its batches give
+    workload TEXT NOT NULL,
+    workload_id INTEGER NOT NULL,
+    first_ns INTEGER NOT NULL, -- its earliest batch, and so its time
+    last_ns INTEGER NOT NULL,
+    created_ns INTEGER NOT NULL, -- when its first batch came
+    heard_hour INTEGER NOT NULL, -- ... and its latest
+    held_launches INTEGER NOT NULL DEFAULT 0, -- in `launches`
+    launches_past_quota INTEGER NOT NULL DEFAULT 0, -- that were only added up
+    team TEXT, -- whose scope it is in
+    job TEXT,
+    user_name TEXT,
+    cluster TEXT,
+    commit_id TEXT,
+    branch TEXT,
+    UNIQUE (run, workload)
+);
+CREATE INDEX IF NOT EXISTS runs_by_time ON runs (first_ns);
+CREATE INDEX IF NOT EXISTS runs_by_workload ON runs (workload, first_ns);
+CREATE INDEX IF NOT EXISTS runs_by_job ON runs (job, first_ns);
+CREATE INDEX IF NOT EXISTS runs_by_user ON runs (user_name, first_ns);
+CREATE INDEX IF NOT EXISTS runs_by_hearing ON runs (heard_hour);
+
+CREATE TABLE IF NOT EXISTS run_labels (
+    run_id INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (run_id, name)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS run_labels_by_value ON run_labels (name, value);
+
+-- Runs that are gone from `runs`, and whose other rows are still to be removed.
+CREATE TABLE IF NOT EXISTS removed_runs (
+    run_id INTEGER PRIMARY KEY,
+    workload_id INTEGER NOT NULL
+);
+
+CREATE TABLE IF NOT EXISTS problems (
+    run_id INTEGER NOT NULL,
+    code TEXT NOT NULL,
+    message TEXT NOT NULL,
+    PRIMARY KEY (run_id, code, message)
+) WITHOUT ROWID;
+
+-- Every batch taken, so that one sent again counts once. An id is its stem and a number from
+-- `first` to `last`, or with -1 for both the stem alone.
+CREATE TABLE IF NOT EXISTS batch_ids (
+    stem TEXT NOT NULL,
+    first INTEGER NOT NULL,
+    last INTEGER NOT NULL,
+    run_id INTEGER NOT NULL,
+    PRIMARY KEY (stem, first)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS batch_ids_by_run ON batch_ids (run_id);
+
+CREATE TABLE IF NOT EXISTS kernel_runs (
+    run_id INTEGER NOT NULL,
+    kernel_id INTEGER NOT NULL,
+    run_ns INTEGER NOT NULL, -- runs.first_ns
+    launches_past_quota INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (run_id, kernel_id)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS kernel_runs_by_time ON kernel_runs (kernel_id, run_ns);
+CREATE INDEX IF NOT EXISTS kernel_runs_past_quota ON kernel_runs (kernel_id) WHERE launches_past_quota > 0;
+
+-- What waits to be added up.
+
+-- Every batch is acknowledged as a row of this, and folded into the tables below later.
+-- Each is a struct arrival.
+CREATE TABLE IF NOT EXISTS arrivals (
+    id INTEGER PRIMARY KEY,
+    workload_id INTEGER NOT NULL,
+    run_id INTEGER NOT NULL,
+    host_id INTEGER NOT NULL,
+    gpu_id INTEGER NOT NULL,
+    model_id INTEGER NOT NULL,
+    method INTEGER NOT NULL, -- an enum batch_method
+    rank INTEGER NOT NULL,
+    time_ns INTEGER NOT NULL,
+    received_ns INTEGER NOT NULL,
+    driver TEXT,
+    is_blocked INTEGER NOT NULL,
+    problem_code TEXT,
+    problem_message TEXT,
+    figures BLOB NOT NULL,
+    breakdown BLOB,
+    evidence BLOB,
+    launches BLOB
+);
+
+-- Those of them that have not been folded. Folding goes run by run, and deleting the large rows in
+-- that order would write each of their pages again; so they go later, from the start.
+CREATE TABLE IF NOT EXISTS unfolded (
+    id INTEGER PRIMARY KEY,
+    workload_id INTEGER NOT NULL,
+    run_id INTEGER NOT NULL,
+    host_id INTEGER NOT NULL,
+    is_urgent INTEGER NOT NULL DEFAULT 0 -- it does not wait for the next round
+);
+CREATE INDEX IF NOT EXISTS unfolded_urgent ON unfolded (id) WHERE is_urgent = 1;
+
+-- What is left of arrivals and held evidence that could not be read, in case it can be mended.
+CREATE TABLE IF NOT EXISTS damaged (
+    run_id INTEGER NOT NULL,
+    time_ns INTEGER NOT NULL,
+    figures BLOB,
+    breakdown BLOB,
+    evidence BLOB,
+    launches BLOB
+);
+
+-- Evidence that a busy daemon has not yet handed to detection.
+CREATE TABLE IF NOT EXISTS held_evidence (
+    id INTEGER PRIMARY KEY,
+    run_id INTEGER NOT NULL,
+    hour INTEGER NOT NULL,
+    due_ns INTEGER NOT NULL,
+    evidence BLOB,
+    UNIQUE (run_id, hour)
+);
+CREATE INDEX IF NOT EXISTS held_evidence_by_due ON held_evidence (due_ns);
+
+-- History.
+
+-- Has figures. rollups.h describes the rows.
+CREATE TABLE IF NOT EXISTS rollups (
+    subject INTEGER NOT NULL,
+    level INTEGER NOT NULL,
+    owner INTEGER NOT NULL,
+    hour INTEGER NOT NULL,
+    model_id INTEGER NOT NULL,
+    method INTEGER NOT NULL,
+    host_id INTEGER NOT NULL,
+    driver_id INTEGER NOT NULL,
+    kernel_list INTEGER NOT NULL, -- in rollup_kernels, or 0
+    top_lost REAL, -- no kernel of that list has more lost_seconds
+    last_ns INTEGER NOT NULL, -- its latest batch
+    PRIMARY KEY (subject, level, owner, hour, model_id, method, host_id, driver_id)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS fresh_rollups ON rollups (hour) WHERE level = 0;
+CREATE INDEX IF NOT EXISTS workload_hours ON rollups (hour) WHERE subject = 1 AND level < 2;
+
+-- Has figures: a rollup's by kernel, and a run's also by shape. The rollup has the workload and the
+-- GPU model, so a name is enough to tell the kernel.
+CREATE TABLE IF NOT EXISTS rollup_kernels (
+    kernel_list INTEGER NOT NULL,
+    name_id INTEGER NOT NULL,
+    shape_id INTEGER NOT NULL,
+    last_ns INTEGER NOT NULL,
+    PRIMARY KEY (kernel_list, name_id, shape_id)
+) WITHOUT ROWID;
+
+-- Rollups that still count a removed run, in the order in which they are made again.
+CREATE TABLE IF NOT EXISTS stale_rollups (
+    level INTEGER NOT NULL,
+    subject INTEGER NOT NULL,
+    owner INTEGER NOT NULL,
+    hour INTEGER NOT NULL,
+    PRIMARY KEY (level, subject, owner, hour)
+) WITHOUT ROWID;
+
+-- Has figures.
+CREATE TABLE IF NOT EXISTS gpu_hours (
+    run_id INTEGER NOT NULL,
+    hour INTEGER NOT NULL,
+    gpu_id INTEGER NOT NULL,
+    method INTEGER NOT NULL,
+    host_id INTEGER NOT NULL,
+    rank INTEGER NOT NULL,
+    driver_id INTEGER NOT NULL,
+    model_id INTEGER NOT NULL,
+    last_ns INTEGER NOT NULL,
+    PRIMARY KEY (run_id, hour, gpu_id, method, host_id, rank, driver_id)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS gpu_hours_by_gpu ON gpu_hours (gpu_id, hour);
+CREATE INDEX IF NOT EXISTS gpu_hours_by_host ON gpu_hours (host_id, hour);
+
+-- Single launches. Nothing else depends on them.
+
+-- One stream of bytes, in pieces that fill a page each. Only the last piece is shorter.
+CREATE TABLE IF NOT EXISTS launch_pieces (
+    id INTEGER PRIMARY KEY,
+    bytes BLOB NOT NULL
+);
+
+-- A row for each batch in that stream.
+CREATE TABLE IF NOT EXISTS launches (
+    position INTEGER PRIMARY KEY,
+    length INTEGER NOT NULL,
+    launch_count INTEGER NOT NULL,
+    received_seconds INTEGER NOT NULL,
+    run_id INTEGER NOT NULL,
+    time_ns INTEGER NOT NULL,
+    method INTEGER NOT NULL,
+    host_id INTEGER NOT NULL,
+    gpu_id INTEGER NOT NULL,
+    rank INTEGER NOT NULL
+);
+CREATE INDEX IF NOT EXISTS launches_by_run ON launches (run_id, time_ns);
+
+CREATE VIEW kernels AS
+SELECT id, workload_id, model_id, name_id, number,
+       (SELECT workload FROM workloads WHERE id = workload_id) AS workload,
+       (SELECT gpu_model FROM gpu_models WHERE id = model_id) AS gpu_model,
+       (SELECT key FROM names WHERE id = name_id) AS key,
+       (SELECT name FROM names WHERE id = name_id) AS name
+FROM kernel_keys;
+
+-- For each run, the latest batch that gave each mode of the library's attachment.
+CREATE TABLE IF NOT EXISTS attachments (
+    run_id INTEGER NOT NULL,
+    mode TEXT NOT NULL,
+    reason TEXT,
+    time_ns INTEGER NOT NULL,
+    PRIMARY KEY (run_id, mode)
+) WITHOUT ROWID;
+
+-- Has a row while the daemon has yet to convert the rollups of release 0.1.0.
+CREATE TABLE IF NOT EXISTS upgrade (
+    row_count INTEGER NOT NULL -- that there were to convert
+);
+
+-- What only exact runs and those with --lines find out about a kernel.
+
+-- The first three are a struct pipe_use, added up over the run.
+CREATE TABLE IF NOT EXISTS pipe_use (
+    kernel_id INTEGER NOT NULL,
+    run_id INTEGER NOT NULL,
+    seconds REAL NOT NULL,
+    shared_seconds REAL NOT NULL,
+    dram_seconds REAL NOT NULL,
+    has_lines INTEGER NOT NULL,
+    PRIMARY KEY (kernel_id, run_id)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS pipe_use_by_run ON pipe_use (run_id);
+
+CREATE TABLE IF NOT EXISTS lines (
+    run_id INTEGER NOT NULL,
+    kernel_id INTEGER NOT NULL,
+    file TEXT NOT NULL,
+    line INTEGER NOT NULL,
+    code_offset INTEGER NOT NULL,
+    access INTEGER NOT NULL, -- an enum batch_access
+    wavefronts INTEGER NOT NULL,
+    excess_wavefronts INTEGER NOT NULL,
+    PRIMARY KEY (run_id, kernel_id, file, line, code_offset, access)
+) WITHOUT ROWID;
+
+-- What the detector compares: a struct evidence for each like-for-like shape.
+CREATE TABLE IF NOT EXISTS evidence (
+    run_id INTEGER NOT NULL,
+    kernel_id INTEGER NOT NULL,
+    hour INTEGER NOT NULL,
+    key INTEGER NOT NULL,
+    family INTEGER NOT NULL,
+    measured REAL NOT NULL,
+    launches REAL NOT NULL,
+    work REAL NOT NULL,
+    conflicts REAL NOT NULL,
+    timed REAL NOT NULL,
+    log_ns REAL NOT NULL,
+    gpu_ns REAL NOT NULL,
+    lost_ns REAL NOT NULL,
+    lost_basis_ns REAL NOT NULL,
+    PRIMARY KEY (run_id, kernel_id, hour, key)
+) WITHOUT ROWID;
+
+-- Kernels whose evidence in a run changed from this hour on; 0 if the run moved in time or to
+-- another branch.
+CREATE TABLE IF NOT EXISTS changed_kernels (
+    run_id INTEGER NOT NULL,
+    kernel_id INTEGER NOT NULL,
+    hour INTEGER NOT NULL,
+    PRIMARY KEY (run_id, kernel_id)
+) WITHOUT ROWID;
+
+CREATE TABLE IF NOT EXISTS baseline_branches (
+    branch TEXT PRIMARY KEY
+) WITHOUT ROWID;
+
+-- What the detector goes through: a kernel's runs, a kernel's hours in one run, or with no kernel
+-- the runs of a workload on one GPU model.
+CREATE TABLE IF NOT EXISTS series (
+    id INTEGER PRIMARY KEY,
+    workload TEXT NOT NULL,
+    gpu_model TEXT NOT NULL,
+    kernel_id INTEGER NOT NULL, -- or 0
+    run_id INTEGER NOT NULL, -- or 0
+    stale_ns INTEGER, -- its verdicts from this time on are out of date
+    newest_run_id INTEGER NOT NULL, -- the highest that has made it stale
+    floor_ns INTEGER NOT NULL DEFAULT 0, -- earlier observations have expired, into a checkpoint
+    awaits_ns INTEGER, -- a change to the kernel's runs up to this time may end one of its verdicts
+    UNIQUE (kernel_id, run_id, workload, gpu_model)
+);
+CREATE INDEX IF NOT EXISTS series_stale ON series (id) WHERE stale_ns NOTNULL;
+CREATE INDEX IF NOT EXISTS series_newest ON series (newest_run_id) WHERE stale_ns NOTNULL;
+CREATE INDEX IF NOT EXISTS series_awaiting ON series (kernel_id, awaits_ns) WHERE awaits_ns NOTNULL;
+
+-- The detector's state after a series' observations before a time. Any but the one at the
+-- series' floor may be deleted, at the price of a longer replay.
+CREATE TABLE IF NOT EXISTS checkpoints (
+    id INTEGER PRIMARY KEY,
+    series_id INTEGER NOT NULL,
+    time_ns INTEGER NOT NULL,
+    version INTEGER NOT NULL, -- DETECTOR_VERSION
+    rules_hash INTEGER NOT NULL,
+    since_lasting INTEGER NOT NULL, -- observations since one that is kept; 0 if this one is
+    expires_ns INTEGER,
+    state BLOB NOT NULL, -- detector_state.h, compressed by zstd
+    format INTEGER NOT NULL DEFAULT 1, -- DETECTOR_STATE_FORMAT
+    UNIQUE (series_id, time_ns)
+);
+CREATE INDEX IF NOT EXISTS checkpoints_by_expiry ON checkpoints (expires_ns) WHERE expires_ns NOTNULL;
+
+-- A regression may outlive its runs and its kernel, and then goes by the names that it has kept.
+CREATE TABLE IF NOT EXISTS regressions (
+    id INTEGER PRIMARY KEY, -- random, and public
+    series_id INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    state TEXT NOT NULL,
+    opened_ns INTEGER NOT NULL,
+    first_run_id INTEGER NOT NULL,
+    first_hour INTEGER NOT NULL,
+    began_ns INTEGER NOT NULL,
+    last_good_run_id INTEGER NOT NULL,
+    level_before REAL NOT NULL,
+    level_after REAL NOT NULL,
+    confidence REAL NOT NULL,
+    like_for_like INTEGER NOT NULL,
+    counts_all_traffic INTEGER NOT NULL,
+    is_gradual INTEGER NOT NULL,
+    seconds_at_stake REAL,
+    share_at_stake REAL,
+    driver_before TEXT,
+    driver_after TEXT,
+    resolved_run_id INTEGER,
+    ended_ns INTEGER, -- the observation after which the detector stopped following it
+    accepted_level REAL,
+    is_firing INTEGER NOT NULL DEFAULT 0, -- its alert has been queued, and its end has not
+    cause TEXT, -- as first alerted
+    kept_name TEXT,
+    kept_first_run TEXT,
+    kept_first_commit TEXT,
+    kept_good_run TEXT,
+    kept_good_commit TEXT,
+    kept_resolved_run TEXT
+);
+CREATE INDEX IF NOT EXISTS regressions_by_series ON regressions (series_id, ended_ns);
+CREATE INDEX IF NOT EXISTS regressions_by_time ON regressions (began_ns DESC, id);
+CREATE INDEX IF NOT EXISTS regressions_firing ON regressions (id) WHERE is_firing = 1;
+
+-- A kernel's rule goes before its workload's. NULL leaves a setting to the next in line.
+CREATE TABLE IF NOT EXISTS rules (
+    id INTEGER PRIMARY KEY,
+    workload TEXT NOT NULL,
+    kernel_id INTEGER NOT NULL, -- or 0
+    conflicts REAL,
+    duration REAL,
+    lost_share REAL,
+    muted INTEGER,
+    UNIQUE (workload, kernel_id)
+);
+
+-- One row.
+CREATE TABLE IF NOT EXISTS alert_settings (
+    min_share REAL NOT NULL
+);
+INSERT INTO alert_settings SELECT 0 WHERE NOT EXISTS (SELECT 1 FROM alert_settings);
+
+CREATE TABLE IF NOT EXISTS receivers (
+    id INTEGER PRIMARY KEY, -- a hash of its kind and URL, which may be a secret
+    kind TEXT NOT NULL,
+    server TEXT NOT NULL,
+    delivered_ns INTEGER,
+    failed_ns INTEGER,
+    error TEXT -- of the latest try
+);
+
+-- Alerts that a receiver has not yet taken. Those of one cause and event go out together.
+CREATE TABLE IF NOT EXISTS outbox (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    receiver_id INTEGER NOT NULL,
+    regression_id INTEGER NOT NULL, -- 0 for a test
+    event INTEGER NOT NULL, -- an enum alert_event
+    cause TEXT NOT NULL,
+    topic TEXT NOT NULL, -- the cause and, unless that is a driver, the workload
+    queued_ns INTEGER NOT NULL,
+    is_tried INTEGER NOT NULL DEFAULT 0 -- the receiver may have heard of it
+);
+CREATE INDEX IF NOT EXISTS outbox_by_receiver ON outbox (receiver_id, regression_id);
+
+CREATE TABLE IF NOT EXISTS told_topics (
+    topic TEXT NOT NULL,
+    receiver_id INTEGER NOT NULL,
+    told_ns INTEGER NOT NULL,
+    PRIMARY KEY (topic, receiver_id)
+) WITHOUT ROWID;
+
+CREATE VIEW baseline_runs AS
+SELECT * FROM runs WHERE branch ISNULL OR branch IN (SELECT branch FROM baseline_branches);
+
+-- A kernel's opening in a run, which stands for the run, is its first hour and the next.
+CREATE VIEW kernel_spans AS
+SELECT run_id, kernel_id, run_ns,
+       (SELECT min(hour) FROM evidence
+        WHERE run_id = seen.run_id AND kernel_id = seen.kernel_id) AS first_hour,
+       (SELECT max(hour) FROM evidence
+        WHERE run_id = seen.run_id AND kernel_id = seen.kernel_id) AS last_hour
+FROM kernel_runs AS seen;
+
+CREATE VIEW regression_details AS
+SELECT regressions.*, series.workload, series.gpu_model, series.kernel_id,
+       series.run_id <> 0 AS is_within_run,
+       first.team,
+       coalesce(name, kept_name) AS name,
+       coalesce(first.run, kept_first_run) AS first_run,
+       CASE WHEN first.id NOTNULL THEN first.commit_id ELSE kept_first_commit END AS first_commit,
+       coalesce(good.run, kept_good_run) AS good_run,
+       CASE WHEN good.id NOTNULL THEN good.commit_id ELSE kept_good_commit END AS good_commit,
+       CASE WHEN resolved_run_id NOTNULL THEN coalesce(resolved.run, kept_resolved_run) END
+           AS resolved_run,
+       coalesce((SELECT muted FROM rules WHERE workload = series.workload AND muted NOTNULL
+                 AND kernel_id IN (0, series.kernel_id) ORDER BY kernel_id DESC LIMIT 1), 0)
+           AS is_muted
+FROM regressions
+JOIN series ON series.id = series_id
+LEFT JOIN runs AS first ON first.id = first_run_id
+LEFT JOIN runs AS good ON good.id = last_good_run_id
+LEFT JOIN runs AS resolved ON resolved.id = resolved_run_id
+LEFT JOIN kernels ON kernels.id = series.kernel_id;
+

@@ -1,1 +1,0 @@
-unit_test(judging daemon schema_reader)

@@ -1,0 +1,78 @@
+#include "call.h"
+
+#include "json_writer.h"
+#include "verdict.h"
+
+struct view *call_view(struct call *call)
+{
+    const struct request *request = call->request;
+    if (!call->view.reader)
+        view_open(&call->view, &call->daemon->ingest, request->scope, request->now_ns,
+                  request->give_up);
+    return &call->view;
+}
+
+enum reply_status route_status(enum store_status status)
+{
+    static const enum reply_status statuses[] = {
+        [STORE_OK] = REPLY_OK,
+        [STORE_NOT_FOUND] = REPLY_NOT_FOUND,
+        [STORE_AMBIGUOUS] = REPLY_BAD_REQUEST,
+        [STORE_IMPOSSIBLE] = REPLY_UNPROCESSABLE,
+        [STORE_WRONG_STATE] = REPLY_CONFLICT,
+        [STORE_FAILED] = REPLY_UNAVAILABLE,
+    };
+    return statuses[status];
+}
+
+bool route_public_id(const struct call *call, const char *thing, int64_t *id)
+{
+    return public_id_parse(call->id, id) ||
+           FAIL(call->failure, "there is no %s %s; ids come from /api/v1/%ss", thing, call->id,
+                thing);
+}
+
+struct list *route_open_items(struct call *call)
+{
+    json_open_object(call->json, NULL);
+    json_open_array(call->json, "items");
+    call->parameters.list.context = call->json;
+    return &call->parameters.list;
+}
+
+void route_close_items(struct call *call)
+{
+    json_close_array(call->json);
+    parameters_write_next(call->json, &call->parameters);
+}
+
+enum reply_status route_end_list(struct call *call, enum store_status status)
+{
+    route_close_items(call);
+    json_close_object(call->json);
+    return route_status(status);
+}
+
+enum reply_status route_end_ranking(struct call *call, struct figures total)
+{
+    route_close_items(call);
+    json_open_object(call->json, "total");
+    route_write_figures(call->json, &total, false);
+    json_close_object(call->json);
+    json_close_object(call->json);
+    return REPLY_OK;
+}
+
+void route_write_figures(struct buffer *json, const struct figures *figures, bool lacks_traffic)
+{
+    figures_write(json, figures);
+    json_text(json, "verdict", verdict_names[verdict_of(figures, lacks_traffic)]);
+}
+
+void route_write_time(struct buffer *json, const char *key, int64_t time_ns)
+{
+    if (time_ns == NOT_MEASURED)
+        json_raw(json, key, "null");
+    else
+        json_time(json, key, time_ns);
+}
