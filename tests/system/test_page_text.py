@@ -20,9 +20,6 @@ class TextTestCase(PageTestCase, DaemonTestCase):
         return self.browser.run(f"return import('./static/{module}.js').then((m) => {expression})",
                                 *arguments)
 
-    def short(self, names):
-        return self.call("names", "arguments[0].map(m.shortNames(arguments[0]))", names)
-
     def test_markup_stays_text_in_every_view(self):
         line = {"file": MARKUP, "line": 1, "access": "load", "wavefronts": 8,
                 "excess_wavefronts": 7}
@@ -97,20 +94,13 @@ class TextTestCase(PageTestCase, DaemonTestCase):
         self.assertEqual(len(set(names)), len(self.daemon.items("kernels")))
         self.assertEqual([name for name in names if len(name) > 60 or " #" in name], [])
 
-    def test_different_names_get_different_short_ones(self):
-        self.open()
-        self.assertEqual(
-            self.short(["void a::k<int>(int)", "void b::k<int>(int)", "f(int)", "f(float)", "g()"]),
-            ["a::k<int>", "b::k<int>", "f(int)", "f(float)", "g"])
-        chance = random.Random(7)
-        words = ["void ", "k", "ns::", "<", ">", "(", ")", ", ", "1", "😀", "x" * 70, "{lambda}"]
-        for _ in range(40):
-            stem = "".join(chance.choices(words, k=chance.randrange(40)))
-            names = list({stem + "".join(chance.choices(words, k=chance.randrange(1, 6))) + stem
-                          for _ in range(30)})
-            short = self.short(sorted(names))
-            self.assertEqual(len(set(short)), len(names), names)
-            self.assertLessEqual(max(map(len, short)), 64)
+    def test_kernels_are_listed_by_the_short_names_of_the_api(self):
+        names = ["void a::k<int>(int)", "void b::k<int>(int)", "f(int)", "f(float)", "g()"]
+        self.daemon.send(batch([launch(2, index) for index in range(len(names))], hours=NOW_HOURS,
+                               kernels=named(*names)))
+        self.open("kernels")
+        self.assertCountEqual(self.names("kernels"),
+                              ["a::k<int>", "b::k<int>", "f(int)", "f(float)", "g"])
 
     def test_numbers_never_claim_more_than_was_measured(self):
         self.open()

@@ -4,6 +4,8 @@ declare namespace Api {
   type Measure = number | null;
   type Text = string | null;
   type Status = 'measuring' | 'idle' | 'silent' | 'unmeasurable';
+  type Verdict = 'not_measured' | 'cost_unknown' | 'worth_a_look' | 'traffic_uncounted'
+    | 'too_little_measured' | 'nothing_worth_fixing';
 
   interface List<Item> { items: Item[]; next: Text }
   interface Ranking<Item> extends List<Item> { total: Figures }
@@ -27,10 +29,12 @@ declare namespace Api {
     lost_share: Measure;
     gpu_seconds: Measure;
     measured_share: Measure;
+    verdict: Verdict;
   }
 
   interface Launch extends Counts { all_conflicts: Measure; all_wavefronts: Measure }
   interface Problem { code: string; message: Text }
+  interface Attachment { mode: string; reason: Text; time: string }
   interface Workload extends Figures { workload: string }
   interface Interval extends Figures { time: string }
 
@@ -45,6 +49,7 @@ declare namespace Api {
   interface Kernel extends Figures {
     id: string;
     name: string;
+    short_name: string;
     workload: string;
     gpu_model: string;
     last_seen: Text;
@@ -92,6 +97,7 @@ declare namespace Api {
     baseline: boolean;
     labels: Record<string, string>;
     problems: Problem[];
+    attachment?: Attachment[];
   }
 
   interface Gpu extends Figures {
@@ -125,6 +131,7 @@ declare namespace Api {
     gpu_model: string;
     kernel_id: Text;
     kernel: Text;
+    short_name: Text;
     figure: string;
     before: number;
     after: number;
@@ -150,6 +157,7 @@ declare namespace Api {
   interface Compared {
     kernel_id: string;
     kernel: string;
+    short_name: string;
     verdict: 'regressed' | 'slower' | 'improved' | 'unchanged' | 'not_compared';
     reason: Text;
     muted: boolean;

@@ -5,7 +5,6 @@ import { h } from './dom.js';
 import * as format from './format.js';
 import { MEANING } from './glossary.js';
 import { nameLink } from './kernel_list.js';
-import { shortNames } from './names.js';
 import { badge, card, link, loaded } from './parts.js';
 import { go, linkWith, parameter, runLink } from './route.js';
 import { runLabel } from './run_list.js';
@@ -45,13 +44,12 @@ function summary(comparison, workload) {
 
 /** @param {Api.Compared[]} items @param {(id: string) => string} linkOf */
 function comparedTable(items, linkOf) {
-  const short = shortNames(items.map(({ kernel }) => kernel));
   /** @param {Api.Measure} before @param {Api.Measure} after */
   const ratio = (before, after) => (before && after !== null ? after / before : null);
   /** @type {import('./table.js').Column<Api.Compared>[]} */
   const columns = [
-    { label: 'Kernel', style: 'name', order: ({ kernel }) => short(kernel),
-      cell: ({ kernel, kernel_id }) => nameLink(linkOf(kernel_id), kernel, short(kernel)) },
+    { label: 'Kernel', style: 'name', order: ({ short_name }) => short_name,
+      cell: (item) => nameLink(linkOf(item.kernel_id), item.kernel, item.short_name) },
     { label: 'Verdict', style: 'wide',
       tip: 'Launches are compared like for like: by the same method, grid, block and size.',
       cell: (item) => [badge(...VERDICTS[item.verdict]), item.muted && badge('Muted'),

@@ -6,8 +6,16 @@ import { MEANING } from './glossary.js';
 import { tile } from './parts.js';
 
 const NOTABLE_FACTOR = 1.25;
-const WORTH_FIXING_SHARE = 0.01;
-const ENOUGH_MEASURED_SHARE = 0.8;
+
+/** @type {Record<Api.Verdict, string>} */
+const VERDICTS = {
+  not_measured: 'nothing was measured',
+  cost_unknown: 'unknown without durations, grids and the GPU\'s clock',
+  worth_a_look: 'of that GPU time: worth a look',
+  traffic_uncounted: 'no verdict: atomics or cp.async went uncounted',
+  too_little_measured: 'too little was measured for a verdict',
+  nothing_worth_fixing: 'of that GPU time: nothing worth fixing',
+};
 
 /** @template Row @typedef {import('./table.js').Column<Row>} Column */
 
@@ -81,29 +89,12 @@ export const COLUMN = {
     numberColumn('Launches', MEANING.launches, (row) => row.launches, format.count, 'extra'),
 };
 
-/**
- * The same judgement as that of `bankwatch run`.
- * @param {Api.Figures} figures @param {Api.Problem[]} problems
- */
-function verdict(figures, problems) {
-  const { measured_launches, measured_share, lost_share, lost_seconds, gpu_seconds } = figures;
-  if (measured_launches === 0) return 'nothing was measured';
-  if (lost_share === null) return 'unknown without durations, grids and the GPU\'s clock';
-  if (lost_share >= WORTH_FIXING_SHARE) return 'of that GPU time: worth a look';
-  if (problems.some(({ code }) => code === 'other_traffic')) {
-    return 'no verdict: atomics or cp.async went uncounted';
-  }
-  const costedShare = lost_share > 0 ? Number(lost_seconds) / lost_share / Number(gpu_seconds) : 1;
-  return Math.min(measured_share ?? 0, costedShare) >= ENOUGH_MEASURED_SHARE
-    ? 'of that GPU time: nothing worth fixing' : 'too little was measured for a verdict';
-}
-
-/** @param {Api.Figures} figures @param {Api.Problem[]} [problems] Where they are of one run */
-export function lossTiles(figures, problems = []) {
+/** @param {Api.Figures} figures */
+export function lossTiles(figures) {
   const of = figures.gpu_seconds === null
     ? 'no GPU time was recorded' : `at most, of ${format.seconds(figures.gpu_seconds)} on GPUs`;
   return [tile('Time lost', format.seconds(figures.lost_seconds), of, MEANING.lost),
-    tile('Share lost', format.atMost(figures.lost_share), verdict(figures, problems),
+    tile('Share lost', format.atMost(figures.lost_share), VERDICTS[figures.verdict],
       MEANING.share)];
 }
 

@@ -2,7 +2,6 @@
 
 import { readAll } from './data.js';
 import * as format from './format.js';
-import { groups } from './names.js';
 import { range } from './range.js';
 import { chosen } from './route.js';
 
@@ -116,4 +115,15 @@ export function census(nodes) {
     counts.filter(({ number }) => number > 0)
       .map(({ status, number }, i) => `${i ? ',' : ':'} ${format.count(number)} ${status}`).join('')
   }.`;
+}
+
+/** @template T @param {T[]} items @param {(item: T) => string} keyOf */
+export function groups(items, keyOf) {
+  /** @type {Map<string, T[]>} */
+  const byKey = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!byKey.get(key)?.push(item)) byKey.set(key, [item]);
+  }
+  return [...byKey.values()];
 }

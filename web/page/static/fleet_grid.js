@@ -1,9 +1,8 @@
 // The fleet as a grid of GPUs, and why some are not measured.
 
 import { h } from './dom.js';
-import { census, lastHeard, mostUrgent, NO_HOST, readFleet, reasonOf } from './fleet.js';
+import { NO_HOST, census, groups, lastHeard, mostUrgent, readFleet, reasonOf } from './fleet.js';
 import * as format from './format.js';
-import { groups } from './names.js';
 import { card, link, loaded, note, nothing } from './parts.js';
 import { linkTo, linkWith, parameter } from './route.js';
 

@@ -4,7 +4,6 @@ import { read } from './data.js';
 import { h } from './dom.js';
 import { COLUMN } from './figures.js';
 import { MEANING } from './glossary.js';
-import { shortNames } from './names.js';
 import { card, loaded, nothing, unseenHeading } from './parts.js';
 import { range, rangeLabel } from './range.js';
 import { chosen, FILTERS, kernelLink, parameter } from './route.js';
@@ -21,17 +20,13 @@ export function nameLink(href, name, short) {
   return h('a.kernel', { href, 'data-tip': short !== name && tip }, short);
 }
 
-/**
- * @param {Api.Kernel[]} kernels @param {(kernel: Api.Kernel) => string} linkOf
- * @returns {Column<Api.Kernel>}
- */
-export function nameColumn(kernels, linkOf, showsOwner = true) {
-  const short = shortNames(kernels.map(({ name }) => name));
+/** @param {(kernel: Api.Kernel) => string} linkOf @returns {Column<Api.Kernel>} */
+export function nameColumn(linkOf, showsOwner = true) {
   return {
     label: 'Kernel',
     style: 'name',
-    order: ({ name }) => short(name),
-    cell: (kernel) => [nameLink(linkOf(kernel), kernel.name, short(kernel.name)),
+    order: ({ short_name }) => short_name,
+    cell: (kernel) => [nameLink(linkOf(kernel), kernel.name, kernel.short_name),
       showsOwner && h('small.owner', null, `${kernel.workload} · ${kernel.gpu_model}`)],
   };
 }
@@ -44,7 +39,7 @@ export function rankingTable(kernels, ...more) {
   const trend = {
     label: 'Trend', tip: MEANING.trend, style: 'trend', cell: ({ id }) => sparkline(id, filters),
   };
-  return table([nameColumn(kernels, ({ id }) => kernelLink(id)), COLUMN.lost, COLUMN.share,
+  return table([nameColumn(({ id }) => kernelLink(id)), COLUMN.lost, COLUMN.share,
     COLUMN.degree, trend, ...more], kernels, ({ id }) => id);
 }
 

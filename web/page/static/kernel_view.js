@@ -9,7 +9,6 @@ import {
 import * as format from './format.js';
 import { MEANING } from './glossary.js';
 import { degreePlot, durationPlot, MAX_POINTS, placesOf, readHistory } from './history.js';
-import { shortNames } from './names.js';
 import {
   card, choice, facts, fullName, heading, link, loaded, nothing, pair, term, tiles, when,
 } from './parts.js';
@@ -30,13 +29,16 @@ const MAX_INTERVALS = 120;
 /** @template T @typedef {import('./data.js').Result<T>} Result */
 /** @typedef {import('./route.js').Changes} Parameters */
 
-/** Short, but apart from the like-named kernels of its workload. @param {string} name */
-export function titleOf(name, workload = '') {
-  const [base] = shortNames([name])(name).split(/[<(…]/, 1);
+/**
+ * A short name only tells a kernel from the others in its reply. So for a title, this asks for the
+ * workload's kernels with the same function name.
+ * @param {string} id @param {string} shortName @param {string} workload
+ */
+export function titleOf(id, shortName, workload) {
+  const [base] = shortName.split(/[<(…\\ ]/, 1);
   /** @type {Api.Kernel[]} */
-  const namesakes = base && base !== name && base.length + 1 < name.length
-    ? read('kernels', { workload, q: base }).data?.items ?? [] : [];
-  return shortNames([name, ...namesakes.map((each) => each.name)])(name);
+  const namesakes = base ? read('kernels', { workload, q: base }).data?.items ?? [] : [];
+  return namesakes.find((each) => each.id === id)?.short_name ?? shortName;
 }
 
 /** @param {Api.Shape[]} shapes */
@@ -132,7 +134,7 @@ export function kernelView(id) {
   const filters = { ...chosen(KERNEL_FILTERS), ...range() };
   /** @type {Result<Api.KernelDetail>} */
   const result = read(`kernels/${encodeURIComponent(id)}`, filters);
-  const title = result.data ? titleOf(result.data.name, result.data.workload) : 'Kernel';
+  const title = result.data ? titleOf(id, result.data.short_name, result.data.workload) : 'Kernel';
   const unfiltered = Object.fromEntries([...KERNEL_FILTERS, 'until'].map((name) => [name, null]));
   return {
     title,

@@ -6,7 +6,6 @@ import { numberColumn } from './figures.js';
 import * as format from './format.js';
 import { MEANING } from './glossary.js';
 import { nameLink } from './kernel_list.js';
-import { shortNames } from './names.js';
 import {
   badge, card, choice, commit, link, loaded, note, nothing, unseenHeading, when,
 } from './parts.js';
@@ -51,10 +50,8 @@ export function readRegressions(state) {
 
 /** @param {Api.Regression[]} regressions @param {number} firstRows */
 export function regressionTable(regressions, firstRows) {
-  const short = shortNames(regressions.map(({ kernel }) => kernel));
   /** @param {Api.Regression} regression */
-  const subject = ({ kind, kernel }) =>
-    (kernel && kind !== 'workload' ? short(kernel) : WHOLE_WORKLOAD);
+  const subject = ({ kind, short_name }) => (kind !== 'workload' && short_name) || WHOLE_WORKLOAD;
   /** @type {import('./table.js').Column<Api.Regression>[]} */
   const columns = [
     { label: 'Kernel', style: 'name', order: subject,

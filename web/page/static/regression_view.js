@@ -163,8 +163,9 @@ function content(regression, subject) {
 export function regressionView(id) {
   /** @type {Result<Api.Regression>} */
   const result = read(`regressions/${encodeURIComponent(id)}`);
-  const { kernel, workload } = result.data ?? {};
-  const subject = kernel ? titleOf(kernel, workload) : WHOLE_WORKLOAD;
+  const { kernel_id, short_name, workload = '' } = result.data ?? {};
+  const subject =
+    kernel_id && short_name ? titleOf(kernel_id, short_name, workload) : WHOLE_WORKLOAD;
   return {
     title: result.data ? `Regression: ${subject}` : 'Regression',
     content: loaded(result, (regression) => content(regression, subject)),

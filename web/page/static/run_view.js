@@ -45,6 +45,15 @@ function problemsCard(problems) {
       h('li', null, badge(code, 'bad'), h('span', null, message)))));
 }
 
+/** @param {Api.Attachment[]} changes */
+function attachmentCard(changes) {
+  return card('attachment', {
+    title: 'How it was watched',
+    about: 'Whether the library stayed attached to the job, and why. Newest first.',
+  }, h('ul.reasons', null, changes.map(({ mode, reason, time }) => h('li', null,
+    badge(mode), h('span', null, reason, ' ', h('small', null, format.moment(time)))))));
+}
+
 /**
  * @param {string} runId @param {string} workload @param {(kernelId: string) => string} linkOf
  * @param {string} title
@@ -58,7 +67,7 @@ export function runKernelsCard(runId, workload, linkOf, title) {
   }, loaded(result, ({ items, next }) => {
     if (items.length === 0) return nothing('No launch was recorded in this run.');
     const hasModels = items.some(({ gpu_model }) => gpu_model !== items[0].gpu_model);
-    const columns = [nameColumn(items, ({ id }) => linkOf(id), hasModels), COLUMN.lost,
+    const columns = [nameColumn(({ id }) => linkOf(id), hasModels), COLUMN.lost,
       COLUMN.share, COLUMN.degree, COLUMN.perLaunch, COLUMN.launches, COLUMN.measured];
     return [wholeTable('kernels', columns, items, ({ id }) => id),
       next && note('These are the costliest 1,000. The CSV has the others too.')];
@@ -127,8 +136,9 @@ export function runView(id) {
           hasOnlyLaunches(run)
             ? h('p.advice', null, 'This run has neither times nor counters, as one with --lines. '
               + 'Its source lines are with its kernels.')
-            : tiles(lossTiles(run, run.problems), degreeTile(run), measuredTile(run)),
+            : tiles(lossTiles(run), degreeTile(run), measuredTile(run)),
           run.problems.length > 0 && problemsCard(run.problems),
+          !!run.attachment?.length && attachmentCard(run.attachment),
           regressionsCard(run),
           !hasOnlyLaunches(run) && comparisonCard(run, linkOf),
           runKernelsCard(run.id, run.workload, linkOf, 'Kernels'),
