@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fails on an #include that goes against the layout of the source, or that closes a circle.
+"""Fails on an #include or import that goes against the layout of the source, or closes a circle.
 
 Usage: .ci/layout.py [ROOT]     docs/architecture.md explains the layout.
 """
@@ -19,7 +19,8 @@ FOLDERS = {
     "collectors": ["identity", "spool/writer", "spool/shipper", "ncu", "window", "process",
                    "vendor", "launches", "counters", "inject", "sampler"],
     "daemon": ["db", "ingest", "query", "regressions", "alerts", "retention", "."],
-    "web": ["page", "access", "metrics", "api", "http"],
+    "web": ["page/static/base", "page/static/parts", "page/static/lists", "page/static/cards",
+            "page/static/views", "page", "access", "metrics", "api", "http"],
     "cli": ["settings", "output", "client", "commands", "."],
 }
 
@@ -36,7 +37,8 @@ USES = {
 # Libraries that one folder hides from all others.
 HIDDEN = {"sqlite3.h": "daemon/db/", "libpq-fe.h": "daemon/db/", "curl/curl.h": "common/http/"}
 
-INCLUDE = re.compile(r'^\s*#\s*include\s*(["<])([^">]+)', re.MULTILINE)
+# C's includes, and the imports of the page's modules.
+INCLUDE = re.compile(r"""(?:^\s*#\s*include\s*|\bfrom (?='\.))(["'<])([^"'>]+)""", re.MULTILINE)
 
 
 def place_of(file: str) -> tuple[str, int | None]:
@@ -66,7 +68,8 @@ def candidates(file: str, name: str, files: list[str]) -> list[str]:
 def faults(root: Path) -> Iterator[str]:
     files = sorted(path.relative_to(root).as_posix() for part in FOLDERS
                    for path in (root / part).rglob("*")
-                   if path.suffix in (".c", ".h", ".def") and "node_modules" not in path.parts)
+                   if path.suffix in (".c", ".h", ".def", ".js")
+                   and "node_modules" not in path.parts)
     # A source file and its header are one module.
     modules: graphlib.TopologicalSorter[str] = graphlib.TopologicalSorter()
     for file in files:
@@ -75,7 +78,7 @@ def faults(root: Path) -> Iterator[str]:
         for quote, name in INCLUDE.findall((root / file).read_text()):
             if not file.startswith(HIDDEN.get(name, "")):
                 yield f"{file}: only {HIDDEN[name]} may include {name}"
-            headers = candidates(file, name, files) if quote == '"' else []
+            headers = candidates(file, name, files) if quote != "<" else []
             if len(headers) > 1:
                 yield f"{file}: {name} may be {' or '.join(headers)}; rename one"
             for header in headers[:1]:

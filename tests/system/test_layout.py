@@ -18,6 +18,8 @@ GOOD = {
     "daemon/query/rank.c": ['"rank.h"'],
     "daemon/daemon.h": ['"query/rank.h"'],
     "cli/commands/serve.c": ['"daemon.h"'],
+    "web/page/static/base/dom.js": [],
+    "web/page/static/views/run.js": ["'../base/dom.js'"],
 }
 
 
@@ -26,7 +28,8 @@ def check(changes):
         for name, includes in {**GOOD, **changes}.items():
             path = Path(root, name)
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text("".join(f"#include {include}\n" for include in includes))
+            start = "import { a } from" if name.endswith(".js") else "#include"
+            path.write_text("".join(f"{start} {include}\n" for include in includes))
         result = subprocess.run([sys.executable, ROOT / ".ci" / "layout.py", root], text=True,
                                 capture_output=True)
     return result.returncode, result.stderr.strip()
@@ -43,6 +46,8 @@ class LayoutTest(unittest.TestCase):
                 ("common/times.c", ['"batch.h"'], "may not include schema/batch/batch.h"),
                 ("cli/commands/top.c", ['"daemon.h"'], "may not include daemon/daemon.h"),
                 ("daemon/query/sum.c", ["<sqlite3.h>"], "only daemon/db/ may include sqlite3.h"),
+                ("web/page/static/base/api.js", ["'../views/run.js'"],
+                 "may not include web/page/static/views/run.js"),
                 ("daemon/misc/things.c", [], "its folder is not in the layout"),
                 ("web/loose.c", [], "its folder is not in the layout")]:
             with self.subTest(file):

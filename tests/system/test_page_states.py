@@ -41,12 +41,12 @@ class StatesTestCase(PageTestCase, RunsTestCase):
         self.expected_complaints = ["status of 401", "status of 403"]
 
     def test_the_binary_serves_the_files_of_the_source_and_no_others(self):
-        for file in (ROOT / "web/page/static").iterdir():
-            reply = self.daemon.request("GET", f"/static/{file.name}")
+        for file in (ROOT / "web/page/static").rglob("*.*"):
+            reply = self.daemon.request("GET", f"/{file.relative_to(ROOT / 'web/page')}")
             self.assertIn("default-src 'self'", reply.headers["Content-Security-Policy"])
             if file.suffix != ".html":
                 self.assertEqual(reply.text, file.read_text(encoding="utf-8"), file.name)
-        for path in ("missing.js", "..%2Fpage.cmake", "", "main.js/x"):
+        for path in ("missing.js", "..%2Fpage.cmake", "", "main.js/x", "base", "base/../main.js"):
             self.assertEqual(self.daemon.request("GET", f"/static/{path}").status, 404)
 
     def test_an_empty_daemon_says_how_to_send_a_job_and_then_shows_it(self):

@@ -109,7 +109,7 @@ class TextTestCase(PageTestCase, DaemonTestCase):
                 "atLeast": {0.29: "29%", 0.9999: "99%", 1: "100%", None: "–"},
                 "seconds": {0: "0 s", 0.9999: "1 s", 2.5e-5: "25 µs", 90: "90 s", 9000: "2.5 h"},
         }.items():
-            written = self.call("format", f"arguments[0].map(m.{function})", list(cases))
+            written = self.call("base/format", f"arguments[0].map(m.{function})", list(cases))
             self.assertEqual([text.replace("\xa0", " ") for text in written], list(cases.values()))
 
     def test_a_histogram_holds_every_launch_in_the_bin_of_its_value(self):
@@ -117,7 +117,7 @@ class TextTestCase(PageTestCase, DaemonTestCase):
         chance = random.Random(3)
         for spread in (0, 0.01, 1, 5):
             values = sorted(int(chance.lognormvariate(4, spread)) for _ in range(300))
-            bins = self.call("spread", "m.histogram(arguments[0], 1)", values)
+            bins = self.call("cards/spread", "m.histogram(arguments[0], 1)", values)
             self.assertEqual(sum(each["n"] for each in bins), 300)
             for each in bins[:-1]:
                 self.assertEqual(each["n"], sum(each["from"] <= v < each["to"] for v in values))

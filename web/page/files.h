@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 struct page_file {
-    const char *name; /* NULL ends the table */
+    const char *name; /* its path under static/; NULL ends the table */
     const char *content_type;
     size_t length;
     const char *bytes;

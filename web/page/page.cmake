@@ -18,7 +18,7 @@ if(NOT chart_js)
   unset(BANKWATCH_CHART_JS CACHE)
 endif()
 
-file(GLOB page_files CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/static/*)
+file(GLOB_RECURSE page_files CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/static/*)
 list(FILTER page_files INCLUDE REGEX "/[a-z_]+\\.(html|css|js|svg)$")
 set(page_table ${CMAKE_CURRENT_BINARY_DIR}/page_files.c)
 add_custom_command(OUTPUT ${page_table}

@@ -1,32 +1,32 @@
 // Picks the view for the URL, draws it, and draws it again whenever the URL or its data changes.
 
-import { dataState, onData, refresh, tracked } from './data.js';
-import { h, morphChildren } from './dom.js';
-import { filterBar } from './filter_bar.js';
-import { GPU_FILTERS } from './fleet.js';
-import { fleetView } from './fleet_view.js';
-import { printable } from './format.js';
-import { staleBanner, systemIsDark, theme, topBar } from './frame.js';
-import { kernelsView } from './kernel_list.js';
-import { KERNEL_FILTERS, kernelView } from './kernel_view.js';
-import { watchTips } from './overlays.js';
-import { overview } from './overview.js';
-import { failure, heading, link, loaded, nothing } from './parts.js';
-import { readLatestRun } from './range.js';
-import { regressionsView } from './regression_list.js';
-import { regressionView } from './regression_view.js';
-import { currentRoute, FILTERS, go, linkTo } from './route.js';
-import { runsView } from './run_list.js';
-import { runView } from './run_view.js';
-import { tokenPrompt } from './token.js';
-import { welcome } from './welcome.js';
+import { dataState, onData, refresh, tracked } from './base/data.js';
+import { h, morphChildren } from './base/dom.js';
+import { printable } from './base/format.js';
+import { readLatestRun } from './base/range.js';
+import { currentRoute, FILTERS, go, linkTo } from './base/route.js';
+import { GPU_FILTERS } from './lists/fleet.js';
+import { kernelsView } from './lists/kernel_list.js';
+import { regressionsView } from './lists/regression_list.js';
+import { runsView } from './lists/run_list.js';
+import { filterBar } from './parts/filter_bar.js';
+import { staleBanner, systemIsDark, theme, topBar } from './parts/frame.js';
+import { watchTips } from './parts/overlays.js';
+import { failure, heading, link, loaded, nothing } from './parts/parts.js';
+import { tokenPrompt } from './parts/token.js';
+import { fleetView } from './views/fleet_view.js';
+import { KERNEL_FILTERS, kernelView } from './views/kernel_view.js';
+import { overview } from './views/overview.js';
+import { regressionView } from './views/regression_view.js';
+import { runView } from './views/run_view.js';
+import { welcome } from './views/welcome.js';
 
 const REFRESH_MS = 30e3;
 const EMPTY_REFRESH_MS = 3e3;
 /** Replies that arrive this close together are drawn together. */
 const GATHER_MS = 30;
 
-/** @typedef {{title: string, content: import('./dom.js').Child}} View */
+/** @typedef {{title: string, content: import('./base/dom.js').Child}} View */
 
 /** Each path's view, and the filters that it heeds. */
 const VIEWS = new Map(/** @type {[string, [(id: string) => View, string[]]][]} */ ([
@@ -52,7 +52,7 @@ function notFound() {
     content: [heading('No such page'), nothing(link('#/', 'Go to the overview'))] };
 }
 
-/** @returns {View & {filters?: import('./dom.js').Child}} */
+/** @returns {View & {filters?: import('./base/dom.js').Child}} */
 function currentView() {
   const latest = readLatestRun();
   isEmpty = latest.data?.items.length === 0;

@@ -1,10 +1,10 @@
 // What surrounds every view: the bar of sections, the theme, and word of stale data.
 
-import { dataState, refresh } from './data.js';
-import { h } from './dom.js';
-import * as format from './format.js';
-import { currentRoute, linkTo } from './route.js';
-import { recall, save } from './saved.js';
+import { dataState, refresh } from '../base/data.js';
+import { h } from '../base/dom.js';
+import * as format from '../base/format.js';
+import { currentRoute, linkTo } from '../base/route.js';
+import { recall, save } from '../base/saved.js';
 import { signOut } from './token.js';
 
 const SECTIONS = [['', 'Overview'], ['regressions', 'Regressions'], ['kernels', 'Kernels'],

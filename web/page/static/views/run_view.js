@@ -1,25 +1,25 @@
 // One run.
 
-import { comparisonCard } from './comparison.js';
-import { read, readAll } from './data.js';
-import { h } from './dom.js';
-import { COLUMN, degreeTile, hasOnlyLaunches, lossTiles, measuredTile } from './figures.js';
-import { gpuKey } from './fleet.js';
-import * as format from './format.js';
-import { MEANING } from './glossary.js';
-import { nameColumn } from './kernel_list.js';
+import { comparisonCard } from '../cards/comparison.js';
+import { read, readAll } from '../base/data.js';
+import { h } from '../base/dom.js';
+import { COLUMN, degreeTile, hasOnlyLaunches, lossTiles, measuredTile } from '../parts/figures.js';
+import { gpuKey } from '../lists/fleet.js';
+import * as format from '../base/format.js';
+import { MEANING } from '../parts/glossary.js';
+import { nameColumn } from '../lists/kernel_list.js';
 import {
   badge, card, commit, facts, heading, link, loaded, meter, note, nothing, term, tiles,
-} from './parts.js';
-import { linkCovering } from './range.js';
-import { regressionTable } from './regression_list.js';
-import { linkTo, parameter } from './route.js';
-import { csvButton, listCsvButton, wholeTable } from './table.js';
+} from '../parts/parts.js';
+import { linkCovering } from '../base/range.js';
+import { regressionTable } from '../lists/regression_list.js';
+import { linkTo, parameter } from '../base/route.js';
+import { csvButton, listCsvButton, wholeTable } from '../parts/table.js';
 
 const MAX_RANKS = 5000;
 
-/** @template Row @typedef {import('./table.js').Column<Row>} Column */
-/** @template T @typedef {import('./data.js').Result<T>} Result */
+/** @template Row @typedef {import('../parts/table.js').Column<Row>} Column */
+/** @template T @typedef {import('../base/data.js').Result<T>} Result */
 
 /** @param {Api.Run} run */
 function factsOf(run) {

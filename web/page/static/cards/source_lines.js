@@ -1,14 +1,15 @@
 // Where in its source a kernel's conflicts arise, and what to do about them.
 
-import { read } from './data.js';
-import { h } from './dom.js';
-import { numberColumn, textColumn } from './figures.js';
-import * as format from './format.js';
-import { MEANING } from './glossary.js';
-import { card, commit, copyable, link, loaded, meter, note, when } from './parts.js';
-import { runLink } from './route.js';
-import { csvButton, wholeTable } from './table.js';
-import { serverFlags } from './welcome.js';
+import { read } from '../base/data.js';
+import { h } from '../base/dom.js';
+import * as format from '../base/format.js';
+import { runLink } from '../base/route.js';
+import { numberColumn, textColumn } from '../parts/figures.js';
+import { MEANING } from '../parts/glossary.js';
+import {
+  card, commit, copyable, link, loaded, meter, note, when, serverFlags,
+} from '../parts/parts.js';
+import { csvButton, wholeTable } from '../parts/table.js';
 
 /** @param {Api.Line} line */
 function placeOf({ file, line, offset }) {
@@ -19,7 +20,7 @@ function placeOf({ file, line, offset }) {
 /** @param {Api.Line[]} lines */
 function linesTable(lines) {
   const total = lines.reduce((sum, line) => sum + line.excess_wavefronts, 0);
-  /** @type {import('./table.js').Column<Api.Line>[]} */
+  /** @type {import('../parts/table.js').Column<Api.Line>[]} */
   const columns = [
     { label: 'Line', style: 'name', order: placeOf,
       cell: (line) => h('code', null, placeOf(line)) },
@@ -51,7 +52,7 @@ function origin(runId, workload) {
     run?.commit && [', commit ', commit(run.commit)], run && [', ', when(run.time)], '.');
 }
 
-/** @param {import('./data.js').Result<Api.KernelDetail>} result */
+/** @param {import('../base/data.js').Result<Api.KernelDetail>} result */
 export function linesCard(result) {
   return card('lines', {
     title: 'Source lines and advice',

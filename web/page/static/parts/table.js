@@ -1,12 +1,12 @@
 // Tables. One with all its rows at hand can be sorted; the others are pages in the daemon's order.
 
-import { requestAll } from './api.js';
+import { requestAll } from '../base/api.js';
+import { h } from '../base/dom.js';
+import * as format from '../base/format.js';
+import { linkWith, parameter } from '../base/route.js';
 import { downloadCsv } from './csv.js';
-import { h } from './dom.js';
-import * as format from './format.js';
 import { toast } from './overlays.js';
 import { link, term } from './parts.js';
-import { linkWith, parameter } from './route.js';
 
 export const PAGE_ROWS = 25;
 const MAX_CSV_ROWS = 100000;
@@ -15,7 +15,7 @@ const MAX_CSV_ROWS = 100000;
  * @template Row
  * @typedef {object} Column
  * @property {string} label
- * @property {(row: Row) => import('./dom.js').Child} cell
+ * @property {(row: Row) => import('../base/dom.js').Child} cell
  * @property {(row: Row) => number | string | null} [order] What it is sorted by
  * @property {string} [tip]
  * @property {string} [style] Classes: `number`, `name` or `text`. On a narrow screen, `extra` is
@@ -109,7 +109,7 @@ const downloading = new Set();
 
 /**
  * Downloads every page of a list.
- * @param {string} name @param {string} path @param {import('./route.js').Changes} parameters
+ * @param {string} name @param {string} path @param {import('../base/route.js').Changes} parameters
  */
 export function listCsvButton(name, path, parameters) {
   return downloadButton(name, async () => {

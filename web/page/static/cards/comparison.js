@@ -1,14 +1,14 @@
 // A run against its baseline, or against any other run.
 
-import { read } from './data.js';
-import { h } from './dom.js';
-import * as format from './format.js';
-import { MEANING } from './glossary.js';
-import { nameLink } from './kernel_list.js';
-import { badge, card, link, loaded } from './parts.js';
-import { go, linkWith, parameter, runLink } from './route.js';
-import { runLabel } from './run_list.js';
-import { csvButton, wholeTable } from './table.js';
+import { read } from '../base/data.js';
+import { h } from '../base/dom.js';
+import * as format from '../base/format.js';
+import { go, linkWith, parameter, runLink } from '../base/route.js';
+import { nameLink } from '../lists/kernel_list.js';
+import { runLabel } from '../lists/run_list.js';
+import { MEANING } from '../parts/glossary.js';
+import { badge, card, link, loaded } from '../parts/parts.js';
+import { csvButton, wholeTable } from '../parts/table.js';
 
 /** @type {Record<Api.Compared['verdict'], [string, 'bad' | 'good' | 'plain']>} */
 const VERDICTS = {
@@ -46,7 +46,7 @@ function summary(comparison, workload) {
 function comparedTable(items, linkOf) {
   /** @param {Api.Measure} before @param {Api.Measure} after */
   const ratio = (before, after) => (before && after !== null ? after / before : null);
-  /** @type {import('./table.js').Column<Api.Compared>[]} */
+  /** @type {import('../parts/table.js').Column<Api.Compared>[]} */
   const columns = [
     { label: 'Kernel', style: 'name', order: ({ short_name }) => short_name,
       cell: (item) => nameLink(linkOf(item.kernel_id), item.kernel, item.short_name) },
@@ -86,7 +86,7 @@ function basePicker({ id, workload }) {
 
 /** @param {Api.Run} run @param {(kernelId: string) => string} linkOf */
 export function comparisonCard(run, linkOf) {
-  /** @type {import('./data.js').Result<Api.Comparison>} */
+  /** @type {import('../base/data.js').Result<Api.Comparison>} */
   const result = read('compare', { head: run.id, workload: run.workload, base: parameter('base') });
   return card('comparison', {
     title: 'Comparison',

@@ -1,11 +1,11 @@
 // A kernel's loads against its stores, and how busy its memories are.
 
-import { accessDegrees, numberColumn } from './figures.js';
-import * as format from './format.js';
-import { MEANING } from './glossary.js';
+import * as format from '../base/format.js';
+import { accessDegrees, numberColumn } from '../parts/figures.js';
+import { MEANING } from '../parts/glossary.js';
+import { card, meter, note, nothing, term } from '../parts/parts.js';
+import { csvButton, table } from '../parts/table.js';
 import { accessPlot } from './history.js';
-import { card, meter, note, nothing, term } from './parts.js';
-import { csvButton, table } from './table.js';
 
 /** @param {Api.KernelDetail} kernel */
 function busyNote({ shared_share, dram_share }) {
@@ -26,7 +26,7 @@ export function accessesCard(kernel, history) {
       conflicts: kernel.store_conflicts },
   ];
   const total = Number(kernel.load_conflicts) + Number(kernel.store_conflicts);
-  /** @type {import('./table.js').Column<typeof rows[0]>[]} */
+  /** @type {import('../parts/table.js').Column<typeof rows[0]>[]} */
   const columns = [
     { label: 'Access', cell: (row) => row.access },
     numberColumn('Degree', MEANING.degree, (row) => row.degree, format.degree),

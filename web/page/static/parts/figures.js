@@ -1,7 +1,7 @@
 // The figures that kernels, runs, shapes and GPUs all have: as columns, as tiles and as a verdict.
 
-import { h } from './dom.js';
-import * as format from './format.js';
+import { h } from '../base/dom.js';
+import * as format from '../base/format.js';
 import { MEANING } from './glossary.js';
 import { tile } from './parts.js';
 

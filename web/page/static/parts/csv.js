@@ -1,7 +1,7 @@
 // Tables as CSV, with the API's field names and unrounded values.
 
-import { exactDigits } from './api.js';
-import { h } from './dom.js';
+import { exactDigits } from '../base/api.js';
+import { h } from '../base/dom.js';
 
 /**
  * Where a spreadsheet would see a formula begin: at the start, or after what it takes for the end

@@ -1,18 +1,18 @@
 // Lists of kernels.
 
-import { read } from './data.js';
-import { h } from './dom.js';
-import { COLUMN } from './figures.js';
-import { MEANING } from './glossary.js';
-import { card, loaded, nothing, unseenHeading } from './parts.js';
-import { range, rangeLabel } from './range.js';
-import { chosen, FILTERS, kernelLink, parameter } from './route.js';
-import { listCsvButton, PAGE_ROWS, pager, table } from './table.js';
-import { sparkline } from './timeline.js';
+import { read } from '../base/data.js';
+import { h } from '../base/dom.js';
+import { range, rangeLabel } from '../base/range.js';
+import { chosen, FILTERS, kernelLink, parameter } from '../base/route.js';
+import { COLUMN } from '../parts/figures.js';
+import { MEANING } from '../parts/glossary.js';
+import { card, loaded, nothing, unseenHeading } from '../parts/parts.js';
+import { listCsvButton, PAGE_ROWS, pager, table } from '../parts/table.js';
+import { sparkline } from '../parts/timeline.js';
 
 const MAX_TIP_LENGTH = 400;
 
-/** @template Row @typedef {import('./table.js').Column<Row>} Column */
+/** @template Row @typedef {import('../parts/table.js').Column<Row>} Column */
 
 /** @param {string} href @param {string} name @param {string} short */
 export function nameLink(href, name, short) {
@@ -45,7 +45,7 @@ export function rankingTable(kernels, ...more) {
 
 export function kernelsView() {
   const filters = { ...chosen(FILTERS), ...range() };
-  /** @type {import('./data.js').Result<Api.Ranking<Api.Kernel>>} */
+  /** @type {import('../base/data.js').Result<Api.Ranking<Api.Kernel>>} */
   const result = read('kernels', { ...filters, limit: PAGE_ROWS, cursor: parameter('cursor') });
   return {
     title: 'Kernels',

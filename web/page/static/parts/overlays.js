@@ -1,6 +1,6 @@
 // What floats above the page: the explanation of whatever has a `data-tip`, and short messages.
 
-import { printable } from './format.js';
+import { printable } from '../base/format.js';
 
 const MARGIN_PX = 8;
 const TOAST_MS = 6000;

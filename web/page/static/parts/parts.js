@@ -1,13 +1,14 @@
 // The pieces that views are made of.
 
-import { refresh } from './data.js';
-import { h } from './dom.js';
-import * as format from './format.js';
+import { refresh } from '../base/data.js';
+import { h } from '../base/dom.js';
+import * as format from '../base/format.js';
+import { linkWith } from '../base/route.js';
+import { recall } from '../base/saved.js';
 import { toast } from './overlays.js';
-import { linkWith } from './route.js';
 
-/** @typedef {import('./dom.js').Child} Child */
-/** @typedef {import('./dom.js').Leaf} Leaf */
+/** @typedef {import('../base/dom.js').Child} Child */
+/** @typedef {import('../base/dom.js').Leaf} Leaf */
 
 /** @param {string} href @param {...Child} children */
 export const link = (href, ...children) => h('a', { href }, ...children);
@@ -66,7 +67,7 @@ export function failure(error) {
 /**
  * The content once its data is there; until then a placeholder, or the error.
  * @template T
- * @param {import('./data.js').Result<T>} result
+ * @param {import('../base/data.js').Result<T>} result
  * @param {(data: T) => Child} content
  */
 export function loaded({ data, error }, content) {
@@ -145,4 +146,11 @@ export function meter(share, tone = 'loss') {
   return h('svg.meter', {
     'class': tone, 'viewBox': '0 0 100 1', 'preserveAspectRatio': 'none', 'aria-hidden': 'true',
   }, h('path', { d: `M0 0h${width}v1H0z` }));
+}
+
+/** What a command needs to send its batches to this daemon. */
+export function serverFlags() {
+  const url = location.origin + location.pathname.replace(/\/$/, '');
+  return `--server ${format.shellWord(url)}`
+    + (recall('token') ? ' --token-file ingest.token' : '');
 }

@@ -1,33 +1,33 @@
 // One kernel.
 
-import { accessesCard } from './accesses.js';
-import { read, readAll } from './data.js';
-import { h } from './dom.js';
+import { accessesCard } from '../cards/accesses.js';
+import { read, readAll } from '../base/data.js';
+import { h } from '../base/dom.js';
 import {
   COLUMN, degreeTile, hasOnlyLaunches, lossTiles, measuredTile, numberColumn,
-} from './figures.js';
-import * as format from './format.js';
-import { MEANING } from './glossary.js';
-import { degreePlot, durationPlot, MAX_POINTS, placesOf, readHistory } from './history.js';
+} from '../parts/figures.js';
+import * as format from '../base/format.js';
+import { MEANING } from '../parts/glossary.js';
+import { degreePlot, durationPlot, MAX_POINTS, placesOf, readHistory } from '../cards/history.js';
 import {
   card, choice, facts, fullName, heading, link, loaded, nothing, pair, term, tiles, when,
-} from './parts.js';
-import { range, rangeLabel, stepHours } from './range.js';
-import { regressionTable } from './regression_list.js';
-import { chosen, linkTo, linkWith, parameter, runLink } from './route.js';
-import { COMMIT_COLUMN } from './run_list.js';
-import { linesCard } from './source_lines.js';
-import { spreadCard } from './spread.js';
-import { csvButton, listCsvButton, wholeTable } from './table.js';
-import { stepName } from './timeline.js';
+} from '../parts/parts.js';
+import { range, rangeLabel, stepHours } from '../base/range.js';
+import { regressionTable } from '../lists/regression_list.js';
+import { chosen, linkTo, linkWith, parameter, runLink } from '../base/route.js';
+import { COMMIT_COLUMN } from '../lists/run_list.js';
+import { linesCard } from '../cards/source_lines.js';
+import { spreadCard } from '../cards/spread.js';
+import { csvButton, listCsvButton, wholeTable } from '../parts/table.js';
+import { stepName } from '../parts/timeline.js';
 
 /** The others are settled by the kernel itself. */
 export const KERNEL_FILTERS = ['user', 'job', 'host', 'method'];
 const MAX_INTERVALS = 120;
 
-/** @template Row @typedef {import('./table.js').Column<Row>} Column */
-/** @template T @typedef {import('./data.js').Result<T>} Result */
-/** @typedef {import('./route.js').Changes} Parameters */
+/** @template Row @typedef {import('../parts/table.js').Column<Row>} Column */
+/** @template T @typedef {import('../base/data.js').Result<T>} Result */
+/** @typedef {import('../base/route.js').Changes} Parameters */
 
 /**
  * A short name only tells a kernel from the others in its reply. So for a title, this asks for the

@@ -1,19 +1,19 @@
 // Figures over time: the chart of what was lost, and each kernel's sparkline.
 
-import { read, readAll } from './data.js';
-import { h } from './dom.js';
+import { read, readAll } from '../base/data.js';
+import { h } from '../base/dom.js';
+import * as format from '../base/format.js';
+import { rangeEnds, stepHours } from '../base/range.js';
+import { linkWith, parameter } from '../base/route.js';
 import { degreeOf } from './figures.js';
-import * as format from './format.js';
 import { card, choice, loaded, nothing } from './parts.js';
 import { plot } from './plot.js';
-import { rangeEnds, stepHours } from './range.js';
-import { linkWith, parameter } from './route.js';
 import { csvButton } from './table.js';
 
 const MAX_INTERVALS = 1000;
 const SPARK = { width: 96, height: 22, margin: 3, points: 28, leastCeiling: 1.5 };
 
-/** @typedef {import('./route.js').Changes} Parameters */
+/** @typedef {import('../base/route.js').Changes} Parameters */
 
 /**
  * A tick for the first of each day's times, or for each time if they span under two days.
@@ -107,7 +107,7 @@ function lossPlot(all, regressions, showsShare) {
 export function lossCard(filters, regressions) {
   const ends = rangeEnds();
   const hours = ends ? stepHours(ends.end - ends.start) : 24;
-  /** @type {import('./data.js').Result<Api.List<Api.Interval>>} */
+  /** @type {import('../base/data.js').Result<Api.List<Api.Interval>>} */
   const result = ends ? readAll('timeline', { ...filters, step: `${hours}h` }) : {};
   const showsShare = parameter('loss') === 'share';
   return card('loss', {
@@ -126,7 +126,7 @@ export function sparkline(kernelId, filters) {
   const ends = rangeEnds();
   if (!ends) return null;
   const hours = stepHours(ends.end - ends.start, SPARK.points);
-  /** @type {import('./data.js').Result<Api.List<Api.Point>>} */
+  /** @type {import('../base/data.js').Result<Api.List<Api.Point>>} */
   const { data, error } = read(`kernels/${kernelId}/history`, { ...filters, step: `${hours}h` });
   if (!data) return error ? format.MISSING : null;
   const all = data.items.length > 0 ? intervals(data.items, hours, ends) : [];

@@ -1,11 +1,11 @@
 // A kernel's degree and time per launch, run by run or interval by interval.
 
-import { readAll } from './data.js';
-import { accessDegrees, degreeOf, launchNs } from './figures.js';
-import * as format from './format.js';
-import { plot } from './plot.js';
-import { runLink } from './route.js';
-import { beganWithin, intervals, timeTicks } from './timeline.js';
+import { readAll } from '../base/data.js';
+import * as format from '../base/format.js';
+import { runLink } from '../base/route.js';
+import { accessDegrees, degreeOf, launchNs } from '../parts/figures.js';
+import { plot } from '../parts/plot.js';
+import { beganWithin, intervals, timeTicks } from '../parts/timeline.js';
 
 export const MAX_POINTS = 500;
 const DEGREE_AXIS = { floor: 1, ceiling: 1.5 };
@@ -15,9 +15,9 @@ const DEGREE_AXIS = { floor: 1, ceiling: 1.5 };
 
 /**
  * The latest points, newest first.
- * @param {string} kernelId @param {import('./route.js').Changes} filters
+ * @param {string} kernelId @param {import('../base/route.js').Changes} filters
  * @param {number} [hours] Of an interval; by run without it
- * @returns {import('./data.js').Result<Api.List<Api.Point>>}
+ * @returns {import('../base/data.js').Result<Api.List<Api.Point>>}
  */
 export function readHistory(kernelId, filters, hours) {
   return readAll(`kernels/${encodeURIComponent(kernelId)}/history`,
@@ -89,7 +89,7 @@ function valuesOf({ places }, valueOf, ofBranches = false) {
 /**
  * @param {History} history @param {(point: Api.Point) => number | null} valueOf
  * @param {{title: string, floor: number, ceiling?: number, unit?: string}} axis
- * @param {import('./plot.js').Series[]} more
+ * @param {import('../parts/plot.js').Series[]} more
  */
 function historyPlot(history, valueOf, axis, ...more) {
   return plot({

@@ -1,10 +1,10 @@
 // The fleet as a grid of GPUs, and why some are not measured.
 
-import { h } from './dom.js';
+import { h } from '../base/dom.js';
+import * as format from '../base/format.js';
+import { linkTo, linkWith, parameter } from '../base/route.js';
+import { card, link, loaded, note, nothing } from '../parts/parts.js';
 import { NO_HOST, census, groups, lastHeard, mostUrgent, readFleet, reasonOf } from './fleet.js';
-import * as format from './format.js';
-import { card, link, loaded, note, nothing } from './parts.js';
-import { linkTo, linkWith, parameter } from './route.js';
 
 /** The shares at which a cell takes the next colour. */
 const LEVELS = [0.01, 0.03, 0.1];

@@ -1,19 +1,21 @@
 // The whole fleet, or one host.
 
-import { readAll } from './data.js';
-import { h } from './dom.js';
-import { COLUMN, numberColumn, textColumn } from './figures.js';
-import { GPU_FILTERS, gpuKey, isTroubled, lastHeard, readFleet } from './fleet.js';
-import { fleetCard, hostLink } from './fleet_grid.js';
-import * as format from './format.js';
-import { badge, card, heading, link, loaded, nothing, unseenHeading, when } from './parts.js';
-import { range, rangeLabel } from './range.js';
-import { chosen, linkTo, parameter, runLink } from './route.js';
-import { csvButton, PAGE_ROWS, wholeTable } from './table.js';
+import { readAll } from '../base/data.js';
+import { h } from '../base/dom.js';
+import * as format from '../base/format.js';
+import { range, rangeLabel } from '../base/range.js';
+import { chosen, linkTo, parameter, runLink } from '../base/route.js';
+import { GPU_FILTERS, gpuKey, isTroubled, lastHeard, readFleet } from '../lists/fleet.js';
+import { fleetCard, hostLink } from '../lists/fleet_grid.js';
+import { COLUMN, numberColumn, textColumn } from '../parts/figures.js';
+import {
+  badge, card, heading, link, loaded, nothing, unseenHeading, when,
+} from '../parts/parts.js';
+import { csvButton, PAGE_ROWS, wholeTable } from '../parts/table.js';
 
 const GRID_HOSTS = 300;
 
-/** @template Row @typedef {import('./table.js').Column<Row>} Column */
+/** @template Row @typedef {import('../parts/table.js').Column<Row>} Column */
 
 /** @type {Column<{status: Api.Status}>} */
 const STATUS_COLUMN = {
@@ -50,7 +52,7 @@ function hostsCard() {
 }
 
 function gpusCard() {
-  /** @type {import('./data.js').Result<Api.List<Api.Gpu>>} */
+  /** @type {import('../base/data.js').Result<Api.List<Api.Gpu>>} */
   const result = readAll('gpus', { ...chosen(GPU_FILTERS), ...range() });
   /** @type {Column<Api.Gpu>[]} */
   const columns = [

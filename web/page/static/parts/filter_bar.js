@@ -1,10 +1,10 @@
 // Search, filters and time range. They have no state of their own: they read and write the URL.
 
-import { dataState, readAll } from './data.js';
-import { h } from './dom.js';
+import { dataState, readAll } from '../base/data.js';
+import { h } from '../base/dom.js';
+import { chosenRange, parseTime, PRESETS, rangeLabel } from '../base/range.js';
+import { go, linkWith, parameter } from '../base/route.js';
 import { select } from './parts.js';
-import { chosenRange, parseTime, PRESETS, rangeLabel } from './range.js';
-import { go, linkWith, parameter } from './route.js';
 
 const TYPING_MS = 250;
 const METHODS = ['sampled', 'exact', 'imported'];

@@ -1,13 +1,13 @@
 // How single launches spread about their mean, as a histogram.
 
-import { readAll } from './data.js';
-import { degreeFrom } from './figures.js';
-import * as format from './format.js';
-import { card, choice, loaded, note, nothing, select } from './parts.js';
-import { plot } from './plot.js';
-import { go, linkWith, parameter } from './route.js';
-import { runLabel } from './run_list.js';
-import { listCsvButton } from './table.js';
+import { readAll } from '../base/data.js';
+import * as format from '../base/format.js';
+import { go, linkWith, parameter } from '../base/route.js';
+import { runLabel } from '../lists/run_list.js';
+import { degreeFrom } from '../parts/figures.js';
+import { card, choice, loaded, note, nothing, select } from '../parts/parts.js';
+import { plot } from '../parts/plot.js';
+import { listCsvButton } from '../parts/table.js';
 
 const BINS = 24;
 /** Values that span more than this factor get bins of equal ratio. */
@@ -66,7 +66,7 @@ function spread({ items, next }, run, ofDegree) {
 
 /**
  * @param {string} kernelId @param {string} run @param {Api.Point[]} others To choose from
- * @param {import('./route.js').Changes} filters
+ * @param {import('../base/route.js').Changes} filters
  */
 export function spreadCard(kernelId, run, others, filters) {
   const path = `kernels/${kernelId}/launches`;

@@ -1,9 +1,9 @@
 // Hosts with their GPUs. A GPU that fell silent before the time range is still part of the fleet.
 
-import { readAll } from './data.js';
-import * as format from './format.js';
-import { range } from './range.js';
-import { chosen } from './route.js';
+import { readAll } from '../base/data.js';
+import * as format from '../base/format.js';
+import { range } from '../base/range.js';
+import { chosen } from '../base/route.js';
 
 const MAX_HOSTS = 10000;
 /** In a larger fleet, GPUs take their host's colour until a filter narrows it. */
@@ -14,7 +14,7 @@ export const GPU_FILTERS = ['workload', 'gpu_model', 'user', 'job', 'host', 'met
 /** @type {Api.Status[]} */
 const STATUSES = ['measuring', 'idle', 'unmeasurable', 'silent'];
 
-/** @template T @typedef {import('./data.js').Result<T>} Result */
+/** @template T @typedef {import('../base/data.js').Result<T>} Result */
 
 /**
  * @typedef {object} Cell One GPU

@@ -1,8 +1,8 @@
 // Asks for the token of a daemon that has them.
 
-import { forgetAll } from './data.js';
-import { h } from './dom.js';
-import { recall, save } from './saved.js';
+import { forgetAll } from '../base/data.js';
+import { h } from '../base/dom.js';
+import { recall, save } from '../base/saved.js';
 
 /** @param {string} label */
 export function tokenField(label) {
@@ -20,7 +20,7 @@ export function signOut() {
   location.reload(); // which also forgets the admin's
 }
 
-/** @param {import('./api.js').ApiError} refusal */
+/** @param {import('../base/api.js').ApiError} refusal */
 export function tokenPrompt(refusal) {
   /** @param {Event & {target: HTMLFormElement}} event */
   function onsubmit(event) {

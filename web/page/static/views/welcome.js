@@ -1,22 +1,14 @@
 // What an empty daemon shows.
 
-import { read } from './data.js';
-import { h } from './dom.js';
-import * as format from './format.js';
-import { copyable, heading, note } from './parts.js';
-import { recall } from './saved.js';
+import { read } from '../base/data.js';
+import { h } from '../base/dom.js';
+import * as format from '../base/format.js';
+import { copyable, heading, note, serverFlags } from '../parts/parts.js';
 
 /** @param {string} title @param {string} text @param {string} command */
 function way(title, text, command) {
   return h('section.card', null, h('h2', null, title), h('p.about', null, text),
     copyable(command, `the command to ${title.toLowerCase()}`));
-}
-
-/** What a command needs to send its batches to this daemon. */
-export function serverFlags() {
-  const url = location.origin + location.pathname.replace(/\/$/, '');
-  return `--server ${format.shellWord(url)}`
-    + (recall('token') ? ' --token-file ingest.token' : '');
 }
 
 export function welcome() {

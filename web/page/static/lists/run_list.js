@@ -1,15 +1,15 @@
 // Lists of runs.
 
-import { read } from './data.js';
-import { h } from './dom.js';
-import { COLUMN, textColumn } from './figures.js';
-import * as format from './format.js';
-import { card, commit, link, loaded, nothing, unseenHeading, when } from './parts.js';
-import { range, rangeLabel } from './range.js';
-import { chosen, FILTERS, parameter, runLink } from './route.js';
-import { listCsvButton, PAGE_ROWS, pager, table } from './table.js';
+import { read } from '../base/data.js';
+import { h } from '../base/dom.js';
+import * as format from '../base/format.js';
+import { range, rangeLabel } from '../base/range.js';
+import { chosen, FILTERS, parameter, runLink } from '../base/route.js';
+import { COLUMN, textColumn } from '../parts/figures.js';
+import { card, commit, link, loaded, nothing, unseenHeading, when } from '../parts/parts.js';
+import { listCsvButton, PAGE_ROWS, pager, table } from '../parts/table.js';
 
-/** @type {import('./table.js').Column<{commit: Api.Text, branch: Api.Text}>} */
+/** @type {import('../parts/table.js').Column<{commit: Api.Text, branch: Api.Text}>} */
 export const COMMIT_COLUMN = {
   label: 'Commit',
   style: 'text',
@@ -33,9 +33,9 @@ function runCell({ id, workload, problems }) {
 
 export function runsView() {
   const filters = { ...chosen(FILTERS), ...range() };
-  /** @type {import('./data.js').Result<Api.Runs>} */
+  /** @type {import('../base/data.js').Result<Api.Runs>} */
   const result = read('runs', { ...filters, limit: PAGE_ROWS, cursor: parameter('cursor') });
-  /** @type {import('./table.js').Column<Api.Run>[]} */
+  /** @type {import('../parts/table.js').Column<Api.Run>[]} */
   const columns = [
     { label: 'Run', style: 'name', cell: runCell },
     { label: 'Began', cell: ({ time }) => when(time) },

@@ -1,16 +1,16 @@
 // Lists of regressions, and the words for one.
 
-import { readAll } from './data.js';
-import { h } from './dom.js';
-import { numberColumn } from './figures.js';
-import * as format from './format.js';
-import { MEANING } from './glossary.js';
+import { readAll } from '../base/data.js';
+import { h } from '../base/dom.js';
+import { numberColumn } from '../parts/figures.js';
+import * as format from '../base/format.js';
+import { MEANING } from '../parts/glossary.js';
 import { nameLink } from './kernel_list.js';
 import {
   badge, card, choice, commit, link, loaded, note, nothing, unseenHeading, when,
-} from './parts.js';
-import { chosen, parameter, regressionLink } from './route.js';
-import { csvButton, PAGE_ROWS, wholeTable } from './table.js';
+} from '../parts/parts.js';
+import { chosen, parameter, regressionLink } from '../base/route.js';
+import { csvButton, PAGE_ROWS, wholeTable } from '../parts/table.js';
 
 export const KINDS = {
   conflicts: { label: 'Degree', write: format.degree, tip: MEANING.degree },
@@ -35,11 +35,11 @@ export function stateBadges({ state, muted }) {
 /**
  * The newest in a state, as far as the URL's filters apply to regressions.
  * @param {string} state Empty for all
- * @returns {import('./data.js').Result<Api.List<Api.Regression>>}
+ * @returns {import('../base/data.js').Result<Api.List<Api.Regression>>}
  */
 export function readRegressions(state) {
   const { workload, gpu_model, q } = chosen(['workload', 'gpu_model', 'q']);
-  /** @type {import('./data.js').Result<Api.List<Api.Regression>>} */
+  /** @type {import('../base/data.js').Result<Api.List<Api.Regression>>} */
   const { data, error } = readAll('regressions', { workload, state });
   const part = String(q ?? '').toLowerCase();
   /** @param {Api.Regression} each */
@@ -52,7 +52,7 @@ export function readRegressions(state) {
 export function regressionTable(regressions, firstRows) {
   /** @param {Api.Regression} regression */
   const subject = ({ kind, short_name }) => (kind !== 'workload' && short_name) || WHOLE_WORKLOAD;
-  /** @type {import('./table.js').Column<Api.Regression>[]} */
+  /** @type {import('../parts/table.js').Column<Api.Regression>[]} */
   const columns = [
     { label: 'Kernel', style: 'name', order: subject,
       cell: (each) => [

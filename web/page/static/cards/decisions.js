@@ -1,11 +1,11 @@
 // Accepting and muting: each is explained first, and asks for the admin's token if it takes one.
 
-import { ApiError, request, requestAll } from './api.js';
-import { refresh } from './data.js';
-import { h } from './dom.js';
-import * as format from './format.js';
-import { toast } from './overlays.js';
-import { tokenField, tokenIn } from './token.js';
+import { ApiError, request, requestAll } from '../base/api.js';
+import { refresh } from '../base/data.js';
+import { h } from '../base/dom.js';
+import * as format from '../base/format.js';
+import { toast } from '../parts/overlays.js';
+import { tokenField, tokenIn } from '../parts/token.js';
 
 /** Never stored: a reload forgets it. @type {string | undefined} */
 let adminToken;

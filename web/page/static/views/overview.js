@@ -1,17 +1,17 @@
 // The first view: what got worse, what it all costs, and whether the fleet is being measured.
 
-import { read } from './data.js';
-import { lossTiles, measuredTile } from './figures.js';
-import { fleetCard } from './fleet_grid.js';
-import * as format from './format.js';
-import { MEANING } from './glossary.js';
-import { rankingTable } from './kernel_list.js';
-import { card, link, loaded, nothing, pair, tile, tiles, unseenHeading } from './parts.js';
-import { range, rangeLabel } from './range.js';
-import { readRegressions, regressionTable } from './regression_list.js';
-import { chosen, FILTERS, linkTo, parameter } from './route.js';
-import { csvButton, listCsvButton } from './table.js';
-import { lossCard } from './timeline.js';
+import { read } from '../base/data.js';
+import * as format from '../base/format.js';
+import { range, rangeLabel } from '../base/range.js';
+import { chosen, FILTERS, linkTo, parameter } from '../base/route.js';
+import { fleetCard } from '../lists/fleet_grid.js';
+import { rankingTable } from '../lists/kernel_list.js';
+import { readRegressions, regressionTable } from '../lists/regression_list.js';
+import { lossTiles, measuredTile } from '../parts/figures.js';
+import { MEANING } from '../parts/glossary.js';
+import { card, link, loaded, nothing, pair, tile, tiles, unseenHeading } from '../parts/parts.js';
+import { csvButton, listCsvButton } from '../parts/table.js';
+import { lossCard } from '../parts/timeline.js';
 
 const KERNEL_ROWS = 10;
 const REGRESSION_ROWS = 5;
@@ -24,7 +24,7 @@ function openTile(open) {
     muted ? `${format.count(muted)} of them muted` : 'in any time range', MEANING.state);
 }
 
-/** @param {import('./data.js').Result<Api.List<Api.Regression>>} result */
+/** @param {import('../base/data.js').Result<Api.List<Api.Regression>>} result */
 function openCard(result) {
   /** @param {Api.Regression} a @param {Api.Regression} b */
   const byUrgency = (a, b) =>
@@ -43,7 +43,7 @@ function openCard(result) {
 
 export function overview() {
   const filters = { ...chosen(FILTERS), ...range() };
-  /** @type {import('./data.js').Result<Api.Ranking<Api.Kernel>>} */
+  /** @type {import('../base/data.js').Result<Api.Ranking<Api.Kernel>>} */
   const kernels = read('kernels', { ...filters, limit: KERNEL_ROWS });
   const open = readRegressions('open');
   const kernelsCard = card('kernels', {

@@ -1,29 +1,29 @@
 // One regression: what rose, since which commit, at which line, and what to do with it.
 
-import { read, readAll } from './data.js';
-import { decisionButtons } from './decisions.js';
-import { h } from './dom.js';
-import * as format from './format.js';
-import { MEANING } from './glossary.js';
+import { read, readAll } from '../base/data.js';
+import { decisionButtons } from '../cards/decisions.js';
+import { h } from '../base/dom.js';
+import * as format from '../base/format.js';
+import { MEANING } from '../parts/glossary.js';
 import {
   degreePlot, durationPlot, MAX_POINTS, placesOf, readHistory, sharePlot,
-} from './history.js';
+} from '../cards/history.js';
 import { titleOf } from './kernel_view.js';
 import {
   card, commit, copyable, facts, fullName, heading, link, loaded, note, nothing, pair, tile, tiles,
   when,
-} from './parts.js';
-import { linkCovering } from './range.js';
-import { KINDS, rise, stateBadges, WHOLE_WORKLOAD } from './regression_list.js';
-import { runLink } from './route.js';
+} from '../parts/parts.js';
+import { linkCovering } from '../base/range.js';
+import { KINDS, rise, stateBadges, WHOLE_WORKLOAD } from '../lists/regression_list.js';
+import { runLink } from '../base/route.js';
 import { runKernelsCard } from './run_view.js';
-import { linesCard } from './source_lines.js';
+import { linesCard } from '../cards/source_lines.js';
 
 const RUNS_BEFORE = 30;
 const RUNS_AFTER = 60;
 const COMMIT_HASH = /^[0-9a-f]{7,64}$/;
 
-/** @template T @typedef {import('./data.js').Result<T>} Result */
+/** @template T @typedef {import('../base/data.js').Result<T>} Result */
 
 /**
  * @param {Api.Regression} regression @param {number} [until]
@@ -56,7 +56,7 @@ function readEvidence(regression) {
 }
 
 /** @param {Api.Regression} regression */
-function evidenceCards(regression) {
+function changeCards(regression) {
   const { kind, workload, within_run } = regression;
   const result = readEvidence(regression);
   const about = within_run ? 'Hour by hour, in the run in which it rose.'
@@ -120,7 +120,7 @@ function rangeCard(regression) {
 }
 
 /** @param {Api.Regression} regression */
-function evidenceTiles(regression) {
+function changeTiles(regression) {
   const { kind, figure, before, after, like_for_like } = regression;
   const how = like_for_like ? 'like for like' : 'overall, as no shape matched';
   return tiles(
@@ -151,9 +151,9 @@ function content(regression, subject) {
     ofKernel && kernel && fullName(kernel, subject),
     regression.state === 'withdrawn' && note('Data that arrived later disproved this regression, '
       + 'or a run of its evidence was deleted.'),
-    evidenceTiles(regression),
+    changeTiles(regression),
     pair(rangeCard(regression), kind === 'conflicts' && linesCard(readLines(regression))),
-    evidenceCards(regression),
+    changeCards(regression),
     kind === 'duration' && linesCard(readLines(regression)),
     !ofKernel && runKernelsCard(first_run, workload, linkOf, 'Kernels of the first bad run'),
   ];

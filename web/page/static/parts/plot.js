@@ -1,10 +1,10 @@
 // The one file that knows Chart.js. A plot is described as plain data, and read with the pointer
 // or the arrow keys.
 
-import { h, SelfDrawn } from './dom.js';
+import { h, SelfDrawn } from '../base/dom.js';
+import { go } from '../base/route.js';
 import { hideTip, showTip } from './overlays.js';
 import { nothing } from './parts.js';
-import { go } from './route.js';
 
 const AXIS_PX = 70;
 const LETTER_PX = 6.5;
