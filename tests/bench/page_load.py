@@ -1,7 +1,7 @@
 """How long the page takes to draw its views from a daemon that holds many kernels.
 
-Usage, in tests/system, with a build that has no sanitizers:
-    python3 -m page.benchmark [--kernels N] [--runs N] [--hosts N] [--loads N]
+Usage, with a build that has no sanitizers:
+    PYTHONPATH=tests/system python3 tests/bench/page_load.py [--kernels N] [--runs N] [--hosts N]
 """
 
 import argparse
@@ -36,7 +36,7 @@ return `${Math.round(duration)} ${name.split('/api/v1/')[1]}`;
 """
 
 
-def fill(daemon, options):
+def fill(daemon: Daemon, options: argparse.Namespace) -> None:
     """Every kernel is in every run of its workload, and the runs are spread over six days."""
     chance = random.Random(1)
     workloads = max(1, options.kernels // KERNELS_A_WORKLOAD)
@@ -59,7 +59,7 @@ def fill(daemon, options):
         daemon.post("heartbeats", json.dumps({"host": f"node{host}"}))
 
 
-def measure(browser, url, loads):
+def measure(browser: Browser, url: str, loads: int) -> list[str]:
     times = []
     for _ in range(loads):
         browser.open(url)
@@ -70,7 +70,7 @@ def measure(browser, url, loads):
             for values in ([time[name] for time in times] for name in ("first", "whole"))]
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     for name, default in [("kernels", 100_000), ("runs", 4), ("hosts", 125), ("loads", 9)]:
         parser.add_argument(f"--{name}", type=int, default=default)
