@@ -66,7 +66,7 @@ class FleetTestCase(PageTestCase):
         self.assertEqual(self.tile("Time lost"), f"{total['lost_seconds'] / 3600:.0f} h")
         self.assertEqual([row["Degree"] for row in self.browser.rows("kernels")],
                          [f"{kernel['degree']:.2f}" for kernel in reply["items"]])
-        self.assertEqual(len(self.browser.texts("#kernels .sparkline .trace")), 10)
+        self.assertEqual(len(self.browser.texts("#kernels .sparkline .curve")), 10)
         (bars,) = self.browser.drawn("loss")
         self.assertAlmostEqual(sum(filter(None, bars)), total["lost_seconds"] / 3600, places=4)
 
@@ -153,7 +153,7 @@ class FleetTestCase(PageTestCase):
         self.assertIn("only administrators", self.browser.text("#problems"))
         self.assertNotEqual(self.tile("Measured"), "100%")
 
-    def test_each_kind_of_regression_has_its_evidence(self):
+    def test_each_kind_of_regression_shows_its_runs(self):
         self.open(f"regressions/{self.open_ones['duration']['id']}")
         self.assertRegex(self.tile("Time per launch"), r"^[56]\d.* µs → 8\d.* µs$")
         self.open(f"regressions/{self.open_ones['workload']['id']}")

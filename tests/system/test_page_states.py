@@ -161,7 +161,7 @@ class StatesTestCase(PageTestCase, RunsTestCase):
                 self.open(f"?{query}")
                 self.assertEqual(len(list(filter(None, self.browser.drawn("loss")[0]))), 1)
 
-    def test_a_regression_keeps_its_evidence_after_hundreds_of_runs(self):
+    def test_a_regression_shows_its_own_runs_after_hundreds_more(self):
         for number in range(520):
             self.send_run(number, 1 if number < 5 else 8, hours=NOW_HOURS - 530 + number)
         self.open(f"regressions/{self.only_regression()['id']}")

@@ -78,7 +78,7 @@ function build() {
     h('main', { key: refusal ? 'prompt' : `/${currentRoute().path}` }, content));
 }
 
-/** What is to have the focus may come late, and never takes it from where the reader put it. */
+/** Focuses the awaited element once it is drawn, unless the reader has moved the focus since. */
 function placeFocus() {
   const target = document.querySelector('.prompt input') ?? (awaited && app.querySelector(awaited));
   if (!(target instanceof HTMLElement)) return;

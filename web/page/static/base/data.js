@@ -9,7 +9,8 @@ const KEPT_ENTRIES = 200;
 /** @typedef {import('./route.js').Changes} Parameters */
 
 /**
- * With neither it is loading; with both, the data is from before the error.
+ * A result with neither data nor an error is still loading. With both, the data is older than
+ * the error.
  * @template T
  * @typedef {{data?: T, error?: ApiError}} Result
  */

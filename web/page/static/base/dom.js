@@ -53,7 +53,7 @@ export function h(selector, props, ...children) {
 
 /** An element that draws its own inside. */
 export class SelfDrawn extends HTMLElement {
-  /** Takes over what a newly built twin would show. @type {(twin: any) => void} */
+  /** Updates this node to match a newly built one. @type {(twin: any) => void} */
   become = () => {};
 }
 

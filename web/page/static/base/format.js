@@ -41,7 +41,7 @@ export const atLeast = orMissing((share) => `${Math.floor(share * 100 * (1 + ROU
 /** @type {[string, number][]} */
 const TIME_UNITS = [['h', 3600], ['min', 60], ['s', 1], ['ms', 1e-3], ['µs', 1e-6], ['ns', 1e-9]];
 
-/** The unit that suits so many seconds, and its size. @param {number} value */
+/** The best unit for a time in seconds, and that unit's size. @param {number} value */
 export function timeUnit(value) {
   const fitting = TIME_UNITS.find(([, size]) => value >= size * (size > 1 ? 2 : 0.9995));
   return fitting ?? TIME_UNITS[value > 0 ? 5 : 2];

@@ -22,7 +22,7 @@ export function parseTime(text) {
   return Date.parse(text);
 }
 
-/** The choice, in which `since` may be "all". */
+/** The range as the URL gives it, or else the default. `since` may be "all". */
 export function chosenRange() {
   const since = parameter('since'), until = parameter('until');
   if (since || until) return { since: since || 'all', until };
@@ -46,7 +46,7 @@ export function rangeLabel() {
   return since === 'all' ? `Until ${written(until)}` : `${written(since)} to ${written(until)}`;
 }
 
-/** Hours that part a span into `most` intervals or fewer. @param {number} spanMs */
+/** A step, in hours, that divides a span into at most `most` intervals. @param {number} spanMs */
 export function stepHours(spanMs, most = 60) {
   const least = spanMs / HOUR_MS / most;
   return STEP_HOURS.find((hours) => hours >= least) ?? (Math.ceil(least / 168) * 168 || 24);
@@ -65,7 +65,7 @@ export function rangeEnds() {
 }
 
 /**
- * A link whose range takes in `time` and the day before, widened if the present one does not.
+ * A link with the present range, widened if need be to include `time` and the day before it.
  * @param {string} path @param {string} time @param {import('./route.js').Changes} [more]
  */
 export function linkCovering(path, time, more) {

@@ -56,7 +56,8 @@ export const kernelLink = (id, more) => linkTo(`kernels/${encodeURIComponent(id)
 export const regressionLink = (id) => linkTo(`regressions/${encodeURIComponent(id)}`);
 
 /**
- * The workload settles whose run it is. It goes as `of`, so as not to become a filter.
+ * Two workloads may share a run id, so the link names the workload. It uses the parameter `of`,
+ * as `workload` would become a filter in the views that follow.
  * @param {string} id @param {string} workload @param {Changes} [more]
  */
 export const runLink = (id, workload, more) =>

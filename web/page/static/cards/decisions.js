@@ -74,7 +74,10 @@ function accept({ id }) {
   });
 }
 
-/** A kernel in a muted workload needs a rule of its own to be heard. @param {string} workload */
+/**
+ * To unmute a kernel of a muted workload, its own rule must say so.
+ * @param {string} workload
+ */
 async function unmutedValue(workload) {
   /** @type {Api.List<Api.Rule>} */
   const rules = await requestAll('rules', { workload }, Infinity);

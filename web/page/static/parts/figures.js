@@ -19,7 +19,7 @@ const VERDICTS = {
 
 /** @template Row @typedef {import('./table.js').Column<Row>} Column */
 
-/** That of all traffic, where loads and stores have none. @param {Api.Figures} figures */
+/** The degree of loads and stores, or else of all traffic. @param {Api.Figures} figures */
 export const degreeOf = (figures) => figures.degree ?? figures.all_degree;
 
 /** @param {Api.Figures} figures */

@@ -9,11 +9,11 @@ import { select } from './parts.js';
 const TYPING_MS = 250;
 const METHODS = ['sampled', 'exact', 'imported'];
 
-/** Those that are typed into the fold. @type {Record<string, string>} */
+/** The filters under "More filters". @type {Record<string, string>} */
 const FOLDED = { gpu_model: 'GPU model', user: 'User', job: 'Job', host: 'Host', method: 'Method' };
 
 let typingTimer = 0;
-/** The list of workloads waits until then, so as not to hold it up. */
+/** The list of workloads is fetched only after the first view is drawn, so as not to delay it. */
 let isPastFirstView = false;
 
 /** @param {() => void} redraw */

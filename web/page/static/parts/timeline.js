@@ -149,5 +149,5 @@ export function sparkline(kernelId, filters) {
     width, height, 'viewBox': `0 0 ${width} ${height}`, 'role': 'img', 'aria-label': tip,
     'data-tip': tip,
   }, h('path.floor', { d: `M0 ${height - margin + 0.5}H${width}` }),
-  h('path.trace', { d: `M${places.join('L')}` }), h('circle', { cx, cy, r: 2.5 }));
+  h('path.curve', { d: `M${places.join('L')}` }), h('circle', { cx, cy, r: 2.5 }));
 }

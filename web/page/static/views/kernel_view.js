@@ -21,7 +21,7 @@ import { spreadCard } from '../cards/spread.js';
 import { csvButton, listCsvButton, wholeTable } from '../parts/table.js';
 import { stepName } from '../parts/timeline.js';
 
-/** The others are settled by the kernel itself. */
+/** The filters that apply to one kernel. Its workload, GPU model and name are fixed. */
 export const KERNEL_FILTERS = ['user', 'job', 'host', 'method'];
 const MAX_INTERVALS = 120;
 

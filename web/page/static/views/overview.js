@@ -33,7 +33,7 @@ function openCard(result) {
     title: 'Open regressions',
     about: `Most at stake first. ${['user', 'job', 'host', 'method'].some(parameter)
       ? 'Filters by user, job, host and method do not narrow these.'
-      : 'Each leads to its evidence, commits and source lines.'}`,
+      : 'Each leads to its runs, commits and source lines.'}`,
     actions: [link(linkTo('regressions', { state: 'all' }), 'All regressions'),
       csvButton('regressions', result.data?.items)],
   }, loaded(result, ({ items }) => (items.length > 0

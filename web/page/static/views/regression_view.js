@@ -43,7 +43,7 @@ function readPoints({ kind, kernel_id, workload, gpu_model, within_run, first_ru
 }
 
 /** The runs around the first bad one, newest first. @param {Api.Regression} regression */
-function readEvidence(regression) {
+function readNearbyRuns(regression) {
   /** @param {Api.Point[]} points */
   const firstBad = (points) => points.findIndex(({ run }) => run === regression.first_run);
   let { data, error } = readPoints(regression);
@@ -58,7 +58,7 @@ function readEvidence(regression) {
 /** @param {Api.Regression} regression */
 function changeCards(regression) {
   const { kind, workload, within_run } = regression;
-  const result = readEvidence(regression);
+  const result = readNearbyRuns(regression);
   const about = within_run ? 'Hour by hour, in the run in which it rose.'
     : 'The runs around the change. Point at one for its commit.';
   /** @param {string} id @param {string} title @param {typeof durationPlot} draw */
@@ -74,7 +74,7 @@ function changeCards(regression) {
 }
 
 /**
- * Those of the first bad run if it has any, as later runs may be of other code.
+ * Prefers the source lines of the first bad run, as later runs may have had other code.
  * @param {Api.Regression} regression
  */
 function readLines({ kernel_id, first_run }) {
@@ -150,7 +150,7 @@ function content(regression, subject) {
       ['GPU', regression.gpu_model], ['Found', when(regression.opened)]]),
     ofKernel && kernel && fullName(kernel, subject),
     regression.state === 'withdrawn' && note('Data that arrived later disproved this regression, '
-      + 'or a run of its evidence was deleted.'),
+      + 'or a run that it rested on was deleted.'),
     changeTiles(regression),
     pair(rangeCard(regression), kind === 'conflicts' && linesCard(readLines(regression))),
     changeCards(regression),

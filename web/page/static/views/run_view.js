@@ -104,7 +104,7 @@ function ranksCard({ id, workload }) {
     next && note(`Only ${format.count(MAX_RANKS)} GPUs are listed.`)]));
 }
 
-/** Those that began with it, and those still open that began before. @param {Api.Run} run */
+/** The regressions that began with this run, and older open ones. @param {Api.Run} run */
 function regressionsCard({ id, workload, time }) {
   /** @type {Result<Api.List<Api.Regression>>} */
   const { data } = readAll('regressions', { workload });
