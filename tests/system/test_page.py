@@ -122,10 +122,10 @@ class FleetTestCase(PageTestCase):
     def test_long_names_keep_what_tells_them_apart_and_are_whole_after_a_click(self):
         self.open("kernels?q=GemmUniversal")
         self.assertCountEqual(self.names("kernels"), [
-            "device_kernel<128, …>", "device_kernel<256, RowMajor, …>",
-            "device_kernel<256, ColumnMajor, …>"])
+            "device_kernel<128,…>", "device_kernel<256,RowMajor,…>",
+            "device_kernel<256,ColumnMajor,…>"])
         self.browser.click("#kernels a", "ColumnMajor")
-        self.assertEqual(self.browser.text("h1"), "device_kernel<256, ColumnMajor, …>")
+        self.assertEqual(self.browser.text("h1"), "device_kernel<256,ColumnMajor,…>")
         self.browser.click("summary", "Full name")
         self.assertEqual(self.browser.text(".full-name pre"), demo_fleet.gemm(256, "ColumnMajor"))
 

@@ -5,7 +5,7 @@ import signal
 import time
 import urllib.parse
 
-from harness import COLUMNS, ROOT, batch, launch, wait_for
+from harness import COLUMNS, ROOT, at, batch, launch, wait_for
 from page.browser import ENTER, ESCAPE
 from page.case import NOW_HOURS, PageTestCase
 from runs import RunsTestCase, named
@@ -150,6 +150,20 @@ class StatesTestCase(PageTestCase, RunsTestCase):
         self.browser.open(self.server(forward).url + "/tools/bankwatch/")
         self.assertEqual(self.names("kernels"), ["transpose"])
         self.assertIn("without Chart.js", self.browser.text("#loss"))
+
+    def test_a_typed_range_within_an_hour_shows_that_hour(self):
+        hour = NOW_HOURS - 5
+        for minutes in (15, 45):
+            self.daemon.send(batch([launch(4)], hours=hour + minutes / 60))
+        self.open("kernels")
+        self.browser.click("summary", "More filters")
+        for name, minutes in (("since", 10), ("until", 20)):
+            self.browser.run("arguments[0].value = arguments[1]",
+                             self.browser.find(f"[name={name}]"), f"{at(hour)[:14]}{minutes}")
+        self.browser.click("button", "Apply")
+        self.assertEqual(urllib.parse.unquote(self.browser.fragment),
+                         f"#/kernels?since={at(hour)}&until={at(hour + 1)}")
+        self.assertEqual(self.names("kernels"), ["transpose"])
 
     def test_a_range_may_be_written_in_any_form_that_the_api_takes(self):
         self.send(4)

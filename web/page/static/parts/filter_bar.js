@@ -2,6 +2,7 @@
 
 import { dataState, readAll } from '../base/data.js';
 import { h } from '../base/dom.js';
+import { HOUR_MS } from '../base/format.js';
 import { chosenRange, parseTime, PRESETS, rangeLabel } from '../base/range.js';
 import { go, linkWith, parameter } from '../base/route.js';
 import { select } from './parts.js';
@@ -67,13 +68,23 @@ function foldedField(name) {
       METHODS.map((method) => h('option', { value: method }))));
 }
 
+/**
+ * Figures are kept by the hour, so a typed range is widened to whole hours. Otherwise it could miss
+ * batches that lie within it.
+ * @param {string} name `since` or `until` @param {string} typed
+ */
+function rangeEnd(name, typed) {
+  const hours = (name === 'since' ? Math.floor : Math.ceil)(Date.parse(typed) / HOUR_MS);
+  return new Date(hours * HOUR_MS).toISOString().replace('.000', '');
+}
+
 /** @param {Event & {target: HTMLFormElement}} event */
 function applyFolded(event) {
   event.preventDefault();
   const changed = [...event.target.querySelectorAll('input')]
     .filter((input) => input.value !== input.defaultValue)
-    .map(({ name, type, value }) => [name, type === 'datetime-local' && value
-      ? new Date(value).toISOString().replace('.000', '') : value.trim()]);
+    .map(({ name, type, value }) =>
+      [name, type === 'datetime-local' && value ? rangeEnd(name, value) : value.trim()]);
   const fold = event.target.closest('details');
   fold?.removeAttribute('open');
   fold?.querySelector('summary')?.focus();
