@@ -151,6 +151,16 @@ class StatesTestCase(PageTestCase, RunsTestCase):
         self.assertEqual(self.names("kernels"), ["transpose"])
         self.assertIn("without Chart.js", self.browser.text("#loss"))
 
+    def test_a_run_says_whether_the_library_stayed_attached(self):
+        for hours, mode, reason in [(-3, "attached", "the GPU hides the cost"),
+                                    (-2, "visiting", "the job is bound by launches")]:
+            self.daemon.send(batch(hours=NOW_HOURS + hours,
+                                   attachment={"mode": mode, "reason": reason}))
+        self.open("runs/run-1")
+        newest, oldest = self.browser.texts("#attachment li")
+        self.assertRegex(newest, r"^visiting\s+the job is bound by launches")
+        self.assertRegex(oldest, r"^attached\s+the GPU hides the cost")
+
     def test_a_typed_range_within_an_hour_shows_that_hour(self):
         hour = NOW_HOURS - 5
         for minutes in (15, 45):

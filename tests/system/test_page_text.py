@@ -60,7 +60,7 @@ class TextTestCase(PageTestCase, DaemonTestCase):
         workload = "a b'; $(c) `d`"
         self.daemon.send(batch(workload=workload, hours=NOW_HOURS, kernels=named("x\u202ey\x1b")))
         self.open("kernels")
-        self.assertEqual(self.names("kernels"), ["x\\u202ey\\u001b"])
+        self.assertEqual(self.names("kernels"), ["x\\u202ey\\x1b"])
         self.browser.click("#kernels td a")
         self.assertEqual(shlex.split(self.browser.text("#lines pre")),
                          ["bankwatch", "run", "--lines", "--server", self.daemon.url, "--workload",
