@@ -4,6 +4,9 @@ Usage, with a build that has no sanitizers:
     PYTHONPATH=tests/system python3 tests/bench/page_load.py [--kernels N] [--runs N] [--hosts N]
 """
 
+# It borrows the system tests' helpers, which have no annotations.
+# mypy: allow-untyped-calls
+
 import argparse
 import json
 import random
@@ -41,7 +44,7 @@ def fill(daemon: Daemon, options: argparse.Namespace) -> None:
     chance = random.Random(1)
     workloads = max(1, options.kernels // KERNELS_A_WORKLOAD)
     for number in range(workloads):
-        kernels = [{**TRANSPOSE, "symbol": f"void layer_{index % 50}<{index}, float>(Params)"}
+        kernels = [dict(TRANSPOSE, symbol=f"void layer_{index % 50}<{index}, float>(Params)")
                    for index in range(KERNELS_A_WORKLOAD)]
         degrees = [1 + chance.expovariate(2) for _ in kernels]
         for run in range(options.runs):
