@@ -61,8 +61,8 @@ class DoctorTest(GuardedTestCase):
 
     def test_a_healthy_machine_whatever_the_site_has_set(self):
         results = self.doctor(BANKWATCH_DISABLE=1, BANKWATCH_PERIOD="1d", BANKWATCH_LINES=1,
-                               BANKWATCH_KERNEL="gemm", BANKWATCH_SKIP=999, BANKWATCH_LAUNCHES=1,
-                               CUDA_INJECTION64_PATH="/another/tool.so")
+                              BANKWATCH_KERNEL="gemm", BANKWATCH_SKIP=999, BANKWATCH_LAUNCHES=1,
+                              CUDA_INJECTION64_PATH="/another/tool.so")
         for check, words in [("library", "libbankwatch.so"), ("driver", "for CUDA 1"),
                              ("gpu", "Stand-in GPU, compute capability 9.0"),
                              ("libcupti", DOUBLE / "libcupti.so"), ("counters", "free"),

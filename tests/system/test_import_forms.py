@@ -251,8 +251,12 @@ class Forms(unittest.TestCase):
     def test_a_file_without_counters_gets_the_command_that_made_the_sample(self):
         text = (DATA / "ncu" / "without-counters.csv").read_text()
         self.assert_refused(text, "no counts of shared-memory bank conflicts", "ncu --csv")
-        metrics = re.search(r"--metrics (\S+)", self.convert(text).stderr)[1]
-        self.assertEqual(set(metrics.split(",")), {row[12] for row in rows_of(LONG)[1:]})
+        metrics = set(re.search(r"--metrics (\S+)", self.convert(text).stderr)[1].split(","))
+        # Counters that were added after the sample was recorded are in the manual's last rows.
+        table = re.search(r"^\| `all_wavefronts` .*?\n(.*?)^$",
+                          (ROOT / "docs" / "import.md").read_text(), re.MULTILINE | re.DOTALL)[1]
+        self.assertEqual(metrics - set(re.findall(r"`(.*?)`", table)),
+                         {row[12] for row in rows_of(LONG)[1:]})
 
     @unittest.skipUnless(PUBLIC.is_dir(), "other people's exports are not in ../shared")
     def test_other_peoples_exports(self):

@@ -141,7 +141,7 @@ class OpenApi(RunsTestCase):
         (regression,) = self.daemon.items("regressions", kind="conflicts")
         page = self.daemon.request("GET", "/").text
         return {"kernels": regression["kernel_id"], "runs": "r5", "regressions": regression["id"],
-                "static": re.search(r'static/(\w+\.css)', page)[1]}
+                "static": re.search(r'static/([\w/]+\.css)', page)[1]}
 
     def test_it_is_served_and_has_every_route_and_parameter(self):
         self.assertEqual(self.daemon.get("openapi.json"), SPECIFICATION)
