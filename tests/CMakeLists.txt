@@ -38,6 +38,7 @@ endfunction()
 add_subdirectory(double)
 add_subdirectory(gpu)
 add_subdirectory(bench)
+add_subdirectory(bench/gpu)
 
 # The folders of unit/ mirror those of the source.
 file(GLOB_RECURSE unit_folders CONFIGURE_DEPENDS unit/*/CMakeLists.txt)

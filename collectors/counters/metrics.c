@@ -4,11 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "batch.h"
 #include "text.h"
+#include "window.h"
 
-#define CONFLICTS "l1tex__data_bank_conflicts_pipe_lsu_mem_shared"
-#define WAVEFRONTS "l1tex__data_pipe_lsu_wavefronts_mem_shared"
 #define SAMPLED(name, member)                                                                      \
     {                                                                                              \
         name, offsetof(struct sample, member)                                                      \
@@ -17,20 +15,8 @@
     {                                                                                              \
         name, offsetof(struct range, member)                                                       \
     }
-
-#define LOADS_AND_STORES(PLACE)                                                                    \
-    PLACE(CONFLICTS "_op_ld.sum", counts[LOAD_CONFLICTS]),                                         \
-        PLACE(CONFLICTS "_op_st.sum", counts[STORE_CONFLICTS]),                                    \
-        PLACE(WAVEFRONTS "_op_ld.sum", counts[LOAD_WAVEFRONTS]),                                   \
-        PLACE(WAVEFRONTS "_op_st.sum", counts[STORE_WAVEFRONTS]),                                  \
-        PLACE("gpc__cycles_elapsed.max", cycles)
-#define ALL_TRAFFIC(PLACE)                                                                         \
-    PLACE(CONFLICTS ".sum", counts[LOAD_CONFLICTS]),                                               \
-        PLACE(WAVEFRONTS ".sum", counts[LOAD_WAVEFRONTS]),                                         \
-        PLACE("gpc__cycles_elapsed.max", cycles)
+#define CYCLES SAMPLED("gpc__cycles_elapsed.max", cycles)
 #define SWITCHES SAMPLED("gpu__gr_cycles_active_cmd_ctxsw.sum", switch_cycles)
-#define TIME_AND_DRAM                                                                              \
-    RANGED("gpu__time_duration.sum", duration_ns), RANGED("dram__bytes.sum", dram_bytes)
 #define ATOMICS RANGED("smsp__inst_executed_op_shared_atom.sum", atomics)
 
 #define FOR(purpose) (1U << METRICS_##purpose)
@@ -38,44 +24,65 @@
 struct metric_set {
     const char *name;
     unsigned purposes;
-    enum counted counted;
+    enum column_pass pass;
     struct {
         const char *name;
         size_t offset; /* of its place in a sample or a range */
-    } metrics[METRICS_MOST];
+    } aids[METRICS_MOST_AIDS];
     bool counts_active_cycles; /* in the place of the idle ones, which follow from them */
 };
 
 static const struct metric_set sets[] = {
     {.name = "loads and stores",
      .purposes = FOR(SAMPLE_BEST),
-     .counted = COUNTED_LOADS_AND_STORES,
-     .metrics = {LOADS_AND_STORES(SAMPLED), SWITCHES}},
+     .pass = PASS_SAMPLED_LOADS_AND_STORES,
+     .aids = {CYCLES, SWITCHES}},
     {.name = "all traffic",
      .purposes = FOR(SAMPLE_BEST) | FOR(SAMPLE_ALL_TRAFFIC),
-     .counted = COUNTED_ALL_TRAFFIC,
-     .metrics = {ALL_TRAFFIC(SAMPLED), SWITCHES}},
+     .pass = PASS_SAMPLED_ALL_TRAFFIC,
+     .aids = {CYCLES, SWITCHES}},
     {.name = "all traffic, with idling for context switches",
      .purposes = FOR(SAMPLE_BEST) | FOR(SAMPLE_ALL_TRAFFIC) | FOR(SAMPLE_OLDEST),
-     .counted = COUNTED_ALL_TRAFFIC,
-     .metrics = {ALL_TRAFFIC(SAMPLED), SAMPLED("sm__cycles_active.max", idle_cycles)},
+     .pass = PASS_SAMPLED_ALL_TRAFFIC,
+     .aids = {CYCLES, SAMPLED("sm__cycles_active.max", idle_cycles)},
      .counts_active_cycles = true},
     {.name = "loads and stores, noting atomics and cp.async",
      .purposes = FOR(RANGE_LOADS_AND_STORES),
-     .counted = COUNTED_LOADS_AND_STORES,
-     .metrics = {LOADS_AND_STORES(RANGED), TIME_AND_DRAM, ATOMICS,
-                 RANGED("smsp__inst_executed_op_ldgsts.sum", async_copies)}},
+     .pass = PASS_EXACT_LOADS_AND_STORES,
+     .aids = {ATOMICS, RANGED("smsp__inst_executed_op_ldgsts.sum", async_copies)}},
     {.name = "loads and stores, noting atomics",
      .purposes = FOR(RANGE_LOADS_AND_STORES),
-     .counted = COUNTED_LOADS_AND_STORES,
-     .metrics = {LOADS_AND_STORES(RANGED), TIME_AND_DRAM, ATOMICS}},
-    {.name = "all traffic",
-     .purposes = FOR(RANGE_ALL_TRAFFIC),
-     .counted = COUNTED_ALL_TRAFFIC,
-     .metrics = {ALL_TRAFFIC(RANGED), TIME_AND_DRAM}},
+     .pass = PASS_EXACT_LOADS_AND_STORES,
+     .aids = {ATOMICS}},
+    {.name = "all traffic", .purposes = FOR(RANGE_ALL_TRAFFIC), .pass = PASS_EXACT_ALL_TRAFFIC},
 };
 
-const char *metrics_chip(const struct vendor *vendor, int device, struct problem *problem)
+/* Each call is made twice: for the image's size, and to fill it. They fail while another program
+ * holds the counters, and the chip's name then has to do. */
+static uint8_t *ask_sampling_availability(const struct vendor *vendor, int device)
+{
+    CUPTI_PARAMETERS(CUpti_PmSampling_GetCounterAvailability_Params, ask,
+                     .deviceIndex = (size_t)device);
+    if (vendor->cuptiPmSamplingGetCounterAvailability(&ask) == CUPTI_SUCCESS &&
+        (ask.pCounterAvailabilityImage = calloc(1, ask.counterAvailabilityImageSize)) &&
+        vendor->cuptiPmSamplingGetCounterAvailability(&ask) == CUPTI_SUCCESS)
+        return ask.pCounterAvailabilityImage;
+    free(ask.pCounterAvailabilityImage);
+    return NULL;
+}
+
+static uint8_t *ask_range_availability(const struct vendor *vendor)
+{
+    CUPTI_PARAMETERS(CUpti_Profiler_GetCounterAvailability_Params, ask, .ctx = NULL);
+    if (vendor->cuptiProfilerGetCounterAvailability(&ask) == CUPTI_SUCCESS &&
+        (ask.pCounterAvailabilityImage = calloc(1, ask.counterAvailabilityImageSize)) &&
+        vendor->cuptiProfilerGetCounterAvailability(&ask) == CUPTI_SUCCESS)
+        return ask.pCounterAvailabilityImage;
+    free(ask.pCounterAvailabilityImage);
+    return NULL;
+}
+
+const char *metrics_chip_name(const struct vendor *vendor, int device, struct problem *problem)
 {
     CUPTI_PARAMETERS(CUpti_Profiler_Initialize_Params, initialize, .pPriv = NULL);
     CUPTI_PARAMETERS(CUpti_Device_GetChipName_Params, chip, .deviceIndex = (size_t)device);
@@ -85,23 +92,68 @@ const char *metrics_chip(const struct vendor *vendor, int device, struct problem
     return chip.pChipName ? chip.pChipName : "an unnamed chip";
 }
 
-static bool make_config(struct metrics *metrics, const char *chip, struct problem *problem)
+struct chip metrics_ask_chip(const struct vendor *vendor, int device, const char *name,
+                             enum metrics_purpose purpose)
+{
+    struct chip chip = {.availability = purpose >= METRICS_RANGE_LOADS_AND_STORES
+                                            ? ask_range_availability(vendor)
+                                            : ask_sampling_availability(vendor, device)};
+    text_copy(chip.name, sizeof chip.name, name);
+    return chip;
+}
+
+static void add_metric(struct metrics *metrics, const char *name, size_t offset)
+{
+    metrics->names[metrics->count] = name;
+    metrics->offsets[metrics->count++] = offset;
+}
+
+static void add_column(struct metrics *metrics, enum batch_column column)
+{
+    size_t offset = offsetof(struct range, row.cells) + column * sizeof(int64_t);
+    bool is_sampled = metrics->set->pass & PASSES_SAMPLED;
+    if (is_sampled && batch_columns[column].split == SPLIT_BY_TRAFFIC) {
+        offset = offsetof(struct sample, counts) +
+                 window_counter_of(metrics->counted, column) * sizeof(int64_t);
+    } else if (is_sampled) {
+        offset = offsetof(struct sample, cells) + column * sizeof(int64_t);
+        metrics->columns_by_time |= COLUMN_BIT(column);
+    }
+    add_metric(metrics, batch_columns[column].metric, offset);
+}
+
+static bool is_essential(enum batch_column column)
+{
+    return batch_columns[column].split == SPLIT_BY_TRAFFIC || column == COLUMN_DURATION_NS ||
+           column == COLUMN_CYCLES;
+}
+
+static void list_metrics(struct metrics *metrics, bool only_essential)
+{
+    const struct metric_set *set = metrics->set;
+    for (enum batch_column column = 0; column < COLUMN_COUNT; column++)
+        if ((batch_columns[column].passes & set->pass) && (!only_essential || is_essential(column)))
+            add_column(metrics, column);
+    for (size_t i = 0; i < METRICS_MOST_AIDS && set->aids[i].name; i++)
+        add_metric(metrics, set->aids[i].name, set->aids[i].offset);
+}
+
+static bool make_config(struct metrics *metrics, const struct chip *chip, struct problem *problem)
 {
     const struct vendor *vendor = metrics->vendor;
-    bool is_for_ranges =
-        metrics->set->purposes & (FOR(RANGE_LOADS_AND_STORES) | FOR(RANGE_ALL_TRAFFIC));
+    bool is_for_ranges = metrics->set->pass & PASSES_EXACT;
     CUPTI_PARAMETERS(CUpti_Profiler_Host_Initialize_Params, host,
                      .profilerType = is_for_ranges ? CUPTI_PROFILER_TYPE_RANGE_PROFILER
                                                    : CUPTI_PROFILER_TYPE_PM_SAMPLING,
-                     .pChipName = chip);
+                     .pChipName = chip->name, .pCounterAvailabilityImage = chip->availability);
     if (vendor->cuptiProfilerHostInitialize(&host) != CUPTI_SUCCESS)
-        return problem_set(problem, PROBLEM_GPU_UNSUPPORTED, chip);
+        return problem_set(problem, PROBLEM_GPU_UNSUPPORTED, chip->name);
     metrics->host = host.pHostObject;
 
     CUPTI_PARAMETERS(CUpti_Profiler_Host_ConfigAddMetrics_Params, add, .pHostObject = metrics->host,
                      .ppMetricNames = metrics->names, .numMetrics = metrics->count);
     if (vendor->cuptiProfilerHostConfigAddMetrics(&add) != CUPTI_SUCCESS)
-        return problem_set(problem, PROBLEM_GPU_UNSUPPORTED, chip);
+        return problem_set(problem, PROBLEM_GPU_UNSUPPORTED, chip->name);
 
     CUPTI_PARAMETERS(CUpti_Profiler_Host_GetConfigImageSize_Params, size,
                      .pHostObject = metrics->host);
@@ -119,31 +171,33 @@ static bool make_config(struct metrics *metrics, const char *chip, struct proble
     if (!CUPTI_CALL(vendor, problem, cuptiProfilerHostGetConfigImage, &image) ||
         !CUPTI_CALL(vendor, problem, cuptiProfilerHostGetNumOfPasses, &passes))
         return false;
-    return passes.numOfPasses == 1 || problem_set(problem, PROBLEM_GPU_UNSUPPORTED, chip);
+    return passes.numOfPasses == 1 || problem_set(problem, PROBLEM_GPU_UNSUPPORTED, chip->name);
 }
 
-bool metrics_open(struct metrics *metrics, const struct vendor *vendor, const char *chip,
+/* A chip that lacks one of the other counters still has its conflicts measured. */
+bool metrics_open(struct metrics *metrics, const struct vendor *vendor, const struct chip *chip,
                   enum metrics_purpose purpose, struct problem *problem)
 {
-    for (size_t i = 0; i < COUNT_OF(sets); i++) {
-        if (!(sets[i].purposes >> purpose & 1))
-            continue;
-        *metrics = (struct metrics){
-            .vendor = vendor,
-            .set = &sets[i],
-            .set_name = sets[i].name,
-            .counted = sets[i].counted,
-            .has_timer = purpose != METRICS_SAMPLE_OLDEST && !text_starts_with(chip, "TU") &&
-                         strcmp(chip, "GA100") != 0,
-        };
-        for (; metrics->count < METRICS_MOST && sets[i].metrics[metrics->count].name;
-             metrics->count++)
-            metrics->names[metrics->count] = sets[i].metrics[metrics->count].name;
-        if (make_config(metrics, chip, problem))
-            return true;
-        metrics_close(metrics);
-        if (problem->code != PROBLEM_GPU_UNSUPPORTED)
-            break;
+    for (const struct metric_set *set = sets; set < sets + COUNT_OF(sets); set++) {
+        for (int only_essential = 0; only_essential <= 1 && set->purposes >> purpose & 1;
+             only_essential++) {
+            *metrics = (struct metrics){
+                .vendor = vendor,
+                .set = set,
+                .set_name = set->name,
+                .counted =
+                    set->pass & PASSES_ALL_TRAFFIC ? COUNTED_ALL_TRAFFIC : COUNTED_LOADS_AND_STORES,
+                .has_timer = purpose != METRICS_SAMPLE_OLDEST &&
+                             !text_starts_with(chip->name, "TU") &&
+                             strcmp(chip->name, "GA100") != 0,
+            };
+            list_metrics(metrics, only_essential);
+            if (make_config(metrics, chip, problem))
+                return true;
+            metrics_close(metrics);
+            if (problem->code != PROBLEM_GPU_UNSUPPORTED)
+                return false;
+        }
     }
     return false;
 }
@@ -170,7 +224,7 @@ static bool evaluate_into(struct metrics *metrics, const uint8_t *image, size_t 
     for (size_t i = 0; i < metrics->count; i++) {
         /* A counter that the GPU withholds reads as NaN. */
         int64_t count = values[i] >= 0 && values[i] < 0x1p48 ? llround(values[i]) : NOT_MEASURED;
-        memcpy((char *)destination + metrics->set->metrics[i].offset, &count, sizeof count);
+        memcpy((char *)destination + metrics->offsets[i], &count, sizeof count);
     }
     return true;
 }

@@ -1,14 +1,17 @@
 /* Which counters to read on which chip, and how to program it for them. Needs no GPU.
  *
  * Chips differ in what they can count at once, so CUPTI's host API is asked about each set in turn,
- * best first. */
+ * best first. A set is the counters that columns.def lists for its pass, and a few that help to
+ * read them. */
 #ifndef BANKWATCH_METRICS_H
 #define BANKWATCH_METRICS_H
 
+#include "batch.h"
 #include "sample.h"
 #include "vendor.h"
 
-#define METRICS_MOST 9
+#define METRICS_MOST_AIDS 3
+#define METRICS_MOST (COLUMN_COUNT + METRICS_MOST_AIDS)
 
 enum metrics_purpose {
     METRICS_SAMPLE_BEST,
@@ -20,8 +23,7 @@ enum metrics_purpose {
 
 /* What the hardware counted over one launch. */
 struct range {
-    int64_t counts[COUNTER_COUNT];
-    int64_t duration_ns, cycles, dram_bytes;
+    struct batch_launch row;       /* only the columns that were read are set */
     int64_t atomics, async_copies; /* instructions whose traffic is neither load nor store */
 };
 
@@ -32,17 +34,30 @@ struct metrics {
     enum counted counted;
     bool has_timer; /* it can sample by the nanosecond; otherwise only by its system clock */
     const char *names[METRICS_MOST];
+    size_t offsets[METRICS_MOST]; /* of their places in a sample or a range */
     size_t count;
+    uint32_t columns_by_time; /* of a sample's `cells` */
     CUpti_Profiler_Host_Object *host;
     uint8_t *config;
     size_t config_bytes;
 };
 
+struct chip {
+    char name[32];
+    /* Which counters the GPU has, as CUPTI must be told of a chip newer than itself. Owned; NULL
+     * if the GPU would not say. */
+    uint8_t *availability;
+};
+
 /* Starts CUPTI's profiler, if need be, and names a GPU's chip. The name stays CUPTI's. */
-const char *metrics_chip(const struct vendor *vendor, int device, struct problem *problem);
+const char *metrics_chip_name(const struct vendor *vendor, int device, struct problem *problem);
+
+/* For ranges, a context of that GPU must be current. The caller frees `availability`. */
+struct chip metrics_ask_chip(const struct vendor *vendor, int device, const char *name,
+                             enum metrics_purpose purpose);
 
 /* `vendor` must outlive the result. On failure it is as if closed. */
-bool metrics_open(struct metrics *metrics, const struct vendor *vendor, const char *chip,
+bool metrics_open(struct metrics *metrics, const struct vendor *vendor, const struct chip *chip,
                   enum metrics_purpose purpose, struct problem *problem);
 
 /* Takes one that is zeroed or closed too. */

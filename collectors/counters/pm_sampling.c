@@ -6,7 +6,6 @@
 
 #include "log.h"
 #include "metrics.h"
-#include "text.h"
 #include "times.h"
 
 /* The hardware's buffer holds some 220 samples a megabyte on Hopper. An overflow loses them all, so
@@ -20,22 +19,24 @@
 #define SYSTEM_CYCLES_PER_MICROSECOND 1400
 #define SHORTEST_INTERVAL_BY_CLOCK_NS 16000
 
+/* Decoded samples, about 19 kB each on Hopper. */
+struct image {
+    uint8_t *data;
+    size_t bytes;
+};
+
 struct pm_sampling {
     const struct vendor *vendor;
     bool oldest;
+    bool has_profiler; /* CUPTI's has been started */
     int device;
-    char chip[32];
+    struct chip chip;
     struct metrics best, all_traffic; /* of that chip; the second is opened when first wanted */
     struct metrics *metrics;          /* one of the two */
     CUpti_PmSampling_Object *object;  /* NULL unless taken */
     int64_t interval_ns;
     size_t most_samples; /* that the latest run can have made */
-};
-
-/* Decoded samples, about 19 kB each on Hopper. */
-struct image {
-    uint8_t *data;
-    size_t bytes;
+    struct image image;  /* from decoding until evaluating */
 };
 
 struct pm_sampling *pm_sampling_create(const struct vendor *vendor, bool oldest)
@@ -50,6 +51,8 @@ static void forget_chip(struct pm_sampling *counters)
 {
     metrics_close(&counters->best);
     metrics_close(&counters->all_traffic);
+    free(counters->chip.availability);
+    counters->chip = (struct chip){0};
 }
 
 void pm_sampling_destroy(struct pm_sampling *counters)
@@ -61,25 +64,25 @@ void pm_sampling_destroy(struct pm_sampling *counters)
 
 static bool learn_chip(struct pm_sampling *counters, int device, struct problem *problem)
 {
-    const char *chip = metrics_chip(counters->vendor, device, problem);
-    if (!chip)
+    enum metrics_purpose purpose = counters->oldest ? METRICS_SAMPLE_OLDEST : METRICS_SAMPLE_BEST;
+    const char *name = metrics_chip_name(counters->vendor, device, problem);
+    if (!name)
         return false;
-    if (counters->best.config && strcmp(chip, counters->chip) == 0)
+    if (counters->best.config && strcmp(name, counters->chip.name) == 0)
         return true;
     forget_chip(counters);
-    text_copy(counters->chip, sizeof counters->chip, chip);
-    if (!metrics_open(&counters->best, counters->vendor, chip,
-                      counters->oldest ? METRICS_SAMPLE_OLDEST : METRICS_SAMPLE_BEST, problem))
+    counters->chip = metrics_ask_chip(counters->vendor, device, name, purpose);
+    if (!metrics_open(&counters->best, counters->vendor, &counters->chip, purpose, problem))
         return false;
-    log_line("GPU %d is %s; counting %s", device, chip, counters->best.set_name);
+    log_line("GPU %d is %s; counting %s", device, name, counters->best.set_name);
     return true;
 }
 
 bool pm_sampling_aim(struct pm_sampling *counters, int device, enum counted wanted,
                      struct problem *problem)
 {
-    if ((!counters->best.config || device != counters->device) &&
-        !learn_chip(counters, device, problem))
+    counters->has_profiler = true;
+    if (!learn_chip(counters, device, problem))
         return false;
     counters->device = device;
     counters->metrics = &counters->best;
@@ -87,7 +90,7 @@ bool pm_sampling_aim(struct pm_sampling *counters, int device, enum counted want
         return true;
     counters->metrics = &counters->all_traffic;
     return counters->all_traffic.config ||
-           metrics_open(&counters->all_traffic, counters->vendor, counters->chip,
+           metrics_open(&counters->all_traffic, counters->vendor, &counters->chip,
                         METRICS_SAMPLE_ALL_TRAFFIC, problem);
 }
 
@@ -180,43 +183,59 @@ static bool decode(struct pm_sampling *counters, const struct image *image, size
     return true;
 }
 
-static bool evaluate(struct pm_sampling *counters, const struct image *image, size_t count,
-                     struct samples *samples, struct problem *problem)
+static bool read_times(struct pm_sampling *counters, size_t count, struct samples *samples,
+                       struct problem *problem)
 {
     samples->items = calloc(count + 1, sizeof *samples->items);
     if (!samples->items)
         return problem_set(problem, PROBLEM_WINDOW_LOST, "out of memory");
     for (; samples->count < count; samples->count++) {
-        struct sample *sample = &samples->items[samples->count];
-        CUPTI_PARAMETERS(CUpti_PmSampling_CounterData_GetSampleInfo_Params, times,
-                         .pPmSamplingObject = counters->object, .pCounterDataImage = image->data,
-                         .counterDataImageSize = image->bytes, .sampleIndex = samples->count);
-        if (!CUPTI_CALL(counters->vendor, problem, cuptiPmSamplingCounterDataGetSampleInfo,
-                        &times) ||
-            !metrics_read_sample(counters->metrics, image->data, image->bytes, samples->count,
-                                 sample, problem))
+        CUPTI_PARAMETERS(
+            CUpti_PmSampling_CounterData_GetSampleInfo_Params, times,
+            .pPmSamplingObject = counters->object, .pCounterDataImage = counters->image.data,
+            .counterDataImageSize = counters->image.bytes, .sampleIndex = samples->count);
+        if (!CUPTI_CALL(counters->vendor, problem, cuptiPmSamplingCounterDataGetSampleInfo, &times))
             return false;
-        sample->start_ns = (int64_t)times.startTimestamp;
-        sample->end_ns = (int64_t)times.endTimestamp;
+        samples->items[samples->count].start_ns = (int64_t)times.startTimestamp;
+        samples->items[samples->count].end_ns = (int64_t)times.endTimestamp;
     }
     return true;
 }
 
-bool pm_sampling_read(struct pm_sampling *counters, size_t most, struct samples *samples,
-                      struct problem *problem)
+static void free_image(struct image *image)
 {
-    struct image image = {0};
+    if (image->data)
+        munmap(image->data, image->bytes);
+    *image = (struct image){0};
+}
+
+bool pm_sampling_decode(struct pm_sampling *counters, size_t most, struct samples *samples,
+                        struct problem *problem)
+{
     size_t count = 0, capacity = most < counters->most_samples ? most : counters->most_samples;
     *samples = (struct samples){.counted = counters->metrics->counted,
+                                .columns_by_time = counters->metrics->columns_by_time,
                                 .interval_ns = counters->interval_ns};
     if (!counters->metrics->has_timer)
         samples->finest_interval_ns = SHORTEST_INTERVAL_BY_CLOCK_NS;
-    bool done = make_image(counters, capacity, &image, problem) &&
-                decode(counters, &image, &count, problem) &&
-                evaluate(counters, &image, count, samples, problem);
-    if (image.data)
-        munmap(image.data, image.bytes);
-    return done;
+    bool is_decoded = make_image(counters, capacity, &counters->image, problem) &&
+                      decode(counters, &counters->image, &count, problem) &&
+                      read_times(counters, count, samples, problem);
+    if (!is_decoded)
+        free_image(&counters->image);
+    return is_decoded;
+}
+
+bool pm_sampling_evaluate(struct pm_sampling *counters, struct samples *samples,
+                          struct problem *problem)
+{
+    size_t i = 0;
+    while (i < samples->count &&
+           metrics_read_sample(counters->metrics, counters->image.data, counters->image.bytes, i,
+                               &samples->items[i], problem))
+        i++;
+    free_image(&counters->image);
+    return i == samples->count;
 }
 
 void pm_sampling_release(struct pm_sampling *counters)
@@ -226,4 +245,9 @@ void pm_sampling_release(struct pm_sampling *counters)
     if (counters->object)
         counters->vendor->cuptiPmSamplingDisable(&disable);
     counters->object = NULL;
+    /* If CUPTI detaches with its profiler started, every later time that it gives is 0. */
+    CUPTI_PARAMETERS(CUpti_Profiler_DeInitialize_Params, end, .pPriv = NULL);
+    if (counters->has_profiler)
+        counters->vendor->cuptiProfilerDeInitialize(&end);
+    counters->has_profiler = false;
 }

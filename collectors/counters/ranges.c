@@ -14,12 +14,16 @@ static bool open_set(struct ranges *ranges, int device, struct problem *problem)
         return true;
     if (!device_can_be_measured(ranges->vendor, device, problem))
         return false;
-    const char *chip = metrics_chip(ranges->vendor, device, problem);
-    return chip &&
-           metrics_open(set, ranges->vendor, chip,
-                        ranges->counted == COUNTED_ALL_TRAFFIC ? METRICS_RANGE_ALL_TRAFFIC
-                                                               : METRICS_RANGE_LOADS_AND_STORES,
-                        problem);
+    const char *name = metrics_chip_name(ranges->vendor, device, problem);
+    if (!name)
+        return false;
+    enum metrics_purpose purpose = ranges->counted == COUNTED_ALL_TRAFFIC
+                                       ? METRICS_RANGE_ALL_TRAFFIC
+                                       : METRICS_RANGE_LOADS_AND_STORES;
+    struct chip chip = metrics_ask_chip(ranges->vendor, device, name, purpose);
+    bool is_open = metrics_open(set, ranges->vendor, &chip, purpose, problem);
+    free(chip.availability);
+    return is_open;
 }
 
 static bool enable(struct ranges *ranges, CUcontext context, struct problem *problem)
@@ -102,7 +106,7 @@ bool ranges_stop(struct ranges *ranges, size_t *count, struct problem *problem)
 
 bool ranges_read(struct ranges *ranges, size_t index, struct range *range, struct problem *problem)
 {
-    *range = (struct range){0};
+    *range = (struct range){.row = batch_launch_unmeasured()};
     return metrics_read_range(&ranges->sets[ranges->counted], ranges->image, ranges->image_bytes,
                               index, range, problem);
 }

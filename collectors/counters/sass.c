@@ -29,7 +29,7 @@ static const struct {
 
 static bool configure(struct sass *sass, int device, struct problem *problem)
 {
-    const char *chip = metrics_chip(sass->vendor, device, problem);
+    const char *chip = metrics_chip_name(sass->vendor, device, problem);
     if (!chip)
         return false;
     CUpti_SassMetrics_Config configs[SASS_METRICS];

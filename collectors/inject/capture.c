@@ -16,6 +16,9 @@
 /* With no launch traced, this many samples tell an idle GPU from a busy one. */
 #define GLANCE_SAMPLES 200
 
+/* The length of a window without counters. */
+#define DURATIONS_NS (30 * MILLISECOND_NS)
+
 static bool is_stopping(const struct capture *capture)
 {
     return stop_signal_wait(capture->needs->stop, 0);
@@ -24,9 +27,9 @@ static bool is_stopping(const struct capture *capture)
 /* Returns whether it lacks no record. */
 static bool take_trace(struct capture *capture)
 {
-    bool is_whole = !tracer_poll().lost;
+    bool is_whole = !tracing_news(capture->tracing).has_holes;
     trace_free(&capture->trace);
-    capture->trace = tracer_take();
+    capture->trace = tracing_take(capture->tracing);
     trace_select(&capture->trace, capture->device, pm_sampling_best(capture->counters));
     /* Replays that left no record have overwritten the end times of a graph's last traced one. */
     if (is_whole)
@@ -43,14 +46,11 @@ static int64_t choose_interval(struct capture *capture)
 
 /* The job is as likely to end in the first half of the next gap as in the second, so standing for
  * that half in advance covers its tail without bias, even if it is killed. */
-static void note_end(struct capture *capture, int64_t end_ns)
+static int64_t claim_unaccounted_ns(struct capture *capture)
 {
-    capture->end_ns = end_ns;
-    capture->reach_ns = time_monotonic_ns() + (is_stopping(capture) ? 0 : capture->gap_ns / 2);
-}
-
-static int64_t unaccounted_ns(const struct capture *capture)
-{
+    int64_t gap_ns = capture->gap_ns + tracing_wait_ns(capture->tracing);
+    capture->reach_ns = time_monotonic_ns() - (time_now_ns() - capture->end_ns) +
+                        (is_stopping(capture) ? 0 : gap_ns / 2);
     return capture->reach_ns - capture->gpu->accounted_until_ns;
 }
 
@@ -84,13 +84,13 @@ static bool open_window(struct capture *capture)
 {
     struct tracing *tracing = capture->tracing;
     struct problem *problem = &capture->problem;
+    if ((tracing_is_away(tracing) && !tracing_begin(tracing, problem)) || !aim(capture))
+        return false;
     int64_t interval_ns = choose_interval(capture);
-    if (tracing->state == TRACING_ON || tracing->lead_ns > TAKING_NS) {
+    if (tracing_should_begin_before(tracing, TAKING_NS)) {
         if (!tracing_begin(tracing, problem))
             return false;
         tracing_await_lead(tracing, TAKING_NS);
-    } else if (!tracer_is_free(capture->needs->vendor, problem)) {
-        return false;
     }
     if (is_stopping(capture))
         return true;
@@ -104,17 +104,27 @@ static bool open_window(struct capture *capture)
 /* Leaves the samples empty if the job exits first. */
 static bool sample(struct capture *capture, struct samples *samples)
 {
-    if (!aim(capture) || !open_window(capture))
+    if (!open_window(capture))
         return false;
     if (is_stopping(capture))
         return true;
     if (!pm_sampling_run(capture->counters, WINDOW_SAMPLES, capture->needs->stop,
                          &capture->problem))
         return false;
-    note_end(capture, tracer_now_ns());
-    size_t wanted = tracer_poll().launched ? WINDOW_SAMPLES : GLANCE_SAMPLES;
-    tracing_end_if_quick(capture->tracing, capture->end_ns);
-    return pm_sampling_read(capture->counters, wanted, samples, &capture->problem);
+    capture->end_ns = time_now_ns();
+    size_t wanted = tracing_news(capture->tracing).has_launches ? WINDOW_SAMPLES : GLANCE_SAMPLES;
+    tracing_ease_off(capture->tracing, capture->end_ns);
+    return pm_sampling_decode(capture->counters, wanted, samples, &capture->problem);
+}
+
+static enum capture_result send_and_free(struct capture *capture, struct window *window)
+{
+    struct batch batch = {.time_ns = window->origin_ns};
+    window_fill_batch(window, &batch);
+    bool is_sent =
+        window->row_count == 0 || reporter_send(capture->needs->reporter, capture->device, &batch);
+    window_free(window);
+    return is_sent ? CAPTURE_DONE : CAPTURE_UNSENT;
 }
 
 static enum capture_result join(struct capture *capture, const struct samples *samples)
@@ -124,7 +134,7 @@ static enum capture_result join(struct capture *capture, const struct samples *s
     log_recording(capture->needs->options->record, capture->number, samples, &capture->trace);
     device_describe(capture->needs->vendor, capture->device, &device);
     struct joining joining = {samples, &capture->trace, capture->device, device.sms,
-                              unaccounted_ns(capture)};
+                              claim_unaccounted_ns(capture)};
     enum window_status status =
         joining_run(&joining, capture->gpu->rotation, &window, &capture->news);
     if (status != WINDOW_OK) {
@@ -136,12 +146,7 @@ static enum capture_result join(struct capture *capture, const struct samples *s
              "preempted",
              capture->number, capture->device, capture->news.length_ns / MICROSECOND_NS,
              outcomes[OUTCOME_MEASURED], outcomes[OUTCOME_BLURRED], outcomes[OUTCOME_PREEMPTED]);
-    struct batch batch = {.time_ns = window.origin_ns + (time_now_ns() - tracer_now_ns())};
-    window_fill_batch(&window, &batch);
-    bool is_sent =
-        window.row_count == 0 || reporter_send(capture->needs->reporter, capture->device, &batch);
-    window_free(&window);
-    return is_sent ? CAPTURE_DONE : CAPTURE_UNSENT;
+    return send_and_free(capture, &window);
 }
 
 enum capture_result capture_alone(struct capture *capture)
@@ -153,9 +158,40 @@ enum capture_result capture_alone(struct capture *capture)
     if (capture->gpu->last_window == 0)
         capture->needs->cupti_grew();
     enum capture_result result = CAPTURE_FAILED;
-    if (is_sampled && take_whole_trace(capture))
+    if (is_sampled && pm_sampling_evaluate(capture->counters, &samples, &capture->problem) &&
+        take_whole_trace(capture))
         result = samples.items ? join(capture, &samples) : CAPTURE_DECLINED;
     free(samples.items);
+    trace_free(&capture->trace);
+    return result;
+}
+
+static enum capture_result send_durations(struct capture *capture, int64_t start_ns)
+{
+    struct window window;
+    enum window_status status =
+        joining_run_without_samples(&capture->trace, start_ns, capture->end_ns,
+                                    claim_unaccounted_ns(capture), &window, &capture->news);
+    if (status != WINDOW_OK) {
+        problem_set(&capture->problem, PROBLEM_WINDOW_LOST, joining_explain(status));
+        return CAPTURE_FAILED;
+    }
+    log_line("window %u on GPU %d: %zu launches timed", capture->number, capture->device,
+             window.row_count);
+    return send_and_free(capture, &window);
+}
+
+enum capture_result capture_durations(struct capture *capture)
+{
+    if (!tracing_begin(capture->tracing, &capture->problem))
+        return CAPTURE_FAILED;
+    tracing_await_lead(capture->tracing, 0);
+    int64_t start_ns = time_now_ns();
+    stop_signal_wait(capture->needs->stop, DURATIONS_NS);
+    capture->end_ns = time_now_ns();
+    tracing_end(capture->tracing, capture->end_ns);
+    enum capture_result result =
+        take_whole_trace(capture) ? send_durations(capture, start_ns) : CAPTURE_FAILED;
     trace_free(&capture->trace);
     return result;
 }
@@ -164,9 +200,7 @@ static enum link_result ask_turn(struct capture *capture, struct sampler_link *l
 {
     const struct capture_needs *needs = capture->needs;
     struct device device;
-    if (!device_can_be_measured(needs->vendor, capture->device, &capture->problem) ||
-        (capture->tracing->state != TRACING_ON &&
-         !tracer_is_free(needs->vendor, &capture->problem)))
+    if (!device_can_be_measured(needs->vendor, capture->device, &capture->problem))
         return LINK_FAILED;
     device_describe(needs->vendor, capture->device, &device);
     const char *run_id = identity_run(reporter_identity(needs->reporter))->id;
@@ -185,7 +219,7 @@ static enum link_result await_samples(struct capture *capture, struct sampler_li
     enum link_result result = sampler_link_exchange(link, &message, &capture->problem);
     if (result == LINK_ANSWERED) {
         *start_ns = message.numbers[0];
-        note_end(capture, message.numbers[1]);
+        capture->end_ns = message.numbers[1];
     }
     return result;
 }
@@ -200,7 +234,8 @@ static enum link_result send_trace(struct capture *capture, struct sampler_link 
     text.failed = !trace_batch_make(&batch, &capture->trace, start_ns, capture->end_ns);
     reporter_write(capture->needs->reporter, capture->device, batch, &text);
     trace_batch_free(&batch);
-    struct message message = {MESSAGE_TRACE, {unaccounted_ns(capture)}, text.data, text.length};
+    struct message message = {
+        MESSAGE_TRACE, {claim_unaccounted_ns(capture)}, text.data, text.length};
     enum link_result result = LINK_FAILED;
     if (text.failed || text.length > MESSAGE_MAX_TRACE_BYTES)
         problem_set(&capture->problem, PROBLEM_WINDOW_LOST, "too many launches for the sampler");

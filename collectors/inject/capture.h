@@ -36,10 +36,10 @@ struct capture {
     struct capture_gpu *gpu;
     int device;
     unsigned number;
-    int64_t gap_ns; /* expected until the GPU's next window */
+    int64_t gap_ns; /* expected until the GPU's next window, unless visits are rarer */
 
     int64_t reach_ns; /* the window can stand for the time up to here; monotonic */
-    int64_t end_ns;   /* of sampling, on CUPTI's clock */
+    int64_t end_ns;   /* of sampling, on the wall clock */
     struct trace trace;
     struct window_news news;
     struct problem problem;
@@ -54,6 +54,8 @@ enum capture_result {
 
 /* Tracing may be on before, and is off after. */
 enum capture_result capture_alone(struct capture *capture);
+/* For where no counters can be read: launches and their durations only. */
+enum capture_result capture_durations(struct capture *capture);
 enum capture_result capture_served(struct capture *capture, struct sampler_link *link);
 
 #endif

@@ -29,6 +29,9 @@ static struct options options;
 static struct vendor vendor;
 static struct collector *collector;
 static pthread_t thread;
+static pthread_once_t started = PTHREAD_ONCE_INIT;
+
+static void start(void);
 
 /* The process in which the thread runs, or 0. A forked child inherits the handlers but no thread.
  */
@@ -66,6 +69,20 @@ static void stop_before_other_handlers(void)
     exit_order_lead(stop_collector);
 }
 
+static void make_way_for_profiler(void)
+{
+    pthread_once(&started, start); /* which another thread may be in the middle of */
+    if (running_in == getpid())
+        collector_make_way(collector);
+}
+
+static void withdraw_for_condition(void)
+{
+    pthread_once(&started, start);
+    if (running_in == getpid())
+        collector_withdraw(collector);
+}
+
 static void *run_collector(void *unused)
 {
     (void)unused;
@@ -89,8 +106,9 @@ static void start(void)
     fork_gate_install();
     struct problem problem;
     bool has_cupti = vendor_open_cupti(&vendor, options.cupti, &problem);
-    collector = collector_create(&options, &vendor, has_cupti ? NULL : &problem,
-                                 stop_before_other_handlers);
+    struct collector_hooks hooks = {stop_before_other_handlers, make_way_for_profiler,
+                                    withdraw_for_condition};
+    collector = collector_create(&options, &vendor, has_cupti ? NULL : &problem, &hooks);
     if (!collector || pthread_create(&thread, NULL, run_collector, NULL) != 0) {
         log_line("out of memory or threads");
         if (collector)
@@ -106,13 +124,12 @@ __attribute__((visibility("default"))) int InitializeInjection(void);
 
 int InitializeInjection(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     /* New threads, CUPTI's too, inherit the mask, so the job's signals stay with its own threads.
      */
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_once(&once, start);
+    pthread_once(&started, start);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return 1;
 }

@@ -21,16 +21,16 @@
 
 struct measuring {
     struct capture_needs needs;
-    struct tracing tracing;
+    struct tracing *tracing;
     struct pm_sampling *counters;
-    struct capture_gpu gpus[TRACER_MAX_DEVICES];
+    struct capture_gpu gpus[TRACING_MAX_DEVICES];
     uint64_t devices; /* a bit for each GPU on which the latest trace had launches */
     unsigned windows, idle_windows;
     bool has_looked;   /* for a launch */
     bool is_forbidden; /* to read the counters, which leaves waiting for a sampler */
 };
 
-struct measuring *measuring_create(const struct capture_needs *needs)
+struct measuring *measuring_create(const struct capture_needs *needs, struct tracing *tracing)
 {
     struct measuring *measuring = calloc(1, sizeof *measuring);
     struct pm_sampling *counters =
@@ -41,7 +41,7 @@ struct measuring *measuring_create(const struct capture_needs *needs)
         return NULL;
     }
     measuring->needs = *needs;
-    measuring->tracing = tracing_make(needs->vendor, needs->stop);
+    measuring->tracing = tracing;
     measuring->counters = counters;
     measuring->idle_windows = DORMANT_AFTER;
     return measuring;
@@ -51,29 +51,21 @@ void measuring_destroy(struct measuring *measuring)
 {
     if (!measuring)
         return;
-    tracing_end(&measuring->tracing, 0);
     pm_sampling_destroy(measuring->counters);
-    for (int device = 0; device < TRACER_MAX_DEVICES; device++)
+    for (int device = 0; device < TRACING_MAX_DEVICES; device++)
         free(measuring->gpus[device].rotation);
     free(measuring);
 }
 
-/* A failure is met again, and reported, by the first window. */
-void measuring_attach(struct measuring *measuring)
-{
-    struct problem problem;
-    tracer_is_free(measuring->needs.vendor, &problem);
-}
-
 static void account_all_until(struct measuring *measuring, int64_t time_ns)
 {
-    for (int device = 0; device < TRACER_MAX_DEVICES; device++)
+    for (int device = 0; device < TRACING_MAX_DEVICES; device++)
         measuring->gpus[device].accounted_until_ns = time_ns;
 }
 
 static void note_devices(struct measuring *measuring)
 {
-    uint64_t devices = tracer_poll().devices;
+    uint64_t devices = tracing_news(measuring->tracing).devices;
     if (devices)
         measuring->devices = devices;
 }
@@ -81,17 +73,16 @@ static void note_devices(struct measuring *measuring)
 /* Looks for a dormant job's launch. Tracing is on. */
 static bool finds_launch(struct measuring *measuring, int64_t gap_ns, bool has_context)
 {
-    bool is_shy = measuring->needs.vendor->job_has_cupti;
-    bool from_start = !is_shy && !measuring->has_looked;
+    bool from_start = !measuring->has_looked;
     measuring->has_looked = true;
-    int64_t patience_ns = is_shy ? gap_ns / 10 : gap_ns;
+    int64_t patience_ns = gap_ns;
     if (from_start || patience_ns > PATIENCE_NS)
         patience_ns = from_start ? FIRST_PATIENCE_NS : PATIENCE_NS;
     if (!has_context)
         patience_ns = PATIENCE_WITHOUT_CONTEXT_NS;
-    bool launched = tracing_await_launch(&measuring->tracing, patience_ns);
-    if (!launched || is_shy)
-        tracing_end(&measuring->tracing, 0);
+    bool launched = tracing_await_launch(measuring->tracing, patience_ns);
+    if (!launched)
+        tracing_end(measuring->tracing, 0);
     note_devices(measuring);
     if (measuring->windows == 0 && (from_start || measuring->gpus[0].accounted_until_ns == 0))
         account_all_until(measuring, time_monotonic_ns());
@@ -102,29 +93,35 @@ static bool finds_launch(struct measuring *measuring, int64_t gap_ns, bool has_c
 static int choose_device(const struct measuring *measuring)
 {
     int chosen = -1;
-    for (int device = 0; device < TRACER_MAX_DEVICES; device++)
+    for (int device = 0; device < TRACING_MAX_DEVICES; device++)
         if ((measuring->devices >> device & 1) &&
             (chosen < 0 ||
              measuring->gpus[device].last_window < measuring->gpus[chosen].last_window))
             chosen = device;
     if (chosen < 0)
         chosen = device_in_use(measuring->needs.vendor);
-    return chosen >= 0 && chosen < TRACER_MAX_DEVICES ? chosen : 0;
+    return chosen >= 0 && chosen < TRACING_MAX_DEVICES ? chosen : 0;
 }
 
 static enum capture_result capture_somehow(struct measuring *measuring, struct capture *capture)
 {
+    const struct problem *too_old = &measuring->needs.vendor->too_old;
     struct sampler_link link;
     enum capture_result result = CAPTURE_FAILED;
-    if (sampler_link_open(&link, measuring->needs.options->spool, measuring->needs.stop)) {
+    if (measuring->needs.options->no_counters) {
+        result = capture_durations(capture);
+    } else if (sampler_link_open(&link, measuring->needs.options->spool, measuring->needs.stop)) {
         result = capture_served(capture, &link);
         sampler_link_close(&link);
-    } else if (measuring->needs.vendor->has_profiler && !measuring->is_forbidden) {
+    } else if (measuring->needs.vendor->can_sample && !measuring->is_forbidden) {
         result = capture_alone(capture);
         measuring->is_forbidden =
             result == CAPTURE_FAILED && capture->problem.code == PROBLEM_COUNTERS_FORBIDDEN;
+    } else if (*too_old->text.message) {
+        reporter_send_problem(measuring->needs.reporter, capture->device, too_old);
+        result = capture_durations(capture);
     } else {
-        tracing_end(&measuring->tracing, 0);
+        tracing_end(measuring->tracing, 0);
         problem_set(&capture->problem,
                     measuring->is_forbidden ? PROBLEM_COUNTERS_FORBIDDEN : PROBLEM_SAMPLER_FAILED,
                     NULL);
@@ -135,6 +132,8 @@ static enum capture_result capture_somehow(struct measuring *measuring, struct c
 static enum measuring_result send_problem(const struct measuring *measuring, int device,
                                           const struct problem *problem)
 {
+    if (problem->code == PROBLEM_NO_QUIET_MOMENT && stop_signal_wait(measuring->needs.stop, 0))
+        return MEASURING_MISSED; /* the search was only cut short */
     reporter_send_problem(measuring->needs.reporter, device, problem);
     return problem_is_final(problem) ? MEASURING_GAVE_UP : MEASURING_FAILED;
 }
@@ -152,9 +151,10 @@ static enum measuring_result follow_news(struct measuring *measuring, const stru
 {
     unsigned news = capture->news.bits;
     note_devices(measuring);
-    measuring->idle_windows = tracer_poll().launched ? 0 : measuring->idle_windows + 1;
+    measuring->idle_windows =
+        tracing_news(measuring->tracing).has_launches ? 0 : measuring->idle_windows + 1;
     if (news & NEWS_BEGAN_UNTRACED)
-        tracing_lengthen_lead(&measuring->tracing);
+        tracing_lengthen_lead(measuring->tracing);
     if ((news & NEWS_BEGAN_UNTRACED) && !(news & NEWS_HAS_ROWS))
         return send_new_problem(measuring, capture->device, PROBLEM_LAUNCHES_UNTRACED);
     if (news & NEWS_STANDS_FOR_GAP)
@@ -174,7 +174,7 @@ static enum measuring_result take_window(struct measuring *measuring, int64_t ga
     struct capture_gpu *gpu = &measuring->gpus[device];
     struct capture capture = {
         .needs = &measuring->needs,
-        .tracing = &measuring->tracing,
+        .tracing = measuring->tracing,
         .counters = measuring->counters,
         .gpu = gpu,
         .device = device,
@@ -193,21 +193,28 @@ static enum measuring_result take_window(struct measuring *measuring, int64_t ga
     return result == CAPTURE_DONE ? follow_news(measuring, &capture) : MEASURING_FAILED;
 }
 
+static enum measuring_result note_idle(struct measuring *measuring, int64_t gap_ns)
+{
+    account_all_until(measuring,
+                      time_monotonic_ns() + (gap_ns + tracing_wait_ns(measuring->tracing)) / 2);
+    return MEASURING_IDLE;
+}
+
 enum measuring_result measuring_take_window(struct measuring *measuring, int64_t gap_ns)
 {
+    if (tracing_can_skip(measuring->tracing))
+        return note_idle(measuring, gap_ns);
     if (measuring->idle_windows >= DORMANT_AFTER) {
         struct problem problem;
         bool has_context = measuring->devices || device_in_use(measuring->needs.vendor) >= 0;
-        if (!tracing_begin(&measuring->tracing, &problem))
+        if (!tracing_begin(measuring->tracing, &problem))
             return send_problem(measuring, -1, &problem);
-        if (!finds_launch(measuring, gap_ns, has_context)) {
-            account_all_until(measuring, time_monotonic_ns() + gap_ns / 2);
-            return MEASURING_IDLE;
-        }
+        if (!finds_launch(measuring, gap_ns, has_context))
+            return note_idle(measuring, gap_ns);
         measuring->idle_windows = 0;
     }
     if (stop_signal_wait(measuring->needs.stop, 0)) {
-        tracing_end(&measuring->tracing, 0);
+        tracing_end(measuring->tracing, 0);
         return MEASURING_MISSED;
     }
     log_line("window %u opens", measuring->windows + 1);

@@ -10,12 +10,9 @@
 
 struct measuring;
 
-/* What `needs` points at must outlive it. NULL without memory. */
-struct measuring *measuring_create(const struct capture_needs *needs);
+/* `tracing`, and what `needs` points at, must outlive it. NULL without memory. */
+struct measuring *measuring_create(const struct capture_needs *needs, struct tracing *tracing);
 void measuring_destroy(struct measuring *measuring);
-
-/* Call once, before the job has a context. */
-void measuring_attach(struct measuring *measuring);
 
 enum measuring_result {
     MEASURING_IDLE,     /* the job made no launch */

@@ -24,6 +24,8 @@ struct reporter {
     uint64_t batches;
     int64_t quiet_until_ns[PROBLEM_COUNT];
     struct problem unsent[PROBLEM_COUNT]; /* the latest of each code; its text is "" if none is */
+    const char *unsent_mode;              /* of an attachment; NULL if none is */
+    struct failure unsent_reason;
 };
 
 struct reporter *reporter_create(const struct vendor *vendor, const char *spool)
@@ -109,16 +111,19 @@ bool reporter_send(struct reporter *reporter, int ordinal, const struct batch *r
     complete(reporter, ordinal, &batch, id, &device);
     batch.problem_count = list_unsent(reporter, problems);
     batch.problems = problems;
+    batch.attachment.mode = reporter->unsent_mode;
+    batch.attachment.reason = reporter->unsent_reason.message;
     fork_gate_open();
     bool written = spool_write(reporter->spool, &batch, &failure);
     fork_gate_close();
     if (!written)
         return note_spool_trouble(reporter, failure.message);
     memset(reporter->unsent, 0, sizeof reporter->unsent);
+    reporter->unsent_mode = NULL;
     return true;
 }
 
-static bool send_problems(struct reporter *reporter, int device)
+static bool send_without_launches(struct reporter *reporter, int device)
 {
     struct batch batch = {.time_ns = time_now_ns(), .columns = COLUMN_BIT(COLUMN_KERNEL)};
     if (device < 0)
@@ -133,14 +138,24 @@ void reporter_send_problem(struct reporter *reporter, int device, const struct p
     if (now_ns < reporter->quiet_until_ns[problem->code])
         return;
     reporter->unsent[problem->code] = *problem;
-    if (send_problems(reporter, device))
+    if (send_without_launches(reporter, device))
         reporter->quiet_until_ns[problem->code] = now_ns + HOUR_NS;
+}
+
+void reporter_send_attachment(struct reporter *reporter, const char *mode,
+                              const struct failure *reason)
+{
+    log_line("%s: %s", mode, reason->message);
+    reporter->unsent_mode = mode;
+    reporter->unsent_reason = *reason;
+    send_without_launches(reporter, -1);
 }
 
 bool reporter_send_unsent(struct reporter *reporter)
 {
     struct batch_problem problems[PROBLEM_COUNT];
-    return list_unsent(reporter, problems) == 0 || send_problems(reporter, -1);
+    return (list_unsent(reporter, problems) == 0 && !reporter->unsent_mode) ||
+           send_without_launches(reporter, -1);
 }
 
 void reporter_write(struct reporter *reporter, int device, struct batch batch, struct buffer *text)

@@ -31,7 +31,11 @@ void reporter_write(struct reporter *reporter, int device, struct batch batch, s
 /* A problem that lasts is sent again once an hour at most. `device` is -1 for the one in use. */
 void reporter_send_problem(struct reporter *reporter, int device, const struct problem *problem);
 
-/* Tries again to send the problems that could not be. Returns whether none is left. */
+/* Says whether CUPTI is attached, visits or has left, and why. `mode` must stay valid. */
+void reporter_send_attachment(struct reporter *reporter, const char *mode,
+                              const struct failure *reason);
+
+/* Tries again to send what could not be. Returns whether nothing is left. */
 bool reporter_send_unsent(struct reporter *reporter);
 
 #endif

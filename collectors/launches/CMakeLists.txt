@@ -1,1 +1,4 @@
-bankwatch_part(launches SOURCES trace_buffers.c tracer.c tracing.c PUBLIC vendor)
+bankwatch_part(launches
+  SOURCES call_gate.c driver_hooks.c other_profilers.c standstill.c trace_buffers.c tracer.c
+          tracing.c visits.c
+  PUBLIC vendor)

@@ -1,13 +1,16 @@
 #include "tracer.h"
 
+#include <cupti_driver_cbid.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
 #include "flush_limit.h"
+#include "log.h"
 #include "times.h"
 #include "trace_buffers.h"
+#include "tracing.h"
 
 /* CUPTI hands a buffer back only when every launch in it has finished. So the first ones are
  * small, to show soon that the GPU has reached the traced launches, and later ones grow. */
@@ -21,7 +24,8 @@
 static struct {
     const struct vendor *vendor;
     CUpti_SubscriberHandle subscriber;
-    bool has_slot; /* without it, the records may be another tool's */
+    bool has_slot;        /* without it, the records may be another tool's */
+    CUptiResult detached; /* what cuptiFinalize gave */
     pthread_mutex_t mutex;
     struct trace trace;
     struct tracer_progress progress;
@@ -30,7 +34,19 @@ static struct {
     struct trace_buffers buffers;
     size_t next_buffer_bytes;
     int64_t stopped_ns;
+    bool is_cut_off;  /* new launches are not wanted */
+    bool has_refused; /* a buffer, for that reason */
 } tracer = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+
+static _Thread_local bool is_detaching;
+
+/* With the mutex held. */
+static void note_loss(const char *cause)
+{
+    if (!tracer.progress.lost)
+        log_line("launch records are lost: %s", cause);
+    tracer.progress.lost = true;
+}
 
 /* Runs on the job's thread, inside a launch. */
 static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *bytes, size_t *most_records)
@@ -39,11 +55,15 @@ static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *bytes, size_t *most_r
     pthread_mutex_lock(&tracer.mutex);
     bool is_allowed = flush_limit_allows_buffer(&tracer.limit, tracer.next_buffer_bytes, now_ns);
     tracer.has_flooded |= flush_limit_is_flooded(&tracer.limit, now_ns);
-    *buffer = is_allowed ? trace_buffers_add(&tracer.buffers, tracer.next_buffer_bytes) : NULL;
+    *buffer = is_allowed && !tracer.is_cut_off
+                  ? trace_buffers_add(&tracer.buffers, tracer.next_buffer_bytes)
+                  : NULL;
     *bytes = *buffer ? tracer.next_buffer_bytes : 0;
     *most_records = 0;
     tracer.progress.launched = true;
-    tracer.progress.lost |= !*buffer;
+    if (!*buffer && !tracer.is_cut_off)
+        note_loss("they came too fast");
+    tracer.has_refused |= tracer.is_cut_off;
     if (tracer.next_buffer_bytes < LARGEST_BUFFER_BYTES)
         tracer.next_buffer_bytes *= 2;
     pthread_mutex_unlock(&tracer.mutex);
@@ -59,7 +79,7 @@ static void keep_record(const CUpti_ActivityKernel9 *record)
     };
     if (launch.start_ns <= 0 || launch.end_ns <= launch.start_ns)
         return; /* unfinished */
-    if (record->deviceId >= TRACER_MAX_DEVICES)
+    if (record->deviceId >= TRACING_MAX_DEVICES)
         return;
     tracer.progress.devices |= UINT64_C(1) << record->deviceId;
     /* Replays of a graph after tracing has stopped overwrite the end times of its last traced one,
@@ -80,7 +100,7 @@ static void keep_record(const CUpti_ActivityKernel9 *record)
         .represents = NAN,
     };
     if (tracer.trace.launch_count >= MOST_LAUNCHES || !trace_add(&tracer.trace, launch, &kernel))
-        tracer.progress.lost = true;
+        note_loss("there are too many");
 }
 
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t bytes,
@@ -102,17 +122,24 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     /* The second is how an unfinished record ends a buffer that was flushed by force. */
     bool is_read = result == CUPTI_ERROR_MAX_LIMIT_REACHED || result == CUPTI_ERROR_INVALID_KIND;
     pthread_mutex_lock(&tracer.mutex);
-    tracer.progress.lost |= dropped > 0 || !is_read;
+    if ((dropped > 0 && !tracer.has_refused) || !is_read)
+        note_loss(is_read ? "CUPTI dropped some" : "a buffer could not be read");
     bool is_ours = trace_buffers_remove(&tracer.buffers, buffer);
     pthread_mutex_unlock(&tracer.mutex);
     if (is_ours)
         munmap(buffer, bytes);
 }
 
-static void CUPTIAPI ignore_callback(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                                     const void *details)
+/* NVIDIA asks for cuptiFinalize to be called at the end of a call into the driver. */
+static void CUPTIAPI on_callback(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                 const void *details)
 {
-    (void)data, (void)domain, (void)id, (void)details;
+    (void)data, (void)id;
+    if (is_detaching && domain == CUPTI_CB_DOMAIN_DRIVER_API &&
+        ((const CUpti_CallbackData *)details)->callbackSite == CUPTI_API_EXIT) {
+        is_detaching = false;
+        tracer.detached = tracer.vendor->cuptiFinalize();
+    }
 }
 
 static struct tracer_progress read_progress(void)
@@ -126,24 +153,27 @@ static struct tracer_progress read_progress(void)
     return progress;
 }
 
-bool tracer_is_free(const struct vendor *vendor, struct problem *problem)
+bool tracer_attach(const struct vendor *vendor, struct problem *problem)
 {
     CUpti_SubscriberHandle subscriber;
-    return CUPTI_CALL(vendor, problem, cuptiSubscribe, &subscriber, ignore_callback, NULL) &&
+    return CUPTI_CALL(vendor, problem, cuptiSubscribe, &subscriber, on_callback, NULL) &&
            CUPTI_CALL(vendor, problem, cuptiUnsubscribe, subscriber);
 }
 
 /* A launch that was under way as the last trace stopped may have left a buffer with CUPTI. It would
- * bring old records into the next trace, and take in new ones unseen. */
+ * bring old records into the next trace, and take in new ones unseen. CUPTI's count of dropped
+ * records outlives a detachment, until it is read. */
 static void forget_last_trace(void)
 {
+    size_t dropped;
+    tracer.vendor->cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped);
     if (read_progress().launched)
         tracer.vendor->cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     pthread_mutex_lock(&tracer.mutex);
     trace_free(&tracer.trace);
     tracer.progress = (struct tracer_progress){0};
     tracer.limit = (struct flush_limit){0};
-    tracer.has_flooded = false;
+    tracer.has_flooded = tracer.is_cut_off = tracer.has_refused = false;
     trace_buffers_abandon(&tracer.buffers);
     tracer.next_buffer_bytes = FIRST_BUFFER_BYTES;
     tracer.stopped_ns = INT64_MAX;
@@ -160,21 +190,13 @@ static bool enable(const struct vendor *vendor, struct problem *problem)
 
 bool tracer_start(const struct vendor *vendor, struct problem *problem)
 {
-    if (!CUPTI_CALL(vendor, problem, cuptiSubscribe, &tracer.subscriber, ignore_callback, NULL))
+    if (!CUPTI_CALL(vendor, problem, cuptiSubscribe, &tracer.subscriber, on_callback, NULL))
         return false;
     tracer.vendor = vendor;
     tracer.has_slot = enable(vendor, problem);
     if (!tracer.has_slot)
         vendor->cuptiUnsubscribe(tracer.subscriber);
     return tracer.has_slot;
-}
-
-int64_t tracer_now_ns(void)
-{
-    uint64_t now_ns = 0;
-    if (tracer.vendor->cuptiGetTimestamp(&now_ns) != CUPTI_SUCCESS)
-        return time_now_ns(); /* which is CUPTI's clock unless another tool has replaced it */
-    return (int64_t)now_ns;
 }
 
 static void set_flush(int64_t began_ns)
@@ -195,6 +217,15 @@ struct tracer_progress tracer_poll(void)
     return read_progress();
 }
 
+void tracer_learn_cost(struct attach_cost *cost, int64_t from_ns, const int64_t *wait_ends_ns,
+                       size_t wait_count)
+{
+    pthread_mutex_lock(&tracer.mutex);
+    trace_sort(&tracer.trace);
+    attach_cost_learn(cost, &tracer.trace, from_ns, wait_ends_ns, wait_count);
+    pthread_mutex_unlock(&tracer.mutex);
+}
+
 struct trace tracer_take(void)
 {
     pthread_mutex_lock(&tracer.mutex);
@@ -206,7 +237,7 @@ struct trace tracer_take(void)
 
 void tracer_stop(void)
 {
-    int64_t now_ns = tracer_now_ns();
+    int64_t now_ns = time_now_ns();
     pthread_mutex_lock(&tracer.mutex);
     tracer.stopped_ns = now_ns;
     pthread_mutex_unlock(&tracer.mutex);
@@ -215,15 +246,44 @@ void tracer_stop(void)
     set_flush(0);
 }
 
-void tracer_release(void)
+/* Whatever is still out afterwards will not come back. */
+static void fetch_the_rest(void)
 {
     if (read_progress().pending)
         tracer.vendor->cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    /* Whatever is still out will not come back. */
     pthread_mutex_lock(&tracer.mutex);
-    tracer.progress.lost |= trace_buffers_are_awaited(&tracer.buffers);
+    if (trace_buffers_are_awaited(&tracer.buffers))
+        note_loss("CUPTI kept a buffer");
     trace_buffers_abandon(&tracer.buffers);
     pthread_mutex_unlock(&tracer.mutex);
+}
+
+void tracer_release(void)
+{
+    fetch_the_rest();
     tracer.has_slot = false;
     tracer.vendor->cuptiUnsubscribe(tracer.subscriber);
+}
+
+void tracer_cut_off(void)
+{
+    pthread_mutex_lock(&tracer.mutex);
+    tracer.is_cut_off = true;
+    pthread_mutex_unlock(&tracer.mutex);
+    tracer.vendor->cuptiActivityFlushAll(0);
+}
+
+bool tracer_detach(void)
+{
+    int count;
+    fetch_the_rest();
+    tracer.detached = CUPTI_ERROR_UNKNOWN;
+    is_detaching = true;
+    if (tracer.vendor->cuptiEnableCallback(1, tracer.subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
+                                           CUPTI_DRIVER_TRACE_CBID_cuDeviceGetCount) ==
+        CUPTI_SUCCESS)
+        tracer.vendor->cuDeviceGetCount(&count);
+    is_detaching = false;
+    tracer.has_slot = tracer.detached != CUPTI_SUCCESS;
+    return !tracer.has_slot;
 }

@@ -1,15 +1,14 @@
 /* Records which launch ran when, through CUPTI's activity records.
  *
  * CUPTI has room for one tool in a process, so its subscriber slot is held only from tracer_start
- * to tracer_release. Its callbacks carry no context, so there is one tracer, and one thread at a
+ * to the trace's end. Its callbacks carry no context, so there is one tracer, and one thread at a
  * time may call these. */
 #ifndef BANKWATCH_TRACER_H
 #define BANKWATCH_TRACER_H
 
+#include "attach_cost.h"
 #include "trace.h"
 #include "vendor.h"
-
-#define TRACER_MAX_DEVICES 64
 
 struct tracer_progress {
     bool launched;           /* the job has made a launch since tracer_start */
@@ -21,15 +20,12 @@ struct tracer_progress {
     uint64_t devices;        /* a bit for each GPU with a record */
 };
 
-/* Launches made from now on leave a record. `vendor` must stay valid. */
+/* Attaches CUPTI, without tracing. Call it before the job has a context, when that is safe. */
+bool tracer_attach(const struct vendor *vendor, struct problem *problem);
+
+/* Launches made from now on leave a record, with times on the wall clock. `vendor` must stay valid.
+ * After tracer_detach this attaches CUPTI again, which needs a standstill. */
 bool tracer_start(const struct vendor *vendor, struct problem *problem);
-
-/* Whether tracer_start would get the slot now. Taking it for the first time in a process waits for
- * running kernels and blocks new ones, so call this once before there is a context. */
-bool tracer_is_free(const struct vendor *vendor, struct problem *problem);
-
-/* CUPTI's clock. */
-int64_t tracer_now_ns(void);
 
 /* Fetches the records of finished launches, unless they flood in. Never waits for the GPU. */
 struct tracer_progress tracer_poll(void);
@@ -37,10 +33,21 @@ struct tracer_progress tracer_poll(void);
 /* Hands over the records that have arrived. The caller frees them. */
 struct trace tracer_take(void);
 
-/* Later launches leave no record. Earlier ones can still be polled for. */
-void tracer_stop(void);
+/* attach_cost_learn, on the records that have arrived. */
+void tracer_learn_cost(struct attach_cost *cost, int64_t from_ns, const int64_t *wait_ends_ns,
+                       size_t wait_count);
 
-/* Fetches what is left, dropping unfinished launches, and frees CUPTI for other tools. */
+/* A trace ends in one of two ways. To stay attached: tracer_stop, after which launches leave no
+ * record but earlier ones can be polled for; then tracer_release, which fetches what is left, drops
+ * unfinished launches and frees the slot. */
+void tracer_stop(void);
 void tracer_release(void);
+
+/* To leave: tracer_cut_off, which turns down the records of new launches so that few are left to
+ * fetch; then, at a standstill, tracer_detach. Tracing stays on in between, as a graph
+ * that is replayed without it crashes the job after the detach. If CUPTI does not detach, the first
+ * way is still open. */
+void tracer_cut_off(void);
+bool tracer_detach(void);
 
 #endif

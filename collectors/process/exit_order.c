@@ -1,17 +1,15 @@
 #include "exit_order.h"
 
-#include <link.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "loaded_object.h"
 #include "text.h"
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): what atexit and C++'s static objects call */
 extern int __cxa_atexit(void (*handler)(void *), void *argument, void *library);
-
-typedef __typeof__(&__cxa_atexit) registrar;
 
 static void (*_Atomic leader)(void);
 
@@ -41,59 +39,20 @@ static int register_and_lead(void (*handler)(void *), void *argument, void *libr
     return result;
 }
 
-/* NOLINTBEGIN(performance-no-int-to-ptr): ELF gives addresses as integers */
-
-static const ElfW(Phdr) * find_segment(const struct dl_phdr_info *object, ElfW(Word) type)
+static bool is_part_of_cupti(const struct loaded_object *object)
 {
-    for (int i = 0; i < object->dlpi_phnum; i++)
-        if (object->dlpi_phdr[i].p_type == type)
-            return &object->dlpi_phdr[i];
-    return NULL;
+    const char *file = basename(object->path);
+    return text_starts_with(file, "libcupti") || text_starts_with(file, "libnvperf");
 }
 
-/* 0 if there is none. glibc has made the addresses among them absolute. */
-static ElfW(Addr) dynamic_value(const struct dl_phdr_info *object, ElfW(Sxword) tag)
+static void redirect(const struct loaded_object *object)
 {
-    const ElfW(Phdr) *segment = find_segment(object, PT_DYNAMIC);
-    if (!segment)
-        return 0;
-    const ElfW(Dyn) *entry = (const ElfW(Dyn) *)(object->dlpi_addr + segment->p_vaddr);
-    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
-        entry++;
-    return entry->d_tag == tag ? entry->d_un.d_ptr : 0;
+    loaded_object_redirect_import(object, "__cxa_atexit", (uintptr_t)register_and_lead);
 }
-
-/* NVIDIA's libraries bind lazily, so their links stay writable. Others are left as they are. */
-static bool is_writable(const struct dl_phdr_info *object, ElfW(Addr) offset)
-{
-    const ElfW(Phdr) *sealed = find_segment(object, PT_GNU_RELRO);
-    return !sealed || offset < sealed->p_vaddr || offset >= sealed->p_vaddr + sealed->p_memsz;
-}
-
-static int redirect(struct dl_phdr_info *object, size_t size, void *unused)
-{
-    (void)size, (void)unused;
-    const char *file = basename(object->dlpi_name);
-    if (!text_starts_with(file, "libcupti") && !text_starts_with(file, "libnvperf"))
-        return 0;
-    const ElfW(Rela) *links = (const ElfW(Rela) *)dynamic_value(object, DT_JMPREL);
-    const ElfW(Sym) *symbols = (const ElfW(Sym) *)dynamic_value(object, DT_SYMTAB);
-    const char *names = (const char *)dynamic_value(object, DT_STRTAB);
-    if (dynamic_value(object, DT_PLTREL) != DT_RELA || !links || !symbols ||
-        (ElfW(Addr))names <= object->dlpi_addr)
-        return 0;
-    for (size_t i = 0; i < dynamic_value(object, DT_PLTRELSZ) / sizeof *links; i++)
-        if (strcmp(names + symbols[ELF64_R_SYM(links[i].r_info)].st_name, "__cxa_atexit") == 0 &&
-            is_writable(object, links[i].r_offset))
-            *(_Atomic registrar *)(object->dlpi_addr + links[i].r_offset) = register_and_lead;
-    return 0;
-}
-
-/* NOLINTEND(performance-no-int-to-ptr) */
 
 void exit_order_lead(void (*handler)(void))
 {
     leader = handler;
-    dl_iterate_phdr(redirect, NULL);
+    loaded_object_each(is_part_of_cupti, redirect);
     atexit(handler);
 }

@@ -112,6 +112,22 @@ static void read_method(struct options *options)
         snprintf(options->kernel, sizeof options->kernel, "%s", kernel);
 }
 
+/* Visits at every window of a short period would cost more than staying, and soon be used up. The
+ * exact method's profilers have not been tried across a detach. */
+static void read_presence(struct options *options)
+{
+    const char *value = variable("BANKWATCH_ATTACH");
+    bool visits = value && strcasecmp(value, "visit") == 0;
+    if (value && !is_one_of(value, (const char *const[]){"auto", "stay", "visit", NULL}))
+        failure_add(&options->complaint,
+                    "BANKWATCH_ATTACH is \"%.40s\", not auto, stay or visit; using auto", value);
+    if ((value && strcasecmp(value, "stay") == 0) || options->lines ||
+        options->method != OPTIONS_SAMPLED || (options->period_ns <= SECOND_NS && !visits))
+        options->presence = PRESENCE_ALWAYS_STAY;
+    else
+        options->presence = visits ? PRESENCE_ALWAYS_VISIT : PRESENCE_AUTO;
+}
+
 void options_read(struct options *options)
 {
     *options =
@@ -120,10 +136,13 @@ void options_read(struct options *options)
     read_method(options);
     const char *counters = variable("BANKWATCH_COUNTERS");
     options->oldest_counters = counters && strcasecmp(counters, "oldest") == 0;
-    if (counters && !options->oldest_counters && strcasecmp(counters, "best") != 0)
+    options->no_counters = counters && strcasecmp(counters, "none") == 0;
+    if (counters && !is_one_of(counters, (const char *const[]){"best", "oldest", "none", NULL}))
         failure_add(&options->complaint,
-                    "BANKWATCH_COUNTERS is \"%.40s\", not best or oldest; using best", counters);
+                    "BANKWATCH_COUNTERS is \"%.40s\", not best, oldest or none; using best",
+                    counters);
     read_period(options);
+    read_presence(options);
     read_path(options, "BANKWATCH_SPOOL", options->spool);
     read_path(options, "BANKWATCH_CUPTI", options->cupti);
     read_path(options, "BANKWATCH_LOG", options->log);

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "failure.h"
+#include "presence.h"
 
 #define OPTIONS_PATTERN_BYTES 1024
 
@@ -20,7 +21,9 @@ enum options_method {
 struct options {
     bool disabled;
     bool oldest_counters; /* measure as on Turing, whatever the chip */
+    bool no_counters;     /* only time the launches */
     int64_t period_ns;
+    enum presence_setting presence;
     enum options_method method;
     bool lines;       /* find source lines, instead of reading the counters */
     bool one_method;  /* never go on sampling once the exact method has ended */

@@ -12,8 +12,9 @@ static const struct {
                                "libcupti was not found; install CUDA's CUPTI package, or set "
                                "BANKWATCH_CUPTI to the file"},
     [PROBLEM_CUPTI_TOO_OLD] = {"cupti_too_old", true,
-                               "this libcupti has no PM sampling; use the one of CUDA 12.6 "
-                               "Update 2 or later"},
+                               "sampling bank conflicts takes the libcupti of CUDA 12.9 or later; "
+                               "run bankwatch sample with one on the node, or use a framework "
+                               "built for it, or set BANKWATCH_CUPTI if the job brings none"},
     [PROBLEM_CUPTI_FAILED] = {"cupti_failed", false,
                               "a call to CUPTI failed; check that libcupti is no newer than the "
                               "driver"},
@@ -37,9 +38,18 @@ static const struct {
     [PROBLEM_COUNTERS_BUSY] = {"counters_busy", false,
                                "another program holds this GPU's counters, such as DCGM, Nsight "
                                "or another job's window; measuring goes on once it lets go"},
-    [PROBLEM_TRACER_BUSY] = {"tracer_busy", false,
-                             "another profiler in this process, such as torch.profiler, holds "
-                             "CUPTI; run without it to be measured"},
+    [PROBLEM_TRACER_BUSY] = {"tracer_busy", true,
+                             "another profiler in this process, such as torch.profiler, uses "
+                             "CUPTI; run without it to be measured from start to end"},
+    [PROBLEM_NO_QUIET_MOMENT] = {"no_quiet_moment", false,
+                                 "a window was left out, as the GPU never ran out of work while "
+                                 "every thread was outside CUDA; to measure this job throughout, "
+                                 "set BANKWATCH_ATTACH=stay"},
+    [PROBLEM_CONDITIONAL_GRAPH] =
+        {"conditional_graph", true,
+         "the job has built a graph with a conditional node, whose kernels "
+         "CUPTI does not see and can crash; run it without such nodes to "
+         "be measured from start to end"},
     [PROBLEM_WINDOW_LOST] = {"window_lost", false,
                              "a window's data was unusable and was dropped; later windows make up "
                              "for it"},

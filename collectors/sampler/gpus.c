@@ -33,6 +33,8 @@ static bool open_vendor(struct gpus *gpus, struct failure *failure)
         return FAIL(failure, "libcuda.so.1 is missing or too old; install the NVIDIA driver");
     if (!vendor_open_cupti(&gpus->vendor, gpus->options.cupti, &problem))
         return FAIL(failure, "%s", problem.text.message);
+    if (!vendor_open_sampling(&gpus->vendor))
+        return FAIL(failure, "%s", gpus->vendor.too_old.text.message);
     memcpy(&initialise, &address, sizeof address);
     CUresult result = initialise(0);
     if (result == CUDA_SUCCESS)
@@ -41,11 +43,11 @@ static bool open_vendor(struct gpus *gpus, struct failure *failure)
            FAIL(failure, "CUDA does not start (error %d); try nvidia-smi", (int)result);
 }
 
-static bool take_counters(struct gpus *gpus, const struct gpu *gpu, int64_t interval_ns,
-                          struct problem *problem)
+static bool take_counters(struct gpus *gpus, const struct gpu *gpu, enum counted wanted,
+                          int64_t interval_ns, struct problem *problem)
 {
     if (device_can_be_measured(&gpus->vendor, gpu->ordinal, problem) &&
-        pm_sampling_aim(gpus->counters, gpu->ordinal, rotation_next(&gpu->rotation), problem) &&
+        pm_sampling_aim(gpus->counters, gpu->ordinal, wanted, problem) &&
         pm_sampling_take(gpus->counters, interval_ns, problem))
         return true;
     if (problem->code == PROBLEM_COUNTERS_FORBIDDEN)
@@ -59,7 +61,8 @@ static bool may_read_counters(struct gpus *gpus, struct failure *failure)
 {
     struct problem problem;
     bool is_forbidden = gpus->count > 0 &&
-                        !take_counters(gpus, gpus->items, COARSEST_INTERVAL_NS, &problem) &&
+                        !take_counters(gpus, gpus->items, COUNTED_LOADS_AND_STORES,
+                                       COARSEST_INTERVAL_NS, &problem) &&
                         problem.code == PROBLEM_COUNTERS_FORBIDDEN;
     pm_sampling_release(gpus->counters);
     return !is_forbidden || FAIL(failure, "%s", problem.text.message);
@@ -106,22 +109,44 @@ bool gpus_admit(const struct gpus *gpus, const struct gpu *gpu, const struct ucr
     return tenants_allow(&gpus->tenants, gpu->device.uuid, peer, problem);
 }
 
+static struct counter_rotation *rotation_of(struct gpu *gpu, pid_t job)
+{
+    struct job_rotation *found = gpu->rotations;
+    for (struct job_rotation *each = found; each < gpu->rotations + GPUS_MOST_JOBS; each++)
+        if (found->job != job && (each->job == job || each->used_ns < found->used_ns))
+            found = each;
+    if (found->job != job)
+        *found = (struct job_rotation){.job = job};
+    found->used_ns = time_monotonic_ns();
+    return &found->rotation;
+}
+
 bool gpus_sample(struct gpus *gpus, struct gpu *gpu, const struct ucred *peer, int64_t interval_ns,
-                 struct samples *samples, struct problem *problem)
+                 int64_t times_ns[2], struct problem *problem)
 {
     const char *uuid = gpu->device.uuid;
-    if (gpu->job != peer->pid)
-        gpu->rotation = (struct counter_rotation){0};
     gpu->job = peer->pid;
     interval_ns = interval_ns < FINEST_INTERVAL_NS ? FINEST_INTERVAL_NS : interval_ns;
     interval_ns = interval_ns > COARSEST_INTERVAL_NS ? COARSEST_INTERVAL_NS : interval_ns;
-    bool is_sampled = take_counters(gpus, gpu, interval_ns, problem) &&
-                      tenants_allow(&gpus->tenants, uuid, peer, problem) &&
-                      pm_sampling_run(gpus->counters, WINDOW_SAMPLES, &gpus->never, problem) &&
-                      tenants_allow(&gpus->tenants, uuid, peer, problem) &&
-                      pm_sampling_read(gpus->counters, WINDOW_SAMPLES, samples, problem);
+    bool is_sampled = take_counters(gpus, gpu, rotation_next(rotation_of(gpu, peer->pid)),
+                                    interval_ns, problem) &&
+                      tenants_allow(&gpus->tenants, uuid, peer, problem);
+    times_ns[0] = time_now_ns();
+    is_sampled =
+        is_sampled && pm_sampling_run(gpus->counters, WINDOW_SAMPLES, &gpus->never, problem);
+    times_ns[1] = time_now_ns();
+    if (is_sampled && tenants_allow(&gpus->tenants, uuid, peer, problem))
+        return true;
     pm_sampling_release(gpus->counters);
-    return is_sampled;
+    return false;
+}
+
+bool gpus_read(struct gpus *gpus, struct samples *samples, struct problem *problem)
+{
+    bool is_decoded =
+        samples && pm_sampling_decode(gpus->counters, WINDOW_SAMPLES, samples, problem);
+    pm_sampling_release(gpus->counters);
+    return !samples || (is_decoded && pm_sampling_evaluate(gpus->counters, samples, problem));
 }
 
 /* Of what the job claims, only its run, its host and its rank are kept. */
@@ -154,7 +179,7 @@ static bool join(struct gpus *gpus, struct gpu *gpu, const struct ucred *peer,
     if (!alignment_holds(joining->samples, joining->trace))
         return problem_set(problem, PROBLEM_WINDOW_LOST,
                            "the job's clock and the sampler's disagree");
-    enum window_status status = joining_run(joining, &gpu->rotation, &window, news);
+    enum window_status status = joining_run(joining, rotation_of(gpu, peer->pid), &window, news);
     if (status != WINDOW_OK)
         return problem_set(problem, PROBLEM_WINDOW_LOST, joining_explain(status));
     log_line("window on GPU %d: %zu of %zu launches measured", gpu->ordinal,

@@ -10,12 +10,18 @@
 #include "protocol.h"
 #include "tenants.h"
 
+#define GPUS_MOST_JOBS 16 /* on one GPU; a further one takes the place of the longest unheard */
+
 struct gpu {
     int ordinal;
     struct device device;
     int64_t last_turn_ns; /* monotonic; the sampler's to keep */
-    pid_t job;            /* whose the rotation is */
-    struct counter_rotation rotation;
+    pid_t job;            /* that had the last turn */
+    struct job_rotation {
+        pid_t job;
+        int64_t used_ns; /* monotonic */
+        struct counter_rotation rotation;
+    } rotations[GPUS_MOST_JOBS]; /* each job has its own, however they take turns */
     struct allowance allowance;
 };
 
@@ -43,10 +49,14 @@ struct gpu *gpus_find(struct gpus *gpus, const char *uuid);
 bool gpus_admit(const struct gpus *gpus, const struct gpu *gpu, const struct ucred *peer,
                 struct problem *problem);
 
-/* Holds the counters only meanwhile, and fails unless the GPU is the peer's alone before and after.
- * The caller frees samples->items, also on failure. */
+/* Takes the counters and samples between the two times, on the wall clock. Fails unless the GPU is
+ * the peer's alone before and after. After a success gpus_read must follow. */
 bool gpus_sample(struct gpus *gpus, struct gpu *gpu, const struct ucred *peer, int64_t interval_ns,
-                 struct samples *samples, struct problem *problem);
+                 int64_t times_ns[2], struct problem *problem);
+
+/* Reads the samples, unless that is NULL, and releases the counters. The caller frees
+ * samples->items, also on failure. */
+bool gpus_read(struct gpus *gpus, struct samples *samples, struct problem *problem);
 
 /* Joins the samples with the peer's TRACE, and writes the batch. */
 bool gpus_store(struct gpus *gpus, struct gpu *gpu, const struct ucred *peer,

@@ -109,21 +109,19 @@ static void hold_round(struct sampler *sampler)
     }
 }
 
+/* The job is answered ahead of the reading, which takes long, since it traces until then. */
 static void take_window(struct sampler *sampler, struct client *client)
 {
     struct problem problem;
     struct message answer = {.type = MESSAGE_SAMPLED};
     if (!gpus_sample(&sampler->gpus, client->gpu, &client->peer, client->message.numbers[0],
-                     &client->samples, &problem)) {
+                     answer.numbers, &problem)) {
         refuse(sampler, client, &problem);
         return;
     }
-    /* The first sample reaches back to when the counters were taken, and is never used. */
-    if (client->samples.count > 0) {
-        answer.numbers[0] = client->samples.items[0].end_ns;
-        answer.numbers[1] = client->samples.items[client->samples.count - 1].end_ns;
-    }
     client_answer(client, &answer);
+    if (!gpus_read(&sampler->gpus, client->gpu ? &client->samples : NULL, &problem))
+        refuse(sampler, client, &problem);
 }
 
 static void store_window(struct sampler *sampler, struct client *client)

@@ -1,5 +1,16 @@
 #include "joining.h"
 
+static struct window_news news_of(const struct window *window, bool stands_for_gap)
+{
+    return (struct window_news){
+        .bits = (window->row_count > 0 ? NEWS_HAS_ROWS : 0) |
+                (window->began_untraced ? NEWS_BEGAN_UNTRACED : 0) |
+                (window->outcomes[OUTCOME_PREEMPTED] > 0 ? NEWS_PREEMPTED : 0) |
+                (stands_for_gap ? NEWS_STANDS_FOR_GAP : 0),
+        .length_ns = window->end_ns - window->start_ns,
+    };
+}
+
 enum window_status joining_run(const struct joining *joining, struct counter_rotation *rotation,
                                struct window *window, struct window_news *news)
 {
@@ -11,12 +22,17 @@ enum window_status joining_run(const struct joining *joining, struct counter_rot
     if (status != WINDOW_OK)
         return status;
     rotation_learn(rotation, window, joining->sms);
-    news->length_ns = window->end_ns - window->start_ns;
-    news->bits = (window->row_count > 0 ? NEWS_HAS_ROWS : 0) |
-                 (window->began_untraced ? NEWS_BEGAN_UNTRACED : 0) |
-                 (window->outcomes[OUTCOME_PREEMPTED] > 0 ? NEWS_PREEMPTED : 0) |
-                 (stands_for_gap ? NEWS_STANDS_FOR_GAP : 0);
+    *news = news_of(window, stands_for_gap);
     return WINDOW_OK;
+}
+
+enum window_status joining_run_without_samples(const struct trace *trace, int64_t start_ns,
+                                               int64_t end_ns, int64_t gap_ns,
+                                               struct window *window, struct window_news *news)
+{
+    enum window_status status = window_of_durations(window, trace, start_ns, end_ns, gap_ns);
+    *news = news_of(window, true);
+    return status;
 }
 
 const char *joining_explain(enum window_status status)

@@ -30,6 +30,12 @@ struct joining {
 enum window_status joining_run(const struct joining *joining, struct counter_rotation *rotation,
                                struct window *window, struct window_news *news);
 
+/* The same for a window between two times in which no counters were read. `trace` has been through
+ * trace_select. */
+enum window_status joining_run_without_samples(const struct trace *trace, int64_t start_ns,
+                                               int64_t end_ns, int64_t gap_ns,
+                                               struct window *window, struct window_news *news);
+
 /* For any other status than WINDOW_OK. */
 const char *joining_explain(enum window_status status);
 

@@ -4,7 +4,7 @@
  *   ASK    >           text: the GPU's UUID; number 0: a hash of the run's id
  *          < GRANTED   the job starts tracing
  *   READY  >           number 0: the interval that it would like, in ns
- *          < SAMPLED   numbers 0 and 1: the window lay between these times, on CUPTI's clock
+ *          < SAMPLED   numbers 0 and 1: the window lay between these times, on the wall clock
  *   TRACE  >           text: a batch of launches without counters; number 0: the ns it stands for
  *          < DONE      number 0: NEWS_ bits; number 1: the window's length in ns
  *

@@ -7,10 +7,11 @@
 #include <stdint.h>
 
 #include "batch.h"
+#include "map.h"
 #include "sample.h"
 
 struct launch {
-    int64_t start_ns; /* on CUPTI's clock */
+    int64_t start_ns; /* on the wall clock */
     int64_t end_ns;
     uint32_t kernel; /* index into the trace's kernels */
     uint16_t device; /* CUDA ordinal */
@@ -24,13 +25,15 @@ struct trace {
     size_t launch_count, launch_capacity;
     struct batch_kernel *kernels;
     size_t kernel_count, kernel_capacity;
-    uint32_t *slots; /* hash table over `kernels`: an index plus 1, or 0 where free */
-    size_t slot_count;
+    struct map places; /* of the kernels, by symbol and shape */
 };
 
 /* Adds a launch of `kernel`, which is copied, and sets its `kernel` and `uses_shared`. False
  * without memory. */
 bool trace_add(struct trace *trace, struct launch launch, const struct batch_kernel *kernel);
+
+/* By start. */
+void trace_sort(struct trace *trace);
 
 /* Keeps only the launches on `device`, sorted by start. A count of all traffic includes warp
  * shuffles, which need no shared memory, so with it every launch `uses_shared`. */

@@ -19,11 +19,12 @@ enum window_status {
 
 /* Owns its two arrays. The symbols stay the trace's. */
 struct window {
-    int64_t start_ns, end_ns; /* of the samples used, on CUPTI's clock */
+    int64_t start_ns, end_ns; /* of the samples used, on the wall clock */
     int64_t origin_ns;        /* what the rows' start_ns count from, on the same clock */
     double clock_mhz;         /* NAN if the samples have no cycles */
     bool began_untraced;      /* it began with traffic from before the first traced launch */
     enum counted counted;
+    uint32_t columns_by_time;
     size_t outcomes[OUTCOME_COUNT];
     struct batch_kernel *kernels;
     size_t kernel_count;
@@ -36,15 +37,17 @@ struct window {
 enum window_status window_join(struct window *window, const struct samples *raw,
                                const struct trace *trace, int64_t stands_for_ns);
 
+/* The same without samples, between two times: its rows have durations and no counters. */
+enum window_status window_of_durations(struct window *window, const struct trace *trace,
+                                       int64_t start_ns, int64_t end_ns, int64_t stands_for_ns);
+
 /* Gives the batch the window's columns and clock, and points it at the window's kernels and rows.
  */
 void window_fill_batch(const struct window *window, struct batch *batch);
 
 void window_free(struct window *window);
 
-/* Where counters go in a row, and those columns' COLUMN_BITs. */
-void window_set_counts(struct batch_launch *row, enum counted counted,
-                       const int64_t counts[COUNTER_COUNT]);
-uint32_t window_count_columns(enum counted counted);
+/* Which of a sample's `counts` holds a column that is split by traffic. */
+enum counter window_counter_of(enum counted counted, enum batch_column column);
 
 #endif

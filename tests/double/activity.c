@@ -1,15 +1,22 @@
-/* Stands in for libcupti's subscriber and activity calls. Without sampling.c, it is a libcupti too
- * old to sample. */
+/* Stands in for libcupti's subscriber and activity calls. Without sampling.c and with VERSION, it
+ * is a libcupti too old to sample. */
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
+#include <cupti_version.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include "cupti_double.h"
 #include "times.h"
 
+#ifndef VERSION
+#define VERSION double_setting("DOUBLE_CUPTI_VERSION", 130001)
+#endif
+
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static atomic_bool is_subscribed, is_enabled, has_straggler;
+static atomic_bool is_subscribed, has_straggler, is_detached;
+static atomic_int replays_when_disabled = -1; /* -1 unless tracing has ended since attaching */
 static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc return_buffer;
 static uint8_t *buffer;
@@ -43,11 +50,11 @@ static void record_launch(int device, int64_t start_ns, int64_t duration_ns)
     size_t most_records;
     bool floods = double_setting("DOUBLE_FLOOD", 0);
     pthread_mutex_lock(&mutex);
-    if (is_enabled && (floods || used_bytes + sizeof record > buffer_bytes)) {
+    if (double_work.is_traced && (floods || used_bytes + sizeof record > buffer_bytes)) {
         hand_back();
         request_buffer(&buffer, &buffer_bytes, &most_records);
     }
-    if (is_enabled && buffer) {
+    if (double_work.is_traced && buffer) {
         *(CUpti_ActivityKernel9 *)(buffer + used_bytes) = record;
         used_bytes += sizeof record;
         latest_record_ns = time_monotonic_ns();
@@ -60,12 +67,55 @@ static void hear_launch(int device, int64_t start_ns)
     record_launch(device, start_ns, DOUBLE_LAUNCH_NS);
 }
 
+/* The real one takes milliseconds, and would deadlock or crash the job. */
+static void require_standstill(void)
+{
+    for (int look = 0; look < 2; look++) {
+        double_require(double_work.calls_under_way == 0, "a thread is inside a call");
+        double_require(double_work.kernels_waiting == 0, "a kernel waits for a later launch");
+        double_require(!double_work.has_profiler, "the job's profiler is running");
+        double_sleep(MILLISECOND_NS);
+    }
+}
+
+bool double_is_detached(void)
+{
+    return is_detached;
+}
+
+CUptiResult cuptiFinalize(void)
+{
+    MAYBE_FAIL();
+    require_standstill();
+    double_require(!double_work.has_started_profiler, "detaching with the profiler started");
+    double_require(replays_when_disabled <= 0,
+                   "detaching after a traced graph was replayed without tracing");
+    pthread_mutex_lock(&mutex);
+    hand_back();
+    double_work.is_traced = is_subscribed = false;
+    pthread_mutex_unlock(&mutex);
+    double_calls_subscribe(NULL, NULL);
+    replays_when_disabled = -1;
+    is_detached = true;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetVersion(uint32_t *version)
+{
+    MAYBE_FAIL();
+    *version = (uint32_t)VERSION;
+    return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data)
 {
     MAYBE_FAIL();
     *handle = NULL;
     if (atomic_exchange(&is_subscribed, true))
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    /* A job's own profiler attaches at its own risk. */
+    if (atomic_exchange(&is_detached, false) && gettid() != getpid())
+        require_standstill();
     double_calls_subscribe(callback, data);
     return CUPTI_SUCCESS;
 }
@@ -77,9 +127,9 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
     double_require(atomic_exchange(&is_subscribed, false), "unsubscribing twice");
     double_calls_subscribe(NULL, NULL);
     if (has_straggler) {
-        is_enabled = true;
+        double_work.is_traced = true;
         record_launch(0, time_now_ns(), HOUR_NS);
-        is_enabled = has_straggler = false;
+        double_work.is_traced = has_straggler = false;
     }
     return CUPTI_SUCCESS;
 }
@@ -100,7 +150,7 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
     MAYBE_FAIL();
     double_require(kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "a kind that serialises");
     double_require(is_subscribed, "tracing without the subscriber's slot");
-    is_enabled = true;
+    double_work.is_traced = true;
     double_set_listener(hear_launch);
     return CUPTI_SUCCESS;
 }
@@ -109,7 +159,9 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 {
     MAYBE_FAIL();
     (void)kind;
-    is_enabled = false;
+    double_require(!double_work.has_profiler, "ending the trace of the job's profiler");
+    double_work.is_traced = false;
+    replays_when_disabled = double_work.graph_replays;
     has_straggler = double_setting("DOUBLE_STRAGGLER", 0);
     return CUPTI_SUCCESS;
 }
@@ -132,7 +184,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag)
     for (bool is_behind = true; is_behind;) {
         pthread_mutex_lock(&mutex);
         hand_back();
-        is_behind = is_enabled && double_setting("DOUBLE_ENDLESS_FLUSH", 0) &&
+        is_behind = double_work.is_traced && double_setting("DOUBLE_ENDLESS_FLUSH", 0) &&
                     time_monotonic_ns() - latest_record_ns < 5 * MILLISECOND_NS;
         pthread_mutex_unlock(&mutex);
         if (is_behind)
@@ -156,13 +208,6 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream
     MAYBE_FAIL();
     (void)context, (void)stream;
     *dropped = 0;
-    return CUPTI_SUCCESS;
-}
-
-CUptiResult cuptiGetTimestamp(uint64_t *timestamp)
-{
-    MAYBE_FAIL();
-    *timestamp = (uint64_t)time_now_ns();
     return CUPTI_SUCCESS;
 }
 

@@ -61,6 +61,11 @@ static void make_call(const struct double_call *call)
         tell_of_call(ids[call->kind], call, true);
 }
 
+static void tell_of_count(void)
+{
+    tell_of_call(CUPTI_DRIVER_TRACE_CBID_cuDeviceGetCount, &(struct double_call){0}, true);
+}
+
 void double_calls_subscribe(CUpti_CallbackFunc function, void *data)
 {
     for (size_t id = 0; id < MOST_IDS; id++)
@@ -69,6 +74,7 @@ void double_calls_subscribe(CUpti_CallbackFunc function, void *data)
         callback_data = data;
     callback = function;
     double_set_caller(make_call);
+    double_set_count_listener(tell_of_count);
 }
 
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscriber,

@@ -11,6 +11,9 @@
 /* `function` is NULL to unsubscribe. */
 void double_calls_subscribe(CUpti_CallbackFunc function, void *data);
 
+/* Whether cuptiFinalize has been called, and nothing has attached since. */
+bool double_is_detached(void);
+
 /* Each is told of a call as it takes effect. */
 void double_ranges_note(const struct double_call *call);
 void double_sass_note(const struct double_call *call);

@@ -3,6 +3,7 @@
  *
  *   DOUBLE_FAIL="FUNCTION RESULT [TIMES]"  that function fails, always or the first TIMES
  *   DOUBLE_GPUS=N, DOUBLE_MODEL=NAME, DOUBLE_MPS=1, DOUBLE_CHIP=NAME  what the GPUs are
+ *   DOUBLE_CUPTI_VERSION=N                 what cuptiGetVersion gives in libcupti.so
  *   DOUBLE_ZEROS=1                         samples come back without timestamps or counts
  *   DOUBLE_MISSING_RANGES=N, DOUBLE_NO_LINES=1  ranges are lost; modules have no line tables
  *   DOUBLE_ENDLESS_FLUSH=1                 a flush never catches up with steady launches
@@ -17,6 +18,7 @@
 #ifndef BANKWATCH_TESTS_DOUBLE_H
 #define BANKWATCH_TESTS_DOUBLE_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -41,6 +43,24 @@ bool double_is_sabotaged(const char *function);
 void double_require(bool condition, const char *what);
 int double_setting(const char *name, int otherwise);
 void double_sleep(int64_t duration_ns);
+
+/* A job gives one of these as its grid's height, and the GPU as its width. */
+enum double_kernel {
+    KERNEL_PLAIN,
+    KERNEL_WAITS, /* until the next of the other kind */
+    KERNEL_RELEASES,
+};
+
+/* What the job is doing, by which CUPTI's attaching and detaching are judged. */
+extern struct double_work {
+    atomic_int calls_under_way, kernels_waiting, captures, graph_replays;
+    atomic_bool has_profiler;         /* of its own */
+    atomic_bool has_started_profiler; /* CUPTI's, for the counters */
+    atomic_bool is_traced;
+} double_work;
+
+/* Is told of the end of each cuDeviceGetCount. */
+void double_set_count_listener(void (*listener)(void));
 
 /* Runs a launch and waits for it. */
 void double_launch(int device);

@@ -23,6 +23,8 @@ static struct timeline {
     } launches[MOST_LAUNCHES];
 } own_timeline, *timeline = &own_timeline;
 char double_contexts[64];
+struct double_work double_work;
+static void (*_Atomic count_listener)(void);
 static _Thread_local int current_device;
 static atomic_bool has_context;
 static void (*_Atomic call_maker)(const struct double_call *);
@@ -69,6 +71,11 @@ void double_sleep(int64_t duration_ns)
 void double_set_listener(void (*listener)(int device, int64_t start_ns))
 {
     launch_listener = listener;
+}
+
+void double_set_count_listener(void (*listener)(void))
+{
+    count_listener = listener;
 }
 
 void double_launch(int device)
@@ -153,6 +160,9 @@ CUresult cuDeviceGetCount(int *count)
         return CUDA_ERROR_NOT_INITIALIZED;
     MAYBE_FAIL();
     *count = double_setting("DOUBLE_GPUS", 1);
+    void (*listener)(void) = count_listener;
+    if (listener)
+        listener();
     return CUDA_SUCCESS;
 }
 
@@ -223,13 +233,6 @@ CUresult cuCtxPopCurrent(CUcontext *context)
 {
     MAYBE_FAIL();
     *context = NULL;
-    return CUDA_SUCCESS;
-}
-
-/* The doctor's tests have their own. */
-__attribute__((weak)) CUresult cuCtxSynchronize(void)
-{
-    MAYBE_FAIL();
     return CUDA_SUCCESS;
 }
 

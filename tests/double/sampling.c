@@ -15,6 +15,9 @@
 #include "cupti_double.h"
 #include "times.h"
 
+/* The counter availability image, without which the chip "FUTURE" is unknown. */
+#define AVAILABLE 42
+
 struct image {
     size_t count;
     int device;
@@ -32,6 +35,10 @@ static size_t capacity;
     double_require(!getenv("DOUBLE_ONLY_TRACES"), "a call to the profiler");                       \
     double_require(!is_torn_down, "a call after CUPTI's exit handler");                            \
     MAYBE_FAIL()
+
+#define ENTER_ATTACHED()                                                                           \
+    double_require(!double_is_detached(), "using the counters while detached");                    \
+    ENTER()
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): what the real one calls; TSan takes over atexit */
 extern int __cxa_atexit(void (*handler)(void *), void *argument, void *library);
@@ -51,19 +58,29 @@ static void tear_down(void *unused)
 
 CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params *parameters)
 {
-    ENTER();
+    ENTER_ATTACHED();
     (void)parameters;
-    if (!initialised_in)
-        __cxa_atexit(tear_down, NULL, &__dso_handle);
+    double_work.has_started_profiler = true;
+    if (initialised_in)
+        return CUPTI_SUCCESS;
+    __cxa_atexit(tear_down, NULL, &__dso_handle);
     initialised_in = getpid();
     double_sleep(100 * MILLISECOND_NS);
     double_require(!is_torn_down, "CUPTI's exit handler in the middle of a call");
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiProfilerDeInitialize(CUpti_Profiler_DeInitialize_Params *parameters)
+{
+    (void)parameters;
+    double_require(!is_torn_down, "a call after CUPTI's exit handler");
+    double_work.has_started_profiler = false;
+    return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiDeviceGetChipName(CUpti_Device_GetChipName_Params *parameters)
 {
-    ENTER();
+    ENTER_ATTACHED();
     parameters->pChipName = getenv("DOUBLE_CHIP") ? getenv("DOUBLE_CHIP") : "GH100";
     return CUPTI_SUCCESS;
 }
@@ -72,9 +89,27 @@ CUptiResult cuptiProfilerHostInitialize(CUpti_Profiler_Host_Initialize_Params *p
 {
     ENTER();
     parameters->pHostObject = (CUpti_Profiler_Host_Object *)&window;
-    return strcmp(parameters->pChipName, "GH100") == 0 ? CUPTI_SUCCESS
-                                                       : CUPTI_ERROR_INVALID_PARAMETER;
+    bool is_described = parameters->pCounterAvailabilityImage &&
+                        *parameters->pCounterAvailabilityImage == AVAILABLE &&
+                        strcmp(parameters->pChipName, "FUTURE") == 0;
+    return is_described || strcmp(parameters->pChipName, "GH100") == 0
+               ? CUPTI_SUCCESS
+               : CUPTI_ERROR_INVALID_PARAMETER;
 }
+
+#define TELLS_AVAILABILITY(function, type)                                                         \
+    CUptiResult function(type(*parameters))                                                        \
+    {                                                                                              \
+        ENTER();                                                                                   \
+        parameters->counterAvailabilityImageSize = 1;                                              \
+        if (parameters->pCounterAvailabilityImage)                                                 \
+            *parameters->pCounterAvailabilityImage = AVAILABLE;                                    \
+        return CUPTI_SUCCESS;                                                                      \
+    }
+TELLS_AVAILABILITY(cuptiPmSamplingGetCounterAvailability,
+                   CUpti_PmSampling_GetCounterAvailability_Params)
+TELLS_AVAILABILITY(cuptiProfilerGetCounterAvailability,
+                   CUpti_Profiler_GetCounterAvailability_Params)
 
 /* Calls that have nothing to do but fail on demand. */
 #define SUCCEEDS(function, type)                                                                   \
@@ -118,7 +153,7 @@ CUptiResult cuptiPmSamplingEnable(CUpti_PmSampling_Enable_Params *parameters)
 
 CUptiResult cuptiPmSamplingDisable(CUpti_PmSampling_Disable_Params *parameters)
 {
-    ENTER();
+    ENTER_ATTACHED();
     (void)parameters;
     double_require(atomic_exchange(&is_taken, false), "releasing counters that are not taken");
     return CUPTI_SUCCESS;
@@ -126,7 +161,7 @@ CUptiResult cuptiPmSamplingDisable(CUpti_PmSampling_Disable_Params *parameters)
 
 CUptiResult cuptiPmSamplingSetConfig(CUpti_PmSampling_SetConfig_Params *parameters)
 {
-    ENTER();
+    ENTER_ATTACHED();
     pthread_mutex_lock(&mutex);
     window.interval_ns = (int64_t)parameters->samplingInterval;
     double_sleep(30 * MILLISECOND_NS);
@@ -153,7 +188,7 @@ CUptiResult cuptiPmSamplingStop(CUpti_PmSampling_Stop_Params *parameters)
 CUptiResult
 cuptiPmSamplingGetCounterDataSize(CUpti_PmSampling_GetCounterDataSize_Params *parameters)
 {
-    ENTER();
+    ENTER_ATTACHED();
     capacity = parameters->maxSamples;
     parameters->counterDataSize = sizeof(struct image);
     return CUPTI_SUCCESS;
@@ -161,7 +196,7 @@ cuptiPmSamplingGetCounterDataSize(CUpti_PmSampling_GetCounterDataSize_Params *pa
 
 CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params *parameters)
 {
-    ENTER();
+    ENTER_ATTACHED();
     size_t count = (size_t)((stopped_ns - window.start_ns) / window.interval_ns);
     window.count = count < capacity ? count : capacity;
     memcpy(parameters->pCounterDataImage, &window, sizeof window);

@@ -1,6 +1,7 @@
 """Small jobs in the frameworks that Bankwatch must not disturb. Usage: frameworks.py JOB SECONDS
 
-Each prints the same with and without the library, if all is well.
+Each prints the same with and without the library, if all is well. It ends sooner once the file that
+STOP_FILE names exists.
 """
 
 import os
@@ -8,11 +9,15 @@ import sys
 import time
 
 
+def goes_on(until):
+    return time.monotonic() < until and not os.path.exists(os.environ.get("STOP_FILE", ""))
+
+
 def repeat_for(seconds, work):
     """Calls `work` once to warm up and then for `seconds`. All calls must give one result."""
     first = work()
     until = time.monotonic() + seconds
-    while time.monotonic() < until:
+    while goes_on(until):
         assert work() == first
     print(first)
 
@@ -64,9 +69,9 @@ def profiler_inside(seconds):
 
     work = torch_work()
     await_log_line(work, "launches measured", 1)
-    with open(os.environ["BANKWATCH_LOG"]) as log:
+    with open(os.environ.get("BANKWATCH_LOG", os.devnull)) as log:
         await_log_line(work, "tracing begins", log.read().count("tracing begins") + 1)
-    print("kernels:", count_profiled_kernels(work), file=sys.stderr)
+    print(count_profiled_kernels(work))
     repeat_for(seconds, work)
 
 
@@ -104,7 +109,7 @@ def nccl(seconds):
     values = torch.ones(1 << 20, device="cuda")
     until = time.monotonic() + seconds
     while values[0].item() > 0:  # all ranks stop in the same round
-        values[0] = work() * (time.monotonic() < until)
+        values[0] = work() * goes_on(until)
         torch.distributed.all_reduce(values, torch.distributed.ReduceOp.MIN)
         torch.distributed.all_to_all_single(torch.empty_like(values), values)
     if torch.distributed.get_rank() == 0:

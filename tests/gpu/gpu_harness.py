@@ -4,6 +4,7 @@ import contextlib
 import datetime
 import importlib.util
 import itertools
+import os
 import pathlib
 import re
 import subprocess
@@ -52,6 +53,18 @@ def log_times(log, pattern):
     """When the library logged each line that matches, in seconds since 1970."""
     return [datetime.datetime.fromisoformat(line.split()[0].replace("Z", "+00:00")).timestamp()
             for line in log.splitlines() if re.search(pattern, line)]
+
+
+def longest_hold_ms(log):
+    """For which the library kept the job's calls waiting, to attach or detach."""
+    return max(map(float, re.findall(r"holding the job for ([\d.]+) ms", log)), default=0)
+
+
+def gpu_megabytes():
+    """In use on the first GPU, by all processes."""
+    return 2**20 / 1e6 * int(run_bare(
+        "nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "-i",
+        os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]))
 
 
 def by_name(found):
@@ -144,6 +157,11 @@ class GpuTestCase(harness.DaemonTestCase):
 
     def kernels(self, job):
         return self.daemon.items("kernels", run=job.run)
+
+    def attachment(self, job):
+        """The mode and reason that the run gave last."""
+        latest = self.daemon.get(f"runs/{job.run}")["attachment"][0]
+        return latest["mode"], latest["reason"]
 
     def problems(self, job):
         return {problem["code"] for problem in self.daemon.get(f"runs/{job.run}")["problems"]}

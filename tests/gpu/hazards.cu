@@ -1,6 +1,7 @@
 /* Things that jobs do and profilers tend to break. Usage: hazards SCENARIO SECONDS
  *
- * Each scenario prints the same with and without the library, if all is well. */
+ * Each scenario prints the same with and without the library, if all is well. It ends sooner once
+ * the file that STOP_FILE names exists. */
 #include <cooperative_groups.h>
 #include <csignal>
 #include <cstring>
@@ -35,6 +36,18 @@ __global__ void meet(volatile int *flags, int self, int *missed, long long cycle
         atomicAdd(missed, 1);
 }
 
+__global__ void spin(long long cycles)
+{
+    for (long long until = clock64() + cycles; clock64() < until;)
+        continue;
+}
+
+/* Lets a conditional node run its body ten times. */
+__global__ void go_on(cudaGraphConditionalHandle condition, int *rounds)
+{
+    cudaGraphSetConditional(condition, ++*rounds < 10);
+}
+
 __global__ void count_twice(int *counts)
 {
     atomicAdd(&counts[0], 1);
@@ -49,6 +62,24 @@ static void require(bool condition, const char *what)
         return;
     std::printf("failed: %s\n", what);
     std::exit(1);
+}
+
+template <typename Work> static void repeat_unwaited(double seconds, Work work)
+{
+    const char *stop_file = std::getenv("STOP_FILE");
+    auto until = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
+    do {
+        work();
+        CHECK(cudaGetLastError());
+    } while (std::chrono::steady_clock::now() < until && !(stop_file && !access(stop_file, F_OK)));
+}
+
+template <typename Work> static void repeat(double seconds, Work work)
+{
+    repeat_unwaited(seconds, [&] {
+        work();
+        CHECK(cudaDeviceSynchronize());
+    });
 }
 
 /* A stream and a few words of GPU memory. */
@@ -104,14 +135,14 @@ struct Lane {
 static void work_for(double seconds)
 {
     Lane lane;
-    repeat_for(seconds, [&] { lane.work(); });
+    repeat(seconds, [&] { lane.work(); });
 }
 
 /* The first kernel runs nearly all the time, so a window's every step falls between the two. */
 template <long long GIGACYCLES> static void dependent(double seconds)
 {
     Lane first, second;
-    repeat_for(seconds, [&] {
+    repeat(seconds, [&] {
         first.clear();
         first.read(0);
         meet<<<1, 1, 0, first.stream>>>(first.words, 0, first.words + 2, GIGACYCLES * 1000000000);
@@ -121,11 +152,88 @@ template <long long GIGACYCLES> static void dependent(double seconds)
     });
 }
 
+/* Hardly any work at first, so that CUPTI stays attached. */
+static void idle_along(double seconds)
+{
+    repeat(seconds, [] {
+        spin<<<1, 1>>>(1000);
+        std::this_thread::sleep_for(20ms);
+    });
+}
+
+static void late_dependent(double seconds)
+{
+    idle_along(1);
+    work_for(2);
+    idle_along(58);
+    std::fputs("dependent\n", stdout), std::fflush(stdout);
+    dependent<4>(seconds);
+}
+
+/* One thread waits for a kernel of about 0.2 s, again and again, while another works. */
+template <int PAUSE_MS> static void blocked(double seconds)
+{
+    Lane slow, quick;
+    std::thread waiter([&] {
+        repeat_unwaited(seconds, [&] {
+            spin<<<1, 1, 0, slow.stream>>>(400000000);
+            CHECK(cudaStreamSynchronize(slow.stream));
+            std::this_thread::sleep_for(std::chrono::milliseconds(PAUSE_MS));
+        });
+    });
+    repeat_unwaited(seconds, [&] { quick.work(); });
+    waiter.join();
+}
+
+/* The host stays a second ahead of the GPU, which is never idle. */
+static void far_ahead(double seconds)
+{
+    repeat_unwaited(seconds, [] { spin<<<1, 1>>>(2000000); });
+}
+
+static void conditional(double seconds)
+{
+    Lane lane;
+    cudaGraph_t graph;
+    cudaGraphNode_t node;
+    cudaGraphExec_t executable;
+    cudaGraphNodeParams loop = {};
+    loop.type = cudaGraphNodeTypeConditional;
+    loop.conditional.type = cudaGraphCondTypeWhile;
+    loop.conditional.size = 1;
+    CHECK(cudaGraphCreate(&graph, 0));
+    CHECK(cudaGraphConditionalHandleCreate(&loop.conditional.handle, graph, 1,
+                                           cudaGraphCondAssignDefault));
+#if CUDART_VERSION >= 13000
+    CHECK(cudaGraphAddNode(&node, graph, nullptr, nullptr, 0, &loop));
+#else
+    CHECK(cudaGraphAddNode(&node, graph, nullptr, 0, &loop));
+#endif
+    cudaGraph_t body = loop.conditional.phGraph_out[0];
+    CHECK(cudaStreamBeginCaptureToGraph(lane.stream, body, nullptr, nullptr, 0,
+                                        cudaStreamCaptureModeGlobal));
+    sum_up<<<132, 256, 0, lane.stream>>>(lane.words);
+    go_on<<<1, 1, 0, lane.stream>>>(loop.conditional.handle, lane.words + 1);
+    CHECK(cudaStreamEndCapture(lane.stream, &body));
+    CHECK(cudaGraphInstantiate(&executable, graph, 0));
+    repeat(seconds, [&] {
+        lane.clear();
+        CHECK(cudaGraphLaunch(executable, lane.stream));
+        require(lane.read(0) == 10 * 255 * 128, "the loop runs ten times");
+    });
+}
+
+static void late_conditional(double seconds)
+{
+    work_for(0.3); /* which ends inside the first window */
+    conditional(seconds);
+}
+
 static void cooperative(double seconds)
 {
     Lane lane;
     void *arguments[] = {&lane.words};
-    repeat_for(seconds, [&] {
+    repeat(seconds, [&] {
         lane.clear();
         CHECK(cudaLaunchCooperativeKernel(reinterpret_cast<void *>(count_twice), 32, 64, arguments,
                                           0, lane.stream));
@@ -138,7 +246,7 @@ static void capture(double seconds)
     CHECK(cudaFree(nullptr));
     std::thread([=] {
         Lane lane;
-        repeat_for(seconds, [&] {
+        repeat(seconds, [&] {
             cudaGraphExec_t executable = lane.capture(3ms);
             CHECK(cudaGraphLaunch(executable, lane.stream));
             lane.check_sums();
@@ -151,11 +259,28 @@ static void replay(double seconds)
 {
     Lane lane;
     cudaGraphExec_t executable = lane.capture(0ms);
-    repeat_for(seconds, [&] {
+    repeat(seconds, [&] {
         for (int i = 0; i < 10; i++)
             CHECK(cudaGraphLaunch(executable, lane.stream));
         lane.check_sums();
     });
+}
+
+/* The first replays fall between two windows, with CUPTI attached. */
+static void late_replay(double seconds)
+{
+    idle_along(2);
+    replay(seconds);
+}
+
+/* A context that is not the primary one, made through the driver. */
+static void own_context(double seconds)
+{
+    void *create = nullptr, *context;
+    CHECK(cudaGetDriverEntryPointByVersion("cuCtxCreate", &create, 3020, cudaEnableDefault));
+    require(reinterpret_cast<int (*)(void **, unsigned, int)>(create)(&context, 0, 0) == 0,
+            "the context is made");
+    dependent<4>(seconds);
 }
 
 static void threads(double seconds)
@@ -169,7 +294,7 @@ static void threads(double seconds)
 
 static void reset(double seconds)
 {
-    repeat_for(seconds, [] {
+    repeat(seconds, [] {
         work_for(0.15);
         CHECK(cudaDeviceReset());
     });
@@ -186,7 +311,7 @@ static void show_where_it_hangs(int)
 static void forks(double seconds)
 {
     Lane lane;
-    repeat_for(seconds, [&] {
+    repeat(seconds, [&] {
         lane.work();
         int status;
         pid_t child = fork();
@@ -210,7 +335,7 @@ static void signals(double seconds)
     sigaddset(&wanted, SIGUSR1);
     pthread_sigmask(SIG_BLOCK, &wanted, nullptr);
     Lane lane;
-    repeat_for(seconds, [&] {
+    repeat(seconds, [&] {
         lane.work();
         kill(getpid(), SIGUSR1);
         require(sigwait(&wanted, &number) == 0, "the signal arrives");
@@ -245,6 +370,14 @@ static const struct {
 } scenarios[] = {
     {"dependent", dependent<4>, nullptr},
     {"long-dependent", dependent<11>, nullptr},
+    {"late-dependent", late_dependent, nullptr},
+    {"own-context", own_context, nullptr},
+    {"blocked", blocked<100>, nullptr},
+    {"always-blocked", blocked<0>, nullptr},
+    {"far-ahead", far_ahead, nullptr},
+    {"conditional", conditional, nullptr},
+    {"late-conditional", late_conditional, nullptr},
+    {"late-replay", late_replay, nullptr},
     {"cooperative", cooperative, nullptr},
     {"capture", capture, nullptr},
     {"replay", replay, nullptr},

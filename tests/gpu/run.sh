@@ -19,8 +19,8 @@ if [[ -z ${BANKWATCH_TEST_BUILD:-} ]]; then
   cmake --build build/gpu --parallel "$(nproc)" --target gpu_tests >/dev/null
 fi
 
-cd tests/gpu
 if [[ ${1:-} == benchmark ]]; then
-  exec python3 -B benchmark.py "${@:2}"
+  PYTHONPATH=$PWD/tests/gpu exec python3 -B tests/bench/gpu/overhead.py "${@:2}"
 fi
+cd tests/gpu
 exec python3 -B -m unittest -v "$@"

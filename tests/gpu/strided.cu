@@ -97,6 +97,9 @@ static void launch_concurrent()
         launch<1, 32000>();
         launch<32, 1000>(other_stream);
     }
+    CHECK(cudaDeviceSynchronize());
+    for (int i = 0; i < 20; i++)
+        launch<4, 3200>(); /* these run alone */
 }
 
 static void launch_beside_quiet()
@@ -116,6 +119,8 @@ static void launch_clean_and_slow()
 static void launch_bad_and_slow()
 {
     launch<32, 40000>();
+    for (int i = 0; i < 20; i++)
+        launch<16, 800>();
 }
 
 static void launch_seldom()

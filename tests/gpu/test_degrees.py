@@ -22,22 +22,27 @@ def stride_of(kernel):
 
 
 class Degrees(GpuTestCase):
-    def assert_true_degrees(self, job, strides, field="degree", otherwise=None):
+    def assert_true_degrees(self, job, strides, field="degree"):
         """Those strides have their degree within 2%, and so has any other that got one."""
         kernels = [kernel for kernel in self.kernels(job) if stride_of(kernel)]
-        self.assertTrue(kernels, job.log)
-        degrees = [(stride_of(kernel), kernel[field] or kernel.get(otherwise))
-                   for kernel in kernels]
-        errors = [(stride, abs(degree / math.gcd(stride, 32) - 1))
-                  for stride, degree in degrees if degree]
+        errors = [(stride_of(kernel), abs(kernel[field] / math.gcd(stride_of(kernel), 32) - 1))
+                  for kernel in kernels if kernel[field]]
         self.assertLessEqual(set(strides), {stride for stride, _ in errors}, job.log)
-        worst = max((error for _, error in errors), default=0)
+        worst = max(error for _, error in errors)
         times = [kernel["duration_ns"] / kernel["launches"] / 1e3 for kernel in kernels]
         report(f"worst error {worst:.3%}; {sum(kernel['measured_launches'] for kernel in kernels)} "
                f"of {sum(kernel['launches'] for kernel in kernels)} launches measured, "
                f"of {min(times):.1f} to {max(times):.1f} us")
         self.assertLess(worst, 0.02, errors)
         return kernels
+
+    def has_degrees(self, job, strides, field="degree"):
+        return set(strides) <= {stride_of(kernel) for kernel in self.kernels(job) if kernel[field]}
+
+    def terminate(self, job):
+        job.process.terminate()
+        self.assertEqual(job.wait(), (-signal.SIGTERM, "", ""))
+        await_delivery(self.spool)
 
     def check_every_stride(self, scenario):
         job = self.measure(STRIDED, scenario, 2)
@@ -61,8 +66,8 @@ class Degrees(GpuTestCase):
     def test_3_microsecond_kernels_as_a_graph(self):
         self.assert_true_degrees(self.measure(STRIDED, "short-graph", 1.5), [1, 4, 32])
 
-    def check_long(self, scenario):
-        job = self.measure(STRIDED, scenario, 3)
+    def check_long(self, scenario, seconds):
+        job = self.measure(STRIDED, scenario, seconds)
         self.assert_true_degrees(job, [8])
         for kernel in self.kernels(job):
             launches = self.daemon.items(f"kernels/{kernel['id']}/launches")
@@ -70,24 +75,25 @@ class Degrees(GpuTestCase):
             self.assertLess(max(durations), 1.2 * min(durations))
 
     def test_300_millisecond_kernels_on_a_stream(self):
-        self.check_long("long")
+        self.check_long("long", 3)
 
     def test_300_millisecond_kernels_as_a_graph(self):
-        self.check_long("long-graph")
+        self.check_long("long-graph", 8)  # each visit waits for the end of two replays
 
     def test_long_kernels_queued_all_at_once(self):
         self.assert_true_degrees(self.measure(STRIDED, "all-at-once", 0), [8])
 
     def test_long_and_short_kernels_in_one_loop(self):
-        job = self.measure(STRIDED, "long-and-short", 8, period="100ms")
-        # Few windows fall into the long one, and those may be the ones that count all traffic.
-        self.assert_true_degrees(job, [1, 4, 8, 32], otherwise="all_degree")
+        job = self.start(STRIDED, "long-and-short", 2 * harness.PATIENCE_SECONDS, period="100ms")
+        harness.wait_for(lambda: self.has_degrees(job, [1, 4, 8, 32]), "a degree for each kernel")
+        self.terminate(job)
+        self.assert_true_degrees(job, [1, 4, 8, 32])
 
     def test_a_short_kernel_launched_seldom(self):
         self.assert_true_degrees(self.measure(STRIDED, "seldom", 1.5), [4])
 
     def test_concurrent_kernels_get_no_wrong_degree(self):
-        kernels = self.assert_true_degrees(self.measure(STRIDED, "concurrent", 1.5), [])
+        kernels = self.assert_true_degrees(self.measure(STRIDED, "concurrent", 1.5), [4])
         self.assertTrue(any(kernel["measured_launches"] < kernel["launches"] for kernel in kernels))
 
     def test_a_kernel_beside_a_quiet_one_is_measured(self):
@@ -96,22 +102,19 @@ class Degrees(GpuTestCase):
 
     def check_two_jobs(self, field, **settings):
         began = time.monotonic()
-        jobs = [self.start(STRIDED, scenario, 2 * BACKING_OFF_SECONDS, **settings)
-                for scenario in ("clean-and-slow", "bad-and-slow")]
+        jobs = {self.start(STRIDED, scenario, 2 * BACKING_OFF_SECONDS, **settings): strides
+                for scenario, strides in [("clean-and-slow", [3]), ("bad-and-slow", [16])]}
 
         def have_had_turns():
-            """The first job must have a degree to check. The second's launches are preempted."""
-            return (all(job.log.count("launches measured") >= TURNS for job in jobs)
-                    and any(kernel[field] for kernel in self.kernels(jobs[0])))
+            """Their long launches are preempted, and need get no degree."""
+            return all(job.log.count("launches measured") >= TURNS
+                       and self.has_degrees(job, strides, field) for job, strides in jobs.items())
 
         harness.wait_for(have_had_turns, "both jobs to have their turns", BACKING_OFF_SECONDS)
         report(f"{TURNS} turns each, and a degree, after {time.monotonic() - began:.1f} s")
-        for job in jobs:
-            job.process.terminate()
-            self.assertEqual(job.wait(), (-signal.SIGTERM, "", ""))
-        await_delivery(self.spool)
-        for job in jobs:
-            self.assert_true_degrees(job, [], field)
+        for job, strides in jobs.items():
+            self.terminate(job)
+            self.assert_true_degrees(job, strides, field)
             self.assertIn("gpu_shared", self.problems(job))
 
     def test_two_jobs_take_turns_and_keep_their_own_conflicts(self):

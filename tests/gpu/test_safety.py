@@ -111,12 +111,12 @@ class Exits(GpuTestCase):
     def test_200_exits_at_random_moments(self):
         count = int(os.environ.get("BANKWATCH_TEST_EXITS", 200))
         moments = random.Random(1)  # early ones more often, while CUPTI is still starting
-        cases = [(ending, round(0.75 * moments.random() ** 2, 3))
+        cases = [(ending, round(1.5 * moments.random() ** 3, 3), moments.choice(["stay", "visit"]))
                  for ending in self.ENDINGS for _ in range(count // len(self.ENDINGS))]
         moments.shuffle(cases)
 
         def end(case):
-            job = self.start(HAZARDS, *case, period="100ms")
+            job = self.start(HAZARDS, *case[:2], period="100ms", attach=case[2])
             status, _, errors = job.wait(30)
             before_exit = job.log.split("the job exits")[0]
             inside = before_exit.count(" opens") > before_exit.count(" closes")
@@ -135,7 +135,8 @@ class Exits(GpuTestCase):
 class Frameworks(GpuTestCase):
     def check(self, name, seconds=3, launcher=FRAMEWORKS, **settings):
         """Runs the job bare and injected, and compares all that it prints."""
-        job = self.start(*launcher, name, seconds, **{"period": "100ms", **settings})
+        job = self.start(*launcher, name, seconds,
+                         **{"period": "100ms", "attach": "visit", **settings})
         bare = subprocess.run([*launcher, name, "0"], env=harness.environment(), text=True,
                               capture_output=True, timeout=300, check=True)
         self.assertEqual(job.wait(300), (0, bare.stdout, bare.stderr), job.log)
@@ -150,7 +151,7 @@ class Frameworks(GpuTestCase):
 
     @needs("torch")
     def test_profiler_before_the_first_window_keeps_its_events(self):
-        job = self.check("profiler_first", 1.5, period="30s")
+        job = self.check("profiler_first", 1.5, period="30s", attach="auto")
         self.assertGreater(int(job.output.split()[0]), 0)
         self.assertIn("tracer_busy", self.problems(job))
 
@@ -161,10 +162,12 @@ class Frameworks(GpuTestCase):
         self.assertTrue(self.kernels(job))
 
     @needs("torch")
-    def test_profiler_inside_a_window_does_not_harm_the_job(self):
-        status, output, errors = self.start(*FRAMEWORKS, "profiler_inside", 1).wait(300)
-        report(f"the job's error output: {errors!r}")
-        self.assertEqual((status, output), (0, "2048.0\n"))
+    def test_profiler_inside_a_window_keeps_its_events(self):
+        for attach in ("stay", "visit"):
+            job = self.check("profiler_inside", 0.2, attach=attach)
+            self.assertGreater(int(job.output.split()[0]), 0)
+            self.assertRegex(job.log,
+                             r"(?s)tracing begins(?!.*tracing begins).*of its own.*traced for")
 
     @needs("torch")
     def test_data_loader_workers(self):

@@ -63,6 +63,16 @@ class Job:
         return {problem["code"]: problem["message"]
                 for batch in self.batches() for problem in batch.get("problems", [])}
 
+    def attachments(self):
+        """Each mode and reason that the run was told, in order."""
+        return [(batch["attachment"]["mode"], batch["attachment"]["reason"])
+                for batch in sorted(self.batches(), key=lambda batch: batch["time"])
+                if "attachment" in batch]
+
+    def say(self, word):
+        self.process.stdin.write(word + "\n")
+        self.process.stdin.flush()
+
     def end(self, after=lambda job: True):
         """Once `after(job)` holds, lets the job finish, and checks that nothing disturbed it."""
         try:

@@ -89,7 +89,7 @@ class DoctorTest(GuardedTestCase):
                 ({"DOUBLE_MPS": 1}, "gpu", "without MPS"),
                 ({"DOUBLE_MODEL": "H100 MIG 1g.10gb"}, "gpu", "whole GPU"),
                 ({"BANKWATCH_CUPTI": self.folder / "none.so"}, "libcupti", "was not found"),
-                ({"BANKWATCH_CUPTI": DOUBLE / "libcupti_old.so"}, "libcupti", "12.6"),
+                ({"BANKWATCH_CUPTI": DOUBLE / "libcupti_old.so"}, "libcupti", "12.9"),
                 ({"DOUBLE_FAIL": f"cuptiPmSamplingEnable {FORBIDDEN}"}, "permission", "NVreg_"),
                 ({"DOUBLE_FAIL": "cuDevicePrimaryCtxRetain 2"}, "measurement", "gave error 2"),
                 ({"DOUBLE_FAIL": "cuLaunchKernel 719"}, "measurement", "gave error 719"),

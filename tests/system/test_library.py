@@ -12,7 +12,7 @@ import harness
 from injected import (BUSY, DOUBLE, FORBIDDEN, SUBSCRIBED, UNKNOWN, Job, JobTestCase, degrees,
                       vendor_functions)
 
-FUNCTIONS = vendor_functions("DRIVER", "CUPTI")
+FUNCTIONS = vendor_functions("DRIVER", "DETACHING", "TRACING", "COUNTER")
 
 
 class Library(JobTestCase):
@@ -64,8 +64,8 @@ class Library(JobTestCase):
     def test_every_call_failing_in_turn(self):
         def run(case):
             function, times = case
-            job = self.job(DOUBLE_FAIL=f"{function} {UNKNOWN} {times}")
-            return job.end(lambda job: job.batches())
+            job = self.job(DOUBLE_FAIL=f"{function} {UNKNOWN} {times}", BANKWATCH_ATTACH="visit")
+            return job.end(lambda job: len(job.windows()) >= 2 or job.problems())
 
         self.assertGreater(len(FUNCTIONS), 30)
         cases = list(itertools.product(FUNCTIONS, ["", "1"]))
@@ -81,7 +81,7 @@ class Library(JobTestCase):
     def test_each_obstacle_is_reported_with_its_fix(self):
         for variables, code, words in [
             ({"BANKWATCH_CUPTI": "/nonexistent/libcupti.so"}, "cupti_missing", "BANKWATCH_CUPTI"),
-            ({"BANKWATCH_CUPTI": DOUBLE / "libcupti_old.so"}, "cupti_too_old", "12.6"),
+            ({"DOUBLE_CUPTI_VERSION": 18}, "cupti_too_old", "for CUDA 12"),
             ({"DOUBLE_FAIL": f"cuptiPmSamplingEnable {FORBIDDEN}"}, "counters_forbidden",
              "CAP_PERFMON"),
             ({"DOUBLE_FAIL": f"cuptiPmSamplingSetConfig {BUSY}"}, "counters_busy", "DCGM"),
@@ -99,6 +99,24 @@ class Library(JobTestCase):
                 self.assertEqual([problem["code"] for problem in run["problems"]], [code])
                 self.assertIn(words, run["problems"][0]["message"])
                 self.assertIsNone(run["lost_share"])
+
+    def test_a_libcupti_too_old_for_counters_still_gives_launches_and_durations(self):
+        job = self.job(BANKWATCH_CUPTI=DOUBLE / "libcupti_old.so", BANKWATCH_RUN="old")
+        self.deliver(job.end(lambda job: len(job.windows()) >= 3))
+        kernel, = self.daemon.items("kernels")
+        self.assertEqual((kernel["duration_ns"], kernel["measured_launches"], kernel["degree"]),
+                         (300_000 * kernel["launches"], 0, None))
+        problem, = self.daemon.get("runs/old")["problems"]
+        self.assertEqual(problem["code"], "cupti_too_old")
+        self.assertRegex(problem["message"], "12.9 or later.*BANKWATCH_CUPTI.*libcupti_old")
+
+    def test_no_second_libcupti_is_loaded_beside_the_jobs_old_one(self):
+        job = self.job("own-cupti", DOUBLE_CUPTI=DOUBLE / "libcupti_old.so").end(Job.windows)
+        self.assertRegex(job.log, "using .*libcupti_old")
+        self.assertEqual(set(job.problems()), {"cupti_too_old"})
+
+    def test_a_chip_newer_than_libcupti_is_measured_by_its_availability_image(self):
+        self.assertEqual(degrees(self.job(DOUBLE_CHIP="FUTURE").end(Job.windows).windows()), {2})
 
     def test_run_shows_the_obstacle(self):
         result = harness.bankwatch(
@@ -118,7 +136,7 @@ class Library(JobTestCase):
 
     def test_every_bad_setting_is_reported_and_measuring_goes_on(self):
         settings = {"BANKWATCH_PERIOD": "soon", "BANKWATCH_METHOD": "guess",
-                    "BANKWATCH_COUNTERS": "most"}
+                    "BANKWATCH_COUNTERS": "most", "BANKWATCH_ATTACH": "never"}
         message = self.job(**settings).end(Job.windows).problems()["bad_setting"]
         self.assertEqual(set(re.findall(r"BANKWATCH_\w+", message)), set(settings))
 
@@ -182,7 +200,7 @@ class Library(JobTestCase):
         moments = random.Random(3)
 
         def run(delay, arguments):
-            job = self.job(*arguments)
+            job = self.job(*arguments, BANKWATCH_ATTACH="visit")
             time.sleep(delay)
             return job.end()
 

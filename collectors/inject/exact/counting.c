@@ -11,7 +11,7 @@
 #include "probe.h"
 #include "ranges.h"
 #include "times.h"
-#include "window.h"
+#include "trace.h"
 
 #define MOST_EARLY_STOPS 32
 #define UNCHOSEN_BEFORE_STOP 12 /* which by then would have been cheaper */
@@ -61,12 +61,15 @@ static void destroy(void *state)
 }
 
 /* A launch takes time, so one that took none was not counted. */
-static bool is_believable(const struct range *range)
+static bool is_believable(const struct range *range, bool is_all_traffic)
 {
-    const int64_t *counts = range->counts;
-    return range->duration_ns > 0 && counts[LOAD_CONFLICTS] >= 0 && counts[STORE_CONFLICTS] >= 0 &&
-           counts[LOAD_CONFLICTS] <= counts[LOAD_WAVEFRONTS] &&
-           counts[STORE_CONFLICTS] <= counts[STORE_WAVEFRONTS];
+    const int64_t *cells = range->row.cells;
+    unsigned pass = is_all_traffic ? PASS_EXACT_ALL_TRAFFIC : PASS_EXACT_LOADS_AND_STORES;
+    for (int column = 0; column < COLUMN_COUNT; column++)
+        if ((batch_columns[column].passes & pass) &&
+            batch_columns[column].split == SPLIT_BY_TRAFFIC && cells[column] == NOT_MEASURED)
+            return false;
+    return cells[COLUMN_DURATION_NS] > 0 && columns_find_impossible(cells) == 0;
 }
 
 static void fill_row(struct counting *counting, struct batch_launch *row, const struct range *range)
@@ -74,12 +77,11 @@ static void fill_row(struct counting *counting, struct batch_launch *row, const 
     struct shape *shape = &counting->shapes[row->cells[COLUMN_KERNEL]];
     bool is_all_traffic = counting->ranges.counted == COUNTED_ALL_TRAFFIC;
     shape->is_waiting = false;
-    if (!is_believable(range))
+    if (!is_believable(range, is_all_traffic))
         return;
-    window_set_counts(row, counting->ranges.counted, range->counts);
-    row->cells[COLUMN_DURATION_NS] = range->duration_ns;
-    row->cells[COLUMN_CYCLES] = range->cycles;
-    row->cells[COLUMN_DRAM_BYTES] = range->dram_bytes;
+    for (int column = 0; column < COLUMN_COUNT; column++)
+        if (range->row.cells[column] != NOT_MEASURED)
+            row->cells[column] = range->row.cells[column];
     shape->has_counted |= !is_all_traffic;
     shape->has_all_traffic |= is_all_traffic;
     shape->has_other_traffic |= range->atomics > 0 || range->async_copies > 0;

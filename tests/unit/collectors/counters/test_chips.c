@@ -30,13 +30,21 @@ const char *__lsan_default_suppressions(void)
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-static void check(const char *chip, enum counted counted, bool has_timer)
+static struct chip named(const char *name)
+{
+    struct chip chip = {0};
+    snprintf(chip.name, sizeof chip.name, "%s", name);
+    return chip;
+}
+
+static void check(const char *name, enum counted counted, bool has_timer)
 {
     struct metrics metrics;
     struct problem problem;
-    if (!metrics_open(&metrics, &vendor, chip, METRICS_SAMPLE_BEST, &problem))
+    struct chip chip = named(name);
+    if (!metrics_open(&metrics, &vendor, &chip, METRICS_SAMPLE_BEST, &problem))
         fail_msg("%s", problem.text.message);
-    print_message("%s: %s\n", chip, metrics.set_name);
+    print_message("%s: %s\n", name, metrics.set_name);
     assert_int_equal(metrics.counted, counted);
     assert_int_equal(metrics.has_timer, has_timer);
     assert_true(metrics.config_bytes > 0);
@@ -44,7 +52,7 @@ static void check(const char *chip, enum counted counted, bool has_timer)
 
     for (int purpose = METRICS_SAMPLE_ALL_TRAFFIC; purpose <= METRICS_RANGE_ALL_TRAFFIC;
          purpose++) {
-        if (!metrics_open(&metrics, &vendor, chip, (enum metrics_purpose)purpose, &problem))
+        if (!metrics_open(&metrics, &vendor, &chip, (enum metrics_purpose)purpose, &problem))
             fail_msg("purpose %d: %s", purpose, problem.text.message);
         assert_int_equal(metrics.counted == COUNTED_LOADS_AND_STORES,
                          purpose == METRICS_RANGE_LOADS_AND_STORES);
@@ -92,7 +100,8 @@ static void volta_and_unknown_chips_are_refused_by_name(void **state)
     for (size_t i = 0; i < COUNT_OF(chips); i++) {
         struct metrics metrics;
         struct problem problem;
-        assert_false(metrics_open(&metrics, &vendor, chips[i], METRICS_SAMPLE_BEST, &problem));
+        struct chip chip = named(chips[i]);
+        assert_false(metrics_open(&metrics, &vendor, &chip, METRICS_SAMPLE_BEST, &problem));
         assert_int_equal(problem.code, PROBLEM_GPU_UNSUPPORTED);
         assert_non_null(strstr(problem.text.message, chips[i]));
     }

@@ -113,7 +113,7 @@ static void no_interval_gives_a_launch_a_wrong_degree(void **state)
 static void another_process_is_not_charged_to_this_one(void **state)
 {
     (void)state;
-    score_of(RECORDING("two-processes-2us"));
+    assert_true(score_of(RECORDING("two-processes-2us")).measured > 0);
     assert_true(score_of(RECORDING("preempted")).preempted > 0);
 }
 
@@ -121,6 +121,7 @@ static void a_launch_beside_a_quiet_one_is_measured(void **state)
 {
     (void)state;
     struct score score = score_of(RECORDING("beside-quiet"));
+    assert_true(score.long_launches > 0);
     assert_int_equal(score.long_measured, score.long_launches);
 }
 
@@ -129,6 +130,7 @@ static void a_300_millisecond_launch_is_measured_though_cut(void **state)
     (void)state;
     struct score score = score_of(RECORDING("long"));
     assert_int_equal(score.long_launches, 0);
+    assert_true(score.launches > 0);
     assert_int_equal(score.measured, score.launches);
 }
 

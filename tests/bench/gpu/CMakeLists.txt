@@ -1,0 +1,3 @@
+if(NVCC)
+  cuda_program(short_kernels short_kernels.cu)
+endif()
