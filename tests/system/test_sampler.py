@@ -128,6 +128,22 @@ class Jobs(SamplerTestCase):
         kernel, = self.daemon.items("kernels", run="r1")
         self.assertAlmostEqual(kernel["all_degree"], 2, delta=0.01)
 
+    def test_each_of_two_jobs_that_alternate_gets_windows_of_all_traffic(self):
+        self.sampler()
+        jobs = {run: self.tenant(BANKWATCH_RUN=run) for run in ("a", "b")}
+
+        def columns_of(run):
+            return {column for batch in self.stored() if batch["run"]["id"] == run
+                    for column in batch["columns"]}
+
+        harness.wait_for(lambda: all({"all_conflicts", "load_conflicts"} <= columns_of(run)
+                                     for run in jobs), "both sorts of window for both jobs")
+        for job in jobs.values():
+            job.end()
+        turns = [batch["run"]["id"] for batch in sorted(self.stored(), key=lambda one: one["time"])
+                 if "all_conflicts" in batch["columns"] or "load_conflicts" in batch["columns"]]
+        self.assertGreaterEqual(sum(a != b for a, b in zip(turns, turns[1:])), 2)
+
     def test_killing_the_sampler_costs_windows_and_nothing_else(self):
         moments = random.Random(5)
         sampler = self.sampler()

@@ -1,4 +1,5 @@
-/* Each chip's counter configuration, as the real libcupti's host API makes it without a GPU. */
+/* Each chip's counter configuration, as the real libcupti's host API makes it without a GPU.
+ * Usage: test_chips [LIBCUPTI] */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,16 +9,12 @@
 #include "unit.h"
 
 static struct vendor vendor;
+static uint32_t version;
 
-/* Replaces the sanitizers' dlopen, which refuses the RTLD_DEEPBIND that libcupti asks for. */
+/* Replaces the sanitizers' dlopen, which refuses the RTLD_DEEPBIND that libcupti asks for. It also
+ * keeps a packager's RPATH in libcupti from finding libnvperf_host for us. */
 __attribute__((visibility("default"))) void *dlopen(const char *file, int mode)
 {
-    char path[sizeof CUPTI_LIBRARY + 64];
-    if (file && strncmp(file, "libnvperf", strlen("libnvperf")) == 0) {
-        int folder_length = (int)(basename(CUPTI_LIBRARY) - CUPTI_LIBRARY);
-        snprintf(path, sizeof path, "%.*s%.40s", folder_length, CUPTI_LIBRARY, file);
-        file = path;
-    }
     return dlmopen(LM_ID_BASE, file, mode & ~RTLD_DEEPBIND);
 }
 
@@ -37,27 +34,49 @@ static struct chip named(const char *name)
     return chip;
 }
 
-static void check(const char *name, enum counted counted, bool has_timer)
+static void check_ranges(const struct chip *chip)
 {
     struct metrics metrics;
     struct problem problem;
-    struct chip chip = named(name);
-    if (!metrics_open(&metrics, &vendor, &chip, METRICS_SAMPLE_BEST, &problem))
-        fail_msg("%s", problem.text.message);
-    print_message("%s: %s\n", name, metrics.set_name);
-    assert_int_equal(metrics.counted, counted);
-    assert_int_equal(metrics.has_timer, has_timer);
-    assert_true(metrics.config_bytes > 0);
-    metrics_close(&metrics);
-
-    for (int purpose = METRICS_SAMPLE_ALL_TRAFFIC; purpose <= METRICS_RANGE_ALL_TRAFFIC;
+    for (int purpose = METRICS_RANGE_LOADS_AND_STORES; purpose <= METRICS_RANGE_ALL_TRAFFIC;
          purpose++) {
-        if (!metrics_open(&metrics, &vendor, &chip, (enum metrics_purpose)purpose, &problem))
+        if (!metrics_open(&metrics, &vendor, chip, (enum metrics_purpose)purpose, &problem))
             fail_msg("purpose %d: %s", purpose, problem.text.message);
         assert_int_equal(metrics.counted == COUNTED_LOADS_AND_STORES,
                          purpose == METRICS_RANGE_LOADS_AND_STORES);
         metrics_close(&metrics);
     }
+}
+
+static void check(const char *name, enum counted counted, bool has_timer)
+{
+    struct metrics metrics;
+    struct problem problem;
+    struct chip chip = named(name);
+    check_ranges(&chip);
+    for (int purpose = METRICS_SAMPLE_BEST; purpose <= METRICS_SAMPLE_OLDEST; purpose++) {
+        bool is_open =
+            metrics_open(&metrics, &vendor, &chip, (enum metrics_purpose)purpose, &problem);
+        assert_int_equal(is_open, version >= VENDOR_CUPTI_12_9);
+        if (is_open) {
+            assert_int_equal(metrics.counted,
+                             purpose == METRICS_SAMPLE_BEST ? counted : COUNTED_ALL_TRAFFIC);
+            assert_int_equal(metrics.has_timer, has_timer && purpose != METRICS_SAMPLE_OLDEST);
+            assert_true(metrics.config_bytes > 0);
+        }
+        metrics_close(&metrics);
+    }
+}
+
+/* The other tests then find out whether that is the truth. */
+static void only_a_libcupti_before_12_9_is_called_too_old(void **state)
+{
+    (void)state;
+    assert_int_equal(vendor_open_sampling(&vendor), version >= VENDOR_CUPTI_12_9);
+    if (version < VENDOR_CUPTI_12_9)
+        assert_int_equal(vendor.too_old.code, PROBLEM_CUPTI_TOO_OLD);
+    vendor.cupti_version = VENDOR_CUPTI_12_9;
+    assert_true(vendor_open_sampling(&vendor));
 }
 
 static void turing_and_a100_count_all_traffic_by_their_clock(void **state)
@@ -85,7 +104,7 @@ static void hopper_counts_loads_and_stores(void **state)
 static void blackwell_counts_loads_and_stores(void **state)
 {
     (void)state;
-    if (CUDA_VERSION < 12080) {
+    if (version <= VENDOR_CUPTI_12_6) {
         puts("skipped Blackwell's counters: they need CUDA 12.8");
         skip();
     }
@@ -107,14 +126,20 @@ static void volta_and_unknown_chips_are_refused_by_name(void **state)
     }
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     struct problem problem;
-    if (!vendor_open_cupti(&vendor, CUPTI_LIBRARY, &problem)) {
+    if (!dlopen("libcuda.so.1", RTLD_LAZY) && CUDA_VERSION >= 13020) {
+        puts("skipped the chips' counters: this libcupti crashes where there is no libcuda");
+        return 77;
+    }
+    if (!vendor_open_cupti(&vendor, argc > 1 ? argv[1] : CUPTI_LIBRARY, &problem)) {
         printf("skipped the chips' counters: %s\n", problem.text.message);
         return 77;
     }
+    version = vendor.cupti_version;
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_a_libcupti_before_12_9_is_called_too_old),
         cmocka_unit_test(turing_and_a100_count_all_traffic_by_their_clock),
         cmocka_unit_test(other_ampere_and_ada_count_all_traffic_by_time),
         cmocka_unit_test(hopper_counts_loads_and_stores),

@@ -38,7 +38,7 @@ static void read_sample(char *text, struct recorded *recorded)
     assert_true(ARRAY_RESERVE(recorded->samples.items, recorded->sample_capacity,
                               recorded->samples.count + 1));
     struct sample *sample = &recorded->samples.items[recorded->samples.count++];
-    sample->start_ns = next_number(&text);
+    *sample = (struct sample){.start_ns = next_number(&text)};
     sample->end_ns = next_number(&text);
     for (int counter = 0; counter < COUNTER_COUNT; counter++)
         sample->counts[counter] = next_number(&text);

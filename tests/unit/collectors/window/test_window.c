@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "figures.h"
+#include "time_split.h"
 #include "unit.h"
 #include "window.h"
 
@@ -236,6 +237,51 @@ static void a_window_with_too_many_launches_ends_early(void **state)
     free_scene(scene);
 }
 
+static void a_window_without_samples_times_the_launches_inside_it(void **state)
+{
+    (void)state;
+    struct scene *scene = make_scene(1000);
+    for (int64_t time_ns = 0; time_ns < 1000000; time_ns += 100000)
+        add_launch(scene, time_ns, time_ns + 50000, 2, 1);
+    trace_select(&scene->trace, 0, COUNTED_LOADS_AND_STORES);
+    assert_int_equal(window_of_durations(&scene->window, &scene->trace, START_NS + 190000,
+                                         START_NS + 590000, 4000000),
+                     WINDOW_OK);
+    assert_int_equal(scene->window.row_count, 4);
+    assert_int_equal(scene->window.rows[0].cells[COLUMN_DURATION_NS], 50000);
+    assert_int_equal(scene->window.rows[0].cells[COLUMN_LOAD_WAVEFRONTS], NOT_MEASURED);
+    assert_near(scene->window.kernels[0].represents, 40, 1e-6);
+    free_scene(scene);
+}
+
+static void a_counter_that_is_split_by_time_is_neither_lost_nor_counted_twice(void **state)
+{
+    (void)state;
+    for (uint64_t round = 0, seed = 3; round < 20; round++) {
+        struct scene *scene = make_scene(1000);
+        struct batch_launch rows[200];
+        for (size_t i = 0; i < COUNT_OF(rows); i++) {
+            int64_t from_ns = (int64_t)random_below(&seed, 990000);
+            add_launch(scene, from_ns, from_ns + 1 + (int64_t)random_below(&seed, 9000), 1, 0);
+        }
+        trace_sort(&scene->trace);
+        double given = 0, received = 0;
+        for (size_t i = 0; i <= SAMPLES; i++)
+            for (size_t j = 0; j < COUNT_OF(rows); j++)
+                if (scene->trace.launches[j].start_ns < scene->items[i].end_ns &&
+                    scene->trace.launches[j].end_ns > scene->items[i].start_ns) {
+                    scene->items[i].cells[COLUMN_DRAM_BYTES] += 1000000;
+                    given += 1000000;
+                }
+        assert_true(time_split(scene->items, SAMPLES + 1, &scene->trace,
+                               COLUMN_BIT(COLUMN_DRAM_BYTES), rows));
+        for (size_t i = 0; i < COUNT_OF(rows); i++)
+            received += (double)rows[i].cells[COLUMN_DRAM_BYTES];
+        assert_near(received, given, 100);
+        free_scene(scene);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -248,6 +294,8 @@ int main(void)
         cmocka_unit_test(samples_after_a_hole_or_a_withheld_count_are_not_used),
         cmocka_unit_test(counts_of_all_traffic_go_into_their_own_columns),
         cmocka_unit_test(a_window_with_too_many_launches_ends_early),
+        cmocka_unit_test(a_window_without_samples_times_the_launches_inside_it),
+        cmocka_unit_test(a_counter_that_is_split_by_time_is_neither_lost_nor_counted_twice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
