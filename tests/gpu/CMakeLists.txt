@@ -2,6 +2,7 @@ if(NVCC)
   cuda_program(strided strided.cu)
   cuda_program(hazards hazards.cu)
   cuda_program(other_accesses other_accesses.cu)
+  cuda_program(thousand thousand.cu)
 endif()
 
 if(NVCC AND TARGET library)

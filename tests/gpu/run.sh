@@ -2,6 +2,7 @@
 # Runs the tests that need a GPU, or the benchmark. The GPU must be otherwise idle.
 # Usage: tests/gpu/run.sh [TEST...]            such as test_degrees.Regression
 #        tests/gpu/run.sh benchmark [FLAG...]
+#        tests/gpu/run.sh benchmark-exact
 # With BANKWATCH_TEST_BUILD set, that folder is used as it is, and nothing is built.
 set -euo pipefail
 
@@ -19,8 +20,9 @@ if [[ -z ${BANKWATCH_TEST_BUILD:-} ]]; then
   cmake --build build/gpu --parallel "$(nproc)" --target gpu_tests >/dev/null
 fi
 
-if [[ ${1:-} == benchmark ]]; then
-  PYTHONPATH=$PWD/tests/gpu exec python3 -B tests/bench/gpu/overhead.py "${@:2}"
-fi
+case ${1:-} in
+benchmark) PYTHONPATH=$PWD/tests/gpu exec python3 -B tests/bench/gpu/overhead.py "${@:2}" ;;
+benchmark-exact) PYTHONPATH=$PWD/tests/gpu exec python3 -B tests/bench/gpu/exact.py ;;
+esac
 cd tests/gpu
 exec python3 -B -m unittest -v "$@"

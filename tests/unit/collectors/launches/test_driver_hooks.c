@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "buffer.h"
 #include "call_gate.h"
 #include "driver_hooks.h"
 #include "unit.h"
@@ -16,7 +17,7 @@ static void count_condition(void)
     conditions++;
 }
 
-/* Until cuInit, each function returns before it looks at its arguments. */
+/* Until cuInit, each function fails. */
 static int call(const char *name)
 {
     int (*function)(void *, void *, void *, void *);
@@ -29,12 +30,14 @@ static int call(const char *name)
 static void its_calls_pass_the_gate_and_give_the_same_results(void **state)
 {
     (void)state;
-    int result = call("cuLaunchKernel");
+    const char *names[] = {"cuLaunchKernel", "cuLaunchKernelEx_ptsz", "cuGraphLaunch",
+                           "cuGraphConditionalHandleCreate"};
+    int results[COUNT_OF(names)];
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        results[i] = call(names[i]);
     assert_true(driver_hooks_install(driver, count_condition));
-    assert_int_equal(call("cuLaunchKernel"), result);
-    assert_int_equal(call("cuLaunchKernelEx_ptsz"), result);
-    assert_int_equal(call("cuGraphLaunch"), result);
-    assert_int_equal(call("cuGraphConditionalHandleCreate"), result);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        assert_int_equal(call(names[i]), results[i]);
     struct call_summary calls = call_gate_summary();
     assert_int_equal(calls.launches, 3);
     assert_int_equal(calls.graph_launches, 1);
