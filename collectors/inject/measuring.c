@@ -23,7 +23,7 @@ struct measuring {
     struct capture_needs needs;
     struct tracing *tracing;
     struct pm_sampling *counters;
-    struct capture_gpu gpus[TRACING_MAX_DEVICES];
+    struct capture_gpu gpus[TRACE_MAX_DEVICES];
     uint64_t devices; /* a bit for each GPU on which the latest trace had launches */
     unsigned windows, idle_windows;
     bool has_looked;   /* for a launch */
@@ -52,14 +52,14 @@ void measuring_destroy(struct measuring *measuring)
     if (!measuring)
         return;
     pm_sampling_destroy(measuring->counters);
-    for (int device = 0; device < TRACING_MAX_DEVICES; device++)
+    for (int device = 0; device < TRACE_MAX_DEVICES; device++)
         free(measuring->gpus[device].rotation);
     free(measuring);
 }
 
 static void account_all_until(struct measuring *measuring, int64_t time_ns)
 {
-    for (int device = 0; device < TRACING_MAX_DEVICES; device++)
+    for (int device = 0; device < TRACE_MAX_DEVICES; device++)
         measuring->gpus[device].accounted_until_ns = time_ns;
 }
 
@@ -93,14 +93,14 @@ static bool finds_launch(struct measuring *measuring, int64_t gap_ns, bool has_c
 static int choose_device(const struct measuring *measuring)
 {
     int chosen = -1;
-    for (int device = 0; device < TRACING_MAX_DEVICES; device++)
+    for (int device = 0; device < TRACE_MAX_DEVICES; device++)
         if ((measuring->devices >> device & 1) &&
             (chosen < 0 ||
              measuring->gpus[device].last_window < measuring->gpus[chosen].last_window))
             chosen = device;
     if (chosen < 0)
         chosen = device_in_use(measuring->needs.vendor);
-    return chosen >= 0 && chosen < TRACING_MAX_DEVICES ? chosen : 0;
+    return chosen >= 0 && chosen < TRACE_MAX_DEVICES ? chosen : 0;
 }
 
 static enum capture_result capture_somehow(struct measuring *measuring, struct capture *capture)

@@ -77,13 +77,13 @@ __attribute__((noinline, no_sanitize("address", "thread"))) static int pass(WORD
 #define TIMES_64(X, n)                                                                             \
     TIMES_8(X, n##0)                                                                               \
     TIMES_8(X, n##1)                                                                               \
-    TIMES_8(X, n##2) TIMES_8(X, n##3) TIMES_8(X, n##4) TIMES_8(X, n##5) TIMES_8(X, n##6)           \
-        TIMES_8(X, n##7)
+    TIMES_8(X, n##2)                                                                               \
+    TIMES_8(X, n##3) TIMES_8(X, n##4) TIMES_8(X, n##5) TIMES_8(X, n##6) TIMES_8(X, n##7)
 #define TIMES_512(X, n)                                                                            \
     TIMES_64(X, n##0)                                                                              \
     TIMES_64(X, n##1)                                                                              \
-    TIMES_64(X, n##2) TIMES_64(X, n##3) TIMES_64(X, n##4) TIMES_64(X, n##5) TIMES_64(X, n##6)      \
-        TIMES_64(X, n##7)
+    TIMES_64(X, n##2)                                                                              \
+    TIMES_64(X, n##3) TIMES_64(X, n##4) TIMES_64(X, n##5) TIMES_64(X, n##6) TIMES_64(X, n##7)
 #define EACH_NUMBER(X) TIMES_512(X, 00) TIMES_512(X, 01)
 
 #define DEFINE_ENTRY(number)                                                                       \

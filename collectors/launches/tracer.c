@@ -10,7 +10,6 @@
 #include "log.h"
 #include "times.h"
 #include "trace_buffers.h"
-#include "tracing.h"
 
 /* CUPTI hands a buffer back only when every launch in it has finished. So the first ones are
  * small, to show soon that the GPU has reached the traced launches, and later ones grow. */
@@ -79,7 +78,7 @@ static void keep_record(const CUpti_ActivityKernel9 *record)
     };
     if (launch.start_ns <= 0 || launch.end_ns <= launch.start_ns)
         return; /* unfinished */
-    if (record->deviceId >= TRACING_MAX_DEVICES)
+    if (record->deviceId >= TRACE_MAX_DEVICES)
         return;
     tracer.progress.devices |= UINT64_C(1) << record->deviceId;
     /* Replays of a graph after tracing has stopped overwrite the end times of its last traced one,

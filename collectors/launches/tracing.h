@@ -14,8 +14,6 @@
 #include "trace.h"
 #include "vendor.h"
 
-#define TRACING_MAX_DEVICES 64
-
 struct tracing;
 
 /* Attaches CUPTI. Call it inside the job's cuInit, when that is safe. `sees_profilers` says that

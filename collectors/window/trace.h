@@ -10,6 +10,8 @@
 #include "map.h"
 #include "sample.h"
 
+#define TRACE_MAX_DEVICES 64
+
 struct launch {
     int64_t start_ns; /* on the wall clock */
     int64_t end_ns;

@@ -110,7 +110,8 @@ class Visits(JobTestCase):
         cases = [(moments.uniform(0, 0.6), program, attach) for _ in range(6)
                  for program in ("double_job", "double_linked_job") for attach in ("stay", "visit")]
         with concurrent.futures.ThreadPoolExecutor(4) as pool:
-            logs = [job.log.split("a profiler of its own")[0] for job in pool.map(run, *zip(*cases))]
+            logs = [job.log.split("a profiler of its own")[0]
+                    for job in pool.map(run, *zip(*cases))]
         self.assertTrue(any(log.count("tracing begins") > log.count("traced for") for log in logs))
 
     def test_a_conditional_graph_is_never_traced_and_is_named_as_the_cause(self):
