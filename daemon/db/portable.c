@@ -23,6 +23,8 @@ static const char *figure_name(int column)
 
 void database_add_figure_columns(struct database *writer, const char *table)
 {
+    /* Rankings read this one alone, and an earlier column is quicker to reach. */
+    engine_add_column(writer, table, figure_estimate_names[ESTIMATE_LOST], SQL_REAL);
     for (int column = 0; column < FIGURE_COLUMNS; column++)
         engine_add_column(writer, table, figure_name(column),
                           column < FIRST_ESTIMATE ? SQL_INTEGER : SQL_REAL);

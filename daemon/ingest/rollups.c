@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #define LINES_AT_ONCE 1024
+#define LISTS_PER_RANGE (INT64_C(1) << 40)
 
 #define KEY_COLUMNS "subject, level, owner, hour, model_id, method, host_id, driver_id"
 #define KEY_VALUES(key)                                                                            \
@@ -81,6 +82,17 @@ static double look_ahead(struct database *writer, int64_t list, double top_lost,
     return top_lost;
 }
 
+/* Each subject and level has its own range of numbers, so the lists that a query reads, or that a
+ * round of folding writes, lie side by side. */
+static int64_t new_list(struct database *writer, struct rollup_key key)
+{
+    int64_t range = key.level * (OF_WORKLOAD + 1) + key.subject;
+    return database_integer(writer,
+                            "SELECT greatest(max(kernel_list), ?1) + 1 FROM rollup_kernels"
+                            " WHERE kernel_list < ?2",
+                            VALUES(range * LISTS_PER_RANGE, (range + 1) * LISTS_PER_RANGE));
+}
+
 void rollups_add(struct database *writer, struct rollup_key key, const struct total *total,
                  const struct kernel_lines *lines, struct kernel_note note)
 {
@@ -94,8 +106,7 @@ void rollups_add(struct database *writer, struct rollup_key key, const struct to
         top_lost = row ? column_real(row, 1) : NAN;
         rows_end(row);
         if (list == 0)
-            list =
-                database_integer(writer, "SELECT max(kernel_list) FROM rollup_kernels", NULL) + 1;
+            list = new_list(writer, key);
         top_lost = look_ahead(writer, list, top_lost, lines, note);
     }
     for (size_t i = 0; list != 0 && i < lines->count; i++) {

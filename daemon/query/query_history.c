@@ -85,7 +85,7 @@ static void fill(struct intervals *page, struct selection selection, const struc
     struct statement sql = {0};
     statement_add(&sql, "SELECT ? * ((r.hour + ?) / ?),",
                   VALUES(page->sign, page->shift_hours, page->step_hours));
-    selection_add_sums(&selection, &sql, false);
+    selection_add_sums(&selection, &sql);
     statement_add(&sql, " GROUP BY 1 ORDER BY 1 LIMIT ?", VALUES(list->limit + 1));
     for (struct rows *rows = statement_run(selection.reader, &sql); rows_next(rows);)
         page->items[page->count++] = (struct interval){.place = column_integer(rows, 0),

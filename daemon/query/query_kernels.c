@@ -1,10 +1,13 @@
-/* Each rollup has the loss of its costliest kernel, and the sum of those bounds every kernel of the
+/* Kernels are ranked by their loss alone, and only those on the page are then added up in full.
+ *
+ * Each rollup has the loss of its costliest kernel, and the sum of those bounds every kernel of the
  * workload. So workloads are opened from the highest bound down, until the page is full of kernels
  * that no other can match. */
 #include "query_kernels.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "ranking.h"
 #include "selection.h"
@@ -12,28 +15,62 @@
 #define MAX_SYMBOLS 100
 #define MAX_SHAPES 1000
 
-/* Offers every kernel of the selection, and returns their figures. */
-static struct figures offer_kernels(const struct selection *selection, struct ranking *ranking)
+struct kernel_key {
+    int64_t workload_id, model_id, name_id;
+};
+
+/* Empties `losses`, which has a double for each struct kernel_key. */
+static void offer_losses(struct database *reader, struct map *losses, struct ranking *ranking)
 {
-    struct figures all = figures_empty();
+    const double *lost;
+    MAP_FOR_EACH (lost, losses) {
+        if (!ranking_has_room_for(ranking, *lost))
+            continue;
+        struct kernel_key key;
+        struct total total = total_empty();
+        memcpy(&key, map_key_of(lost).bytes, sizeof key);
+        total.figures.seconds[ESTIMATE_LOST] = *lost;
+        int64_t id = database_integer(
+            reader,
+            "SELECT id FROM kernel_keys WHERE workload_id = ?1 AND model_id = ?2 AND name_id = ?3",
+            VALUES(key.workload_id, key.model_id, key.name_id));
+        ranking_offer(ranking, id, &total);
+    }
+    map_free(losses);
+}
+
+/* Offers every kernel of the selection, and adds their figures to `all` unless that is NULL. The
+ * rows are grouped here, a workload at a time, as SQLite would sort them all to do it. */
+static void offer_kernels(const struct selection *selection, struct ranking *ranking,
+                          struct figures *all)
+{
     struct statement sql = {0};
     statement_add(&sql, "SELECT ", NULL);
     statement_add(&sql, selection_workload_column(selection), NULL);
-    statement_add(&sql, ", r.model_id, k.name_id,", NULL);
-    selection_add_sums(selection, &sql, true);
-    statement_add(&sql, " GROUP BY 1, 2, 3", NULL);
+    statement_add(&sql, ", r.model_id, k.name_id, k.lost_seconds", NULL);
+    statement_add(&sql, all ? ", {k.@}" : "", NULL);
+    selection_add_rows(selection, &sql, true);
+    if (!all && !ranking_has_room_for(ranking, 0))
+        statement_add(&sql, " AND k.lost_seconds > 0", NULL);
+    statement_add(&sql, selection->workload_id == ANY ? " ORDER BY 1" : "", NULL);
+    struct map losses = {0};
+    struct kernel_key key = {0};
     for (struct rows *rows = statement_run(selection->reader, &sql); rows_next(rows);) {
-        struct total total = column_total(rows, 3);
-        figures_add(&all, &total.figures);
-        if (!ranking_has_room_for(ranking, total.figures.seconds[ESTIMATE_LOST]))
-            continue;
-        int64_t id = database_integer(
-            selection->reader,
-            "SELECT id FROM kernel_keys WHERE workload_id = ?1 AND model_id = ?2 AND name_id = ?3",
-            VALUES(column_integer(rows, 0), column_integer(rows, 1), column_integer(rows, 2)));
-        ranking_offer(ranking, id, &total);
+        if (column_integer(rows, 0) != key.workload_id)
+            offer_losses(selection->reader, &losses, ranking);
+        key = (struct kernel_key){column_integer(rows, 0), column_integer(rows, 1),
+                                  column_integer(rows, 2)};
+        bool is_new;
+        double part = column_real(rows, 3),
+               *lost = map_add(&losses, MAP_BYTES(key), sizeof *lost, &is_new);
+        if (database_require_memory(selection->reader, lost) && (is_new || !isnan(part)))
+            *lost = is_new || isnan(*lost) ? part : *lost + part;
+        if (all) {
+            struct figures figures = column_figures(rows, 4);
+            figures_add(all, &figures);
+        }
     }
-    return all;
+    offer_losses(selection->reader, &losses, ranking);
 }
 
 struct bound {
@@ -47,33 +84,44 @@ static int compare_bounds(const void *left, const void *right)
     return (a->lost_seconds < b->lost_seconds) - (a->lost_seconds > b->lost_seconds);
 }
 
-static struct figures offer_costliest(struct selection *selection, struct ranking *ranking)
+/* `selection` is a copy, to be narrowed to one workload after another. */
+static void offer_costliest(struct selection selection, struct ranking *ranking)
 {
-    struct figures all = figures_empty();
     struct bound *bounds = NULL;
     size_t count = 0, capacity = 0;
     struct statement sql = {0};
     statement_add(&sql, "SELECT ", NULL);
-    statement_add(&sql, selection_workload_column(selection), NULL);
-    statement_add(&sql, ", sum(r.top_lost),", NULL);
-    selection_add_sums(selection, &sql, false);
+    statement_add(&sql, selection_workload_column(&selection), NULL);
+    statement_add(&sql, ", coalesce(sum(r.top_lost), -1)", NULL);
+    selection_add_rows(&selection, &sql, false);
     statement_add(&sql, " GROUP BY 1", NULL);
-    struct rows *rows = statement_run(selection->reader, &sql);
+    struct rows *rows = statement_run(selection.reader, &sql);
     while (rows_next(rows) &&
-           database_require_memory(selection->reader, ARRAY_RESERVE(bounds, capacity, count + 1))) {
-        struct total total = column_total(rows, 2);
-        figures_add(&all, &total.figures);
-        bounds[count++] = (struct bound){column_integer(rows, 0), fmax(column_real(rows, 1), -1)};
-    }
+           database_require_memory(selection.reader, ARRAY_RESERVE(bounds, capacity, count + 1)))
+        bounds[count++] = (struct bound){column_integer(rows, 0), column_real(rows, 1)};
     if (count > 0)
         qsort(bounds, count, sizeof *bounds, compare_bounds);
     for (size_t i = 0;
          i < count && ranking_has_room_for(ranking, bounds[i].lost_seconds * (1 + 1e-9)); i++) {
-        selection->workload_id = bounds[i].workload_id;
-        offer_kernels(selection, ranking);
+        selection.workload_id = bounds[i].workload_id;
+        offer_kernels(&selection, ranking, NULL);
     }
     free(bounds);
-    return all;
+}
+
+/* Likewise a copy. */
+static struct total total_of_kernel(struct selection selection, int64_t id)
+{
+    struct rows *row = database_row(
+        selection.reader, "SELECT workload_id, model_id, name_id FROM kernel_keys WHERE id = ?1",
+        VALUES(id));
+    if (!row)
+        return total_empty();
+    selection.workload_id = column_integer(row, 0);
+    selection.model_id = column_integer(row, 1);
+    selection.name_ids[0] = column_integer(row, 2);
+    selection.name_count = 1;
+    return selection_total(&selection);
 }
 
 static void visit_kernels(struct database *reader, const struct ranked *ranked, size_t count,
@@ -113,10 +161,15 @@ struct figures query_kernels(struct view *view, struct list *list, kernel_visito
     struct selection selection;
     selection_open(&selection, view, &list->filter);
     struct ranking ranking = ranking_start(view->reader, list);
-    struct figures all = selection.name_count > 0 ? offer_kernels(&selection, &ranking)
-                                                  : offer_costliest(&selection, &ranking);
-    while (ranking_next(&ranking))
-        continue;
+    struct figures all = figures_empty();
+    if (selection.name_count > 0) {
+        offer_kernels(&selection, &ranking, &all);
+    } else {
+        offer_costliest(selection, &ranking);
+        all = selection_total(&selection).figures;
+    }
+    for (size_t i = 0; ranking_next(&ranking); i++)
+        ranking.items[i].total = total_of_kernel(selection, ranking.items[i].id);
     visit_kernels(view->reader, ranking.items, list->count, visit, list->context);
     free(ranking.items);
     return all;
@@ -140,7 +193,7 @@ static void visit_shapes(struct selection *selection, const struct kernel_detail
     struct statement sql = {0};
     selection->is_by_run = true;
     statement_add(&sql, "SELECT k.shape_id * ? + r.method,", VALUES(METHOD_COUNT));
-    selection_add_sums(selection, &sql, true);
+    selection_add_sums(selection, &sql);
     statement_add(&sql, " AND k.shape_id <> 0 GROUP BY 1", NULL);
     for (struct rows *rows = statement_run(selection->reader, &sql); rows_next(rows);) {
         struct total total = column_total(rows, 1);

@@ -55,7 +55,7 @@ struct figures query_totals(struct view *view, struct group_by group_by, struct 
     statement_add(&sql, column ? column : selection_workload_column(&selection),
                   VALUES(group_by.label));
     statement_add(&sql, ",", NULL);
-    selection_add_sums(&selection, &sql, false);
+    selection_add_sums(&selection, &sql);
     statement_add(&sql, " GROUP BY 1", NULL);
 
     struct figures all = figures_empty();

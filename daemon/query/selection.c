@@ -184,15 +184,21 @@ static void filter_kernels(const struct selection *selection, struct statement *
     statement_add(sql, ")", NULL);
 }
 
-void selection_add_sums(const struct selection *selection, struct statement *sql, bool by_kernel)
+void selection_add_sums(const struct selection *selection, struct statement *sql)
 {
-    by_kernel |= selection->name_count > 0;
+    bool by_kernel = selection->name_count > 0;
+    statement_add(sql,
+                  by_kernel ? " max(k.last_ns), {sum_figure(k.@)}"
+                            : " max(r.last_ns), {sum_figure(r.@)}",
+                  NULL);
+    selection_add_rows(selection, sql, by_kernel);
+}
+
+void selection_add_rows(const struct selection *selection, struct statement *sql, bool by_kernel)
+{
     bool is_fleet = selection->prefers_fleet && !by_kernel && !selection->is_by_run &&
                     selection->workload_id == ANY;
-    statement_add(sql,
-                  by_kernel ? " max(k.last_ns), {sum_figure(k.@)} FROM"
-                            : " max(r.last_ns), {sum_figure(r.@)} FROM",
-                  NULL);
+    statement_add(sql, " FROM", NULL);
     if (selection->is_by_run)
         statement_add(sql,
                       selection->kernel_id ? " kernel_runs AS seen CROSS JOIN runs CROSS JOIN"
@@ -236,9 +242,11 @@ const char *selection_workload_column(const struct selection *selection)
 
 struct total selection_total(const struct selection *selection)
 {
+    struct selection whole = *selection;
     struct statement sql = {0};
+    whole.prefers_fleet = true;
     statement_add(&sql, "SELECT", NULL);
-    selection_add_sums(selection, &sql, false);
+    selection_add_sums(&whole, &sql);
     struct rows *row = statement_run(selection->reader, &sql);
     return rows_next(row) ? column_total(row, 0) : total_empty();
 }

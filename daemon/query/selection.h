@@ -35,10 +35,14 @@ void selection_open(struct selection *selection, struct view *view, const struct
 /* Narrows it to one kernel. False, with a failure, if there is no such kernel. */
 bool selection_keep_kernel(struct selection *selection, int64_t kernel_id, struct failure *failure);
 
-/* Goes on from "SELECT ...," with the columns for column_total, FROM and WHERE. The caller may add
- * GROUP BY, and may name `rollups AS r`, `runs` if it is by run, and `rollup_kernels AS k` if it
- * asks for those. */
-void selection_add_sums(const struct selection *selection, struct statement *sql, bool by_kernel);
+/* Adds FROM and WHERE, for rows that cover the selection exactly once. The rest of the statement
+ * may name `rollups AS r`, `runs` if it is by run, and with `by_kernel` also `rollup_kernels AS k`.
+ * A selection with names needs that. */
+void selection_add_rows(const struct selection *selection, struct statement *sql, bool by_kernel);
+
+/* The same, after the columns for column_total. The caller may add GROUP BY. */
+void selection_add_sums(const struct selection *selection, struct statement *sql);
+
 const char *selection_workload_column(const struct selection *selection);
 
 /* Each adds conditions: on `runs`, or on an `r` of rollups or gpu_hours. */

@@ -137,7 +137,7 @@ def main() -> None:
     parser.add_argument("--folder", help="on the disk to be measured; by default, the build's")
     parser.add_argument("--runs", type=int, default=10_000, help="old ones")
     parser.add_argument("--gpus", type=int, default=30_000)
-    parser.add_argument("--window-percent", type=int, default=100, choices=range(100, 191),
+    parser.add_argument("--window-percent", type=int, default=170, choices=range(100, 191),
                         metavar="100..190", help="a window's launches, of those recorded")
     parser.add_argument("--seconds", type=int, default=60, help="of each rate")
     parser.add_argument("--rounds", type=int, default=300, help="over all routes")

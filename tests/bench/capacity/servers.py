@@ -78,7 +78,7 @@ def serving(command: Callable[[str], list[str]]) -> Iterator[Server]:
     with subprocess.Popen(command(f"127.0.0.1:{port}")) as process:
         try:
             server = Server(process, port)
-            seconds_until(server.is_up, 60)
+            seconds_until(server.is_up, 600)
             yield server
         finally:
             process.terminate()
