@@ -39,6 +39,7 @@ add_subdirectory(double)
 add_subdirectory(gpu)
 add_subdirectory(bench)
 add_subdirectory(bench/gpu)
+add_subdirectory(support/postgresql)
 
 # The folders of unit/ mirror those of the source.
 file(GLOB_RECURSE unit_folders CONFIGURE_DEPENDS unit/*/CMakeLists.txt)

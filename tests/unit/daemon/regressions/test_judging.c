@@ -185,7 +185,7 @@ static void a_regression_outlives_its_runs_and_a_replay(void **state)
 static void a_regression_outlives_its_runs_and_the_rules_that_found_it(void **state)
 {
     static const char *const changes[] = {"UPDATE checkpoints SET version = version - 1",
-                                          "UPDATE checkpoints SET state = x'00'"};
+                                          "UPDATE checkpoints SET state = 'damaged'"};
     (void)state;
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
         struct scene *scene = open_scene();
