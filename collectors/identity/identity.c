@@ -11,6 +11,7 @@
 #include "program.h"
 #include "run_id.h"
 #include "schedulers.h"
+#include "times.h"
 
 struct identity {
     struct batch_run run; /* points into the fields below */
@@ -48,6 +49,18 @@ static void read_settings(struct identity *identity, const char *const *environm
             field_complain(identity->complaint, settings[i].variable, value,
                            "is too long and was shortened");
     }
+}
+
+static int64_t read_commit_time(struct identity *identity, const char *const *environment)
+{
+    const char *given = environment_text(environment, "BANKWATCH_COMMIT_TIME");
+    char trimmed[FIELD_BYTES];
+    int64_t time_ns = 0;
+    field_copy(trimmed, given);
+    if (given && !time_parse_rfc3339(trimmed, &time_ns))
+        field_complain(identity->complaint, "BANKWATCH_COMMIT_TIME", given,
+                       "is not a time such as 2026-12-25T10:02:11Z, and was left out");
+    return time_ns;
 }
 
 static void use_given_id(struct identity *identity, const char *given)
@@ -124,6 +137,7 @@ struct identity *identity_from(const struct process_info *info)
         .user = or_null(job->user[0] ? job->user : identity->login),
         .cluster = or_null(job->cluster),
         .commit = or_null(identity->commit),
+        .commit_time_ns = read_commit_time(identity, environment),
         .branch = or_null(identity->branch),
         .labels = identity->labels.items,
         .label_count = identity->labels.count,

@@ -96,6 +96,7 @@ static void keep_record(const CUpti_ActivityKernel9 *record)
         .grid = {record->gridX, record->gridY, record->gridZ},
         .block = {record->blockX, record->blockY, record->blockZ},
         .shared_bytes = (int64_t)record->staticSharedMemory + record->dynamicSharedMemory,
+        .registers = record->registersPerThread,
         .represents = NAN,
     };
     if (tracer.trace.launch_count >= MOST_LAUNCHES || !trace_add(&tracer.trace, launch, &kernel))

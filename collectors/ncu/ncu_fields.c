@@ -20,6 +20,8 @@ static const struct ncu_name other_names[] = {
     {"Static Shared Memory Per Block", NCU_STATIC_SHARED_BYTES, NCU_COUNT},
     {"launch__shared_mem_per_block_dynamic", NCU_DYNAMIC_SHARED_BYTES, NCU_COUNT},
     {"Dynamic Shared Memory Per Block", NCU_DYNAMIC_SHARED_BYTES, NCU_COUNT},
+    {"launch__registers_per_thread", NCU_REGISTERS, NCU_COUNT},
+    {"Registers Per Thread", NCU_REGISTERS, NCU_COUNT},
     {"launch__grid_dim_x", NCU_GRID_X, NCU_COUNT},
     {"launch__grid_dim_y", NCU_GRID_Y, NCU_COUNT},
     {"launch__grid_dim_z", NCU_GRID_Z, NCU_COUNT},

@@ -189,6 +189,7 @@ static bool finish(const struct gathering *gathering, const struct draft *draft,
     struct ncu_launch launch = {
         .kernel = {.symbol = text_of(gathering, draft, NCU_KERNEL),
                    .shared_bytes = sum_of(draft, NCU_STATIC_SHARED_BYTES, NCU_DYNAMIC_SHARED_BYTES),
+                   .registers = draft->values[NCU_REGISTERS],
                    .represents = NAN},
         .row = row_of(draft),
         .id = text_of(gathering, draft, NCU_ID),

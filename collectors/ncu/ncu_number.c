@@ -145,15 +145,16 @@ static bool scale_of_time(const char *unit, int *power)
 /* The power of ten from `unit` to the quantity's own. Old releases give conflicts in "byte". */
 static bool scale_of(const char *unit, enum ncu_quantity quantity, int *power)
 {
-    static const char *const things[] = {"",       "byte",    "bytes",     "cycle",    "cycles",
-                                         "block",  "thread",  "SM",        "inst",     "request",
-                                         "sector", "sectors", "wavefront", "conflict", NULL};
+    static const char *const things[] = {
+        "",     "byte",    "bytes",  "cycle",   "cycles",    "block",    "thread",   "SM",
+        "inst", "request", "sector", "sectors", "wavefront", "conflict", "register", NULL};
     static const char *const hertz[] = {"hz", NULL};
+    static const char *const shares[] = {"", "/block", "/thread", NULL};
     size_t length = strcspn(unit, "/");
     if (quantity == NCU_NANOSECONDS)
         return scale_of_time(unit, power);
     if (quantity == NCU_COUNT)
-        return (!unit[length] || strcasecmp(unit + length, "/block") == 0) &&
+        return is_one_of(unit + length, strlen(unit + length), shares) &&
                scale_of_multiple(unit, length, things, power);
     if (!unit[length])
         return scale_of_multiple(unit, length, hertz, power);

@@ -36,7 +36,7 @@ void runs_note_change(struct database *writer, int64_t run_id)
 struct known_run {
     struct stored_run stored; /* its id is 0 if there is no such run */
     int64_t time_ns;
-    bool has_branch, has_labels;
+    bool has_branch, has_labels, has_commit_time;
     bool is_up_to_date; /* merging the batch would change nothing, as with most */
 };
 
@@ -47,18 +47,20 @@ static struct known_run find_run(struct database *writer, const struct batch *ba
         writer,
         "SELECT id, created_ns, first_ns, heard_hour, branch NOTNULL,"
         " EXISTS (SELECT 1 FROM run_labels WHERE run_id = runs.id), job NOTNULL, user_name NOTNULL,"
-        " cluster NOTNULL, commit_id NOTNULL FROM runs WHERE run = ?1 AND workload = ?2",
+        " cluster NOTNULL, commit_id NOTNULL, commit_ns NOTNULL"
+        " FROM runs WHERE run = ?1 AND workload = ?2",
         VALUES(run->id, run->workload));
     if (!row)
         return (struct known_run){0};
     struct known_run known = {{column_integer(row, 0), column_integer(row, 1)},
                               column_integer(row, 2),
                               column_integer(row, 4),
-                              .has_labels = column_integer(row, 5)};
+                              .has_labels = column_integer(row, 5),
+                              .has_commit_time = column_integer(row, 10)};
     known.is_up_to_date =
         known.time_ns <= batch->time_ns && column_integer(row, 3) >= now_ns / HOUR_NS;
-    const bool is_given[] = {run->branch, run->label_count > 0, run->job,
-                             run->user,   run->cluster,         run->commit};
+    const bool is_given[] = {run->branch, run->label_count > 0,   run->job, run->user, run->cluster,
+                             run->commit, run->commit_time_ns > 0};
     for (int i = 0; i < (int)COUNT_OF(is_given); i++)
         known.is_up_to_date &= !is_given[i] || column_integer(row, 4 + i);
     rows_end(row);
@@ -86,13 +88,15 @@ static struct known_run merge_run(struct database *writer, const struct batch *b
     /* clang-format off */
     database_change(writer,
         "INSERT INTO runs (run, workload, first_ns, last_ns, job, user_name, cluster, commit_id,"
-        "                  branch, team, workload_id, created_ns, heard_hour)"
-        " VALUES (?1, ?2, ?3, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)"
+        "                  branch, team, workload_id, created_ns, heard_hour, commit_ns)"
+        " VALUES (?1, ?2, ?3, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, nullif(CAST(?13 AS BIGINT), 0))"
         " ON CONFLICT (run, workload) DO UPDATE SET"
         " first_ns = least(runs.first_ns, ?3), heard_hour = greatest(runs.heard_hour, ?12)"
-        MERGED("job") MERGED("user_name") MERGED("cluster") MERGED("commit_id") MERGED("branch"),
+        MERGED("job") MERGED("user_name") MERGED("cluster") MERGED("commit_id") MERGED("branch")
+        MERGED("commit_ns"),
         VALUES(run->id, run->workload, batch->time_ns, run->job, run->user, run->cluster,
-               run->commit, run->branch, team, workload_id, now_ns, now_ns / HOUR_NS));
+               run->commit, run->branch, team, workload_id, now_ns, now_ns / HOUR_NS,
+               run->commit_time_ns));
     /* clang-format on */
     struct known_run after = find_run(writer, batch, now_ns);
     int64_t id = after.stored.id;
@@ -102,7 +106,8 @@ static struct known_run merge_run(struct database *writer, const struct batch *b
     if (has_moved)
         database_change(writer, "UPDATE kernel_runs SET run_ns = ?2 WHERE run_id = ?1",
                         VALUES(id, after.time_ns));
-    if (has_moved || (before->stored.id && after.has_branch != before->has_branch))
+    if (has_moved || (before->stored.id && (after.has_branch != before->has_branch ||
+                                            after.has_commit_time != before->has_commit_time)))
         runs_note_change(writer, id);
     return after;
 }

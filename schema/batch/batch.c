@@ -84,6 +84,8 @@ static void write_run(struct buffer *json, const struct batch_run *run)
     optional_text(json, "user", run->user);
     optional_text(json, "cluster", run->cluster);
     optional_text(json, "commit", run->commit);
+    if (run->commit_time_ns > 0)
+        json_time(json, "commit_time", run->commit_time_ns);
     optional_text(json, "branch", run->branch);
     if (run->label_count > 0) {
         json_open_object(json, "labels");
@@ -142,6 +144,8 @@ static void write_kernels(struct buffer *json, const struct batch *batch)
         optional_dimensions(json, "grid", kernel->grid);
         optional_dimensions(json, "block", kernel->block);
         optional_count(json, "shared_bytes", kernel->shared_bytes);
+        if (kernel->registers > 0)
+            json_count(json, "registers", kernel->registers);
         optional_number(json, "represents", kernel->represents);
         write_lines(json, kernel);
         json_close_object(json);

@@ -48,6 +48,7 @@ struct batch_run {
     const char *user;
     const char *cluster;
     const char *commit;
+    int64_t commit_time_ns; /* later for a commit than for its ancestors; 0 if absent */
     const char *branch;
     const struct batch_label *labels;
     size_t label_count;
@@ -93,6 +94,7 @@ struct batch_kernel {
     int64_t grid[3]; /* all three, or none, NOT_MEASURED; likewise `block` */
     int64_t block[3];
     int64_t shared_bytes;
+    int64_t registers; /* per thread; absent unless above 0 */
     double represents; /* real launches that its rows stand for; NAN means just themselves */
     const struct batch_line *lines;
     size_t line_count;
@@ -133,7 +135,7 @@ struct batch {
 /* Whether `id` may name a batch or a run: [A-Za-z0-9][A-Za-z0-9_.:+-]{0,127}. */
 bool batch_id_is_valid(const char *id);
 
-/* The key of a kernel's symbol and shape, for a map. It points into `kernel`. */
+/* The key of a kernel's symbol, shape and registers, for a map. It points into `kernel`. */
 struct map_key batch_kernel_key(const struct batch_kernel *kernel);
 
 /* A launch with every cell NOT_MEASURED. */

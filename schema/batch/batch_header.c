@@ -141,6 +141,16 @@ static double read_number(struct reading *reading, const cJSON *object, const ch
     return NAN;
 }
 
+/* 0 if there is no text. */
+static int64_t as_time(struct reading *reading, const char *text, const char *name)
+{
+    int64_t time_ns = 0;
+    if (text && !time_parse_rfc3339(text, &time_ns))
+        refuse(reading, BATCH_READ_MALFORMED, name,
+               "must be RFC 3339 from 1970 to 2262, as in 2026-12-25T10:02:11.250Z");
+    return time_ns;
+}
+
 static void read_dimensions(struct reading *reading, const cJSON *object, const char *name,
                             int64_t dimensions[3])
 {
@@ -172,9 +182,7 @@ static void read_basics(struct reading *reading, const cJSON *json, struct batch
         refuse_size(reading, "launches", BATCH_MAX_LAUNCHES, "rows");
     batch->launch_count = (size_t)launches;
 
-    if (!time_parse_rfc3339(read_required_text(reading, json, "time"), &batch->time_ns))
-        refuse(reading, BATCH_READ_MALFORMED, "time",
-               "must be RFC 3339 from 1970 to 2262, as in 2026-12-25T10:02:11.250Z");
+    batch->time_ns = as_time(reading, read_required_text(reading, json, "time"), "time");
 
     const char *method = read_required_text(reading, json, "method");
     while (batch->method < METHOD_COUNT && strcmp(method, batch_method_names[batch->method]) != 0)
@@ -234,6 +242,7 @@ static void read_run(struct reading *reading, struct batch_header *header)
     run->user = read_text(reading, json, "user");
     run->cluster = read_text(reading, json, "cluster");
     run->commit = read_text(reading, json, "commit");
+    run->commit_time_ns = as_time(reading, read_text(reading, json, "commit_time"), "commit_time");
     run->branch = read_text(reading, json, "branch");
     read_labels(reading, json, header);
 }
@@ -312,6 +321,8 @@ static void read_kernels(struct reading *reading, struct batch_header *header)
         read_dimensions(reading, json, "grid", kernel->grid);
         read_dimensions(reading, json, "block", kernel->block);
         kernel->shared_bytes = read_count(reading, json, "shared_bytes");
+        int64_t registers = read_count(reading, json, "registers");
+        kernel->registers = registers == NOT_MEASURED ? 0 : registers;
         kernel->represents = read_number(reading, json, "represents", MAX_REPRESENTS);
         read_lines(reading, json, header->batch.kernel_count - 1, kernel);
     }

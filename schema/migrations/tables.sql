@@ -106,6 +106,7 @@ CREATE TABLE IF NOT EXISTS runs (
     user_name TEXT,
     cluster TEXT,
     commit_id TEXT,
+    commit_ns INTEGER, -- later for a commit than for its ancestors
     branch TEXT,
     UNIQUE (run, workload)
 );

@@ -45,6 +45,7 @@ static void record_launch(int device, int64_t start_ns, int64_t duration_ns)
         .blockY = 1,
         .blockZ = 1,
         .staticSharedMemory = 128,
+        .registersPerThread = 40,
         .name = "stand_in",
     };
     size_t most_records;

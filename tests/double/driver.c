@@ -239,8 +239,8 @@ CUresult cuCtxPopCurrent(CUcontext *context)
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function)
 {
     MAYBE_FAIL();
-    (void)attribute, (void)function;
-    *value = 128;
+    (void)function;
+    *value = attribute == CU_FUNC_ATTRIBUTE_NUM_REGS ? 40 : 128;
     return CUDA_SUCCESS;
 }
 
@@ -248,7 +248,7 @@ CUresult cuKernelGetAttribute(int *value, CUfunction_attribute attribute, CUkern
                               CUdevice device)
 {
     MAYBE_FAIL();
-    (void)attribute, (void)kernel, (void)device;
-    *value = 128;
+    (void)kernel, (void)device;
+    *value = attribute == CU_FUNC_ATTRIBUTE_NUM_REGS ? 40 : 128;
     return CUDA_SUCCESS;
 }

@@ -88,7 +88,8 @@ def batch(rows=None, run="run-1", workload="transpose", hours=0, source=None, **
     """A batch as bytes, with a new id. Other keywords are fields of the run or of the header."""
     rows = [launch()] if rows is None else rows
     run_fields = {name: fields.pop(name) for name in
-                  ("job", "user", "cluster", "commit", "branch", "labels") if name in fields}
+                  ("job", "user", "cluster", "commit", "commit_time", "branch", "labels")
+                  if name in fields}
     header = {"format": 1, "id": f"batch-{next(_batch_numbers)}", "launches": len(rows),
               "time": at(hours), "method": "sampled",
               "run": {"id": run, "workload": workload, **run_fields},

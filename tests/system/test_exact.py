@@ -58,6 +58,8 @@ class Exact(ScriptTestCase):
     def test_three_launches_are_all_measured(self):
         job = self.script("a b a").end()
         self.assertEqual((symbols(job), job.problems()), (["a", "b", "a"], {}))
+        self.assertEqual({kernel["registers"] for batch in job.windows()
+                          for kernel in batch["kernels"]}, {40})
         for row in rows(job):
             self.assertLessEqual(PLAIN.items(), row.items())
 

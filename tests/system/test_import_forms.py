@@ -87,6 +87,7 @@ class Forms(unittest.TestCase):
                 self.assertEqual((launch["grid"], launch["block"]), ([132, 1, 1], [256, 1, 1]))
         self.assertEqual([launch[name] for name in ("gpu_model", "sms", "shared_bytes")],
                          ["NVIDIA H200", 132, 4224])
+        self.assertEqual(launch["registers"], 16)
 
     def test_however_it_is_saved_it_gives_the_same_batch_and_id(self):
         for text in (LONG, RAW):

@@ -1,8 +1,10 @@
 """POST /api/v1/batches: what is stored, and what is refused."""
 
 import concurrent.futures
+import contextlib
 import http.client
 import json
+import sqlite3
 
 from harness import (COLUMNS, PATIENCE_SECONDS, DaemonTestCase, bankwatch, batch, launch,
                      recorded_batches)
@@ -29,6 +31,14 @@ class IngestTest(DaemonTestCase):
         self.assertEqual(self.daemon.send(body), {"stored": 2, "duplicate": False})
         self.assertEqual(self.daemon.send(body), {"stored": 0, "duplicate": True})
         self.assertEqual(self.only_kernel()["launches"], 2)
+
+    def test_a_run_keeps_its_earliest_batchs_commit_time(self):
+        for hours, second, kept in [(2, None, None), (3, 3, 3e9), (4, 4, 3e9), (1, 1, 1e9)]:
+            self.daemon.send(batch(hours=hours,
+                                   commit_time=second and f"1970-01-01T00:00:0{second}Z"))
+            with contextlib.closing(sqlite3.connect(self.daemon.database)) as database:
+                self.assertEqual(database.execute("SELECT commit_ns FROM runs").fetchall(),
+                                 [(kept,)])
 
     def test_batches_sent_at_once_and_twice_count_once(self):
         bodies = [batch([launch()] * 3, run=f"run-{i % 5}") for i in range(60)]

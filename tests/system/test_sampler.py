@@ -124,6 +124,7 @@ class Jobs(SamplerTestCase):
         self.assertEqual(degrees(job.windows()), {2})
         for batch in job.windows():
             self.assertEqual((self.spool / f"{batch['id']}.jsonl").stat().st_mode & 0o077, 0)
+            self.assertEqual({kernel["registers"] for kernel in batch["kernels"]}, {40})
         harness.bankwatch("ship", "--once", "--spool", self.spool, "--server", self.daemon.url)
         kernel, = self.daemon.items("kernels", run="r1")
         self.assertAlmostEqual(kernel["all_degree"], 2, delta=0.01)

@@ -35,16 +35,26 @@ static const struct point {
 };
 
 /* The runtime passes a CUkernel where the driver's calls name a CUfunction. */
-static int64_t shared_bytes_of(const struct vendor *vendor, CUfunction function, unsigned dynamic)
+static bool get_attribute(const struct vendor *vendor, CUfunction function,
+                          CUfunction_attribute name, int *value)
 {
-    const CUfunction_attribute name = CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES;
     CUdevice device;
-    int bytes;
-    bool is_known =
-        vendor->cuFuncGetAttribute(&bytes, name, function) == CUDA_SUCCESS ||
-        (vendor->cuCtxGetDevice(&device) == CUDA_SUCCESS &&
-         vendor->cuKernelGetAttribute(&bytes, name, (CUkernel)function, device) == CUDA_SUCCESS);
-    return is_known ? (int64_t)bytes + dynamic : NOT_MEASURED;
+    return vendor->cuFuncGetAttribute(value, name, function) == CUDA_SUCCESS ||
+           (vendor->cuCtxGetDevice(&device) == CUDA_SUCCESS &&
+            vendor->cuKernelGetAttribute(value, name, (CUkernel)function, device) == CUDA_SUCCESS);
+}
+
+/* `kernel` comes with the dynamic part of its shared memory. */
+static void add_resources(const struct vendor *vendor, CUfunction function,
+                          struct batch_kernel *kernel)
+{
+    int value;
+    if (get_attribute(vendor, function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, &value))
+        kernel->shared_bytes += value;
+    else
+        kernel->shared_bytes = NOT_MEASURED;
+    if (get_attribute(vendor, function, CU_FUNC_ATTRIBUTE_NUM_REGS, &value))
+        kernel->registers = value;
 }
 
 #define SHAPE_OF(launch)                                                                           \
@@ -66,10 +76,10 @@ static void read_launch(const struct hooks *hooks, const struct point *point,
     else if (extended->config)
         *kernel = SHAPE_OF(extended->config);
     hook->function = point->has_config ? extended->f : plain->f;
-    kernel->shared_bytes =
-        hooks->is_patching == (hook->event == HOOK_LAUNCHED)
-            ? shared_bytes_of(hooks->vendor, hook->function, (unsigned)kernel->shared_bytes)
-            : NOT_MEASURED;
+    if (hooks->is_patching == (hook->event == HOOK_LAUNCHED))
+        add_resources(hooks->vendor, hook->function, kernel);
+    else
+        kernel->shared_bytes = NOT_MEASURED;
     kernel->symbol = call->symbolName && *call->symbolName ? call->symbolName : "(unnamed)";
     kernel->represents = NAN;
 }

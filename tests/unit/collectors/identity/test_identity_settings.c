@@ -30,6 +30,19 @@ static void settings_are_taken_as_given(void **state)
     identity_destroy(identity);
 }
 
+static void a_commits_time_is_read_or_reported(void **state)
+{
+    (void)state;
+    struct identity *identity = identity_with("BANKWATCH_COMMIT_TIME=1970-01-01T01:00:02+01:00\n");
+    assert_int_equal(identity_run(identity)->commit_time_ns, 2000000000);
+    assert_null(identity_complaint(identity));
+    identity_destroy(identity);
+    identity = identity_with("BANKWATCH_COMMIT_TIME=yesterday");
+    assert_int_equal(identity_run(identity)->commit_time_ns, 0);
+    assert_non_null(strstr(identity_complaint(identity), "BANKWATCH_COMMIT_TIME: \"yesterday\""));
+    identity_destroy(identity);
+}
+
 static void empty_means_unset(void **state)
 {
     (void)state;
@@ -254,6 +267,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(settings_are_taken_as_given),
+        cmocka_unit_test(a_commits_time_is_read_or_reported),
         cmocka_unit_test(empty_means_unset),
         cmocka_unit_test(invalid_ids_are_mended_alike_on_every_rank),
         cmocka_unit_test(shortening_keeps_texts_distinct),

@@ -6,9 +6,11 @@
 
 #define HEADER                                                                                     \
     "{\"format\":1,\"id\":\"b-1\",\"launches\":2,\"time\":\"2026-12-25T10:02:11.250Z\","           \
-    "\"method\":\"sampled\",\"run\":{\"id\":\"4411+1\",\"workload\":\"w\"},"                       \
+    "\"method\":\"sampled\",\"run\":{\"id\":\"4411+1\",\"workload\":\"w\","                        \
+    "\"commit_time\":\"2026-12-24T08:00:00.001Z\"},"                                               \
     "\"source\":{\"gpu_model\":\"H200\",\"clock_mhz\":1980,\"dram_gb_per_s\":4814.3},"             \
-    "\"kernels\":[{\"symbol\":\"k\",\"grid\":[132,1,1],\"represents\":2.5,\"lines\":["             \
+    "\"kernels\":[{\"symbol\":\"k\",\"grid\":[132,1,1],\"registers\":40,\"represents\":2.5,"       \
+    "\"lines\":["                                                                                  \
     "{\"file\":\"k.cu\",\"line\":12,\"offset\":null,\"access\":\"store\",\"wavefronts\":64,"       \
     "\"excess_wavefronts\":62},"                                                                   \
     "{\"file\":null,\"line\":null,\"offset\":96,\"access\":\"other\",\"wavefronts\":5,\"excess_"   \
@@ -84,6 +86,7 @@ static void other_spellings_give_the_same_batch(void **state)
         {"\"other\"", "\"tensor\""},
         {"\"file\":null,\"line\":null,", ""},
         {"\"access\":\"other\",", ""},
+        {"08:00:00.001Z", "03:00:00.001-05:00"},
         {"10:02:11.250Z", "11:02:11.25+01:00"},
         {"\"kernel\",\"load_conflicts\",\"load_wavefronts\"]}\n" ROWS,
          "\"load_wavefronts\",\"new\",\"kernel\",\"load_conflicts\"]}\n"
@@ -105,6 +108,8 @@ static void faults_are_named_with_their_line(void **state)
         const char *words;
     } faults[] = {
         {"\"format\":1,\"id\":\"b-1\"", "\"format\":2", BATCH_READ_NEWER_FORMAT, "line 1: format"},
+        {"T08:00:00.001Z", "", BATCH_READ_MALFORMED, "run.commit_time must be RFC 3339"},
+        {":40,", ":-1,", BATCH_READ_MALFORMED, "kernels[0].registers must be an integer"},
         {"\"format\":1,", "", BATCH_READ_MALFORMED, "line 1: format is missing"},
         {"\"format\":1", "\"format\":\"1\"", BATCH_READ_MALFORMED, "format must be an integer"},
         {"\"format\":1", "\"format\":1,\"id\":\"b-2\"", BATCH_READ_MALFORMED, "id is given twice"},
