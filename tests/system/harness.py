@@ -40,8 +40,8 @@ _batch_numbers = itertools.count()
 
 def environment(**settings):
     """This process's environment without Bankwatch's settings or signs of CI, plus `settings`."""
-    kept = {name: value for name, value in os.environ.items()
-            if not name.startswith(("BANKWATCH_", "GITHUB_", "GITLAB_", "CI_"))}
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(
+        ("BANKWATCH_", "GITHUB_", "GITLAB_", "CI_", "BUILDKITE", "CIRCLE", "JENKINS_"))}
     return {**kept, **settings}
 
 

@@ -42,7 +42,7 @@ static bool send_batch(void *context, const struct batch *saved, const struct bu
     is_other_run |= replace(&batch.run.id, options->run.id);
     bool is_changed = replace(&batch.run.commit, options->run.commit);
     if (is_changed)
-        batch.run.commit_time_ns = 0;
+        batch.run.commit_time_ns = options->run.commit_time_ns;
     is_changed |= replace(&batch.run.branch, options->run.branch);
     if (options->time_ns != NOT_MEASURED) {
         if (__builtin_add_overflow(options->time_ns, saved->time_ns - replay->earliest_ns,

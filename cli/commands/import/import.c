@@ -4,6 +4,7 @@
 
 #include "api.h"
 #include "command.h"
+#include "git.h"
 #include "ncu_batches.h"
 #include "ncu_fields.h"
 #include "sources.h"
@@ -107,6 +108,8 @@ int import_command(const struct settings *settings)
     struct destination destination = {.shows_progress = isatty(STDERR_FILENO)};
     if (!read_options(settings, &options, &failure))
         return command_fail(&failure);
+    if (options.run.commit)
+        options.run.commit_time_ns = git_commit_time_ns(options.run.commit);
     if (!settings_is_on(settings, SETTING_STDOUT)) {
         signal(SIGPIPE, SIG_IGN);
         if (!(destination.client = api_connect(settings, NULL, &failure)))

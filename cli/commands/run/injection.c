@@ -11,10 +11,13 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "command.h"
+#include "git.h"
 #include "hash.h"
 #include "identity.h"
 #include "revision.h"
 #include "text.h"
+#include "times.h"
 
 #define LIBRARY_NAME "libbankwatch.so"
 #define MOST_PATTERN_BYTES 1000
@@ -26,9 +29,8 @@
 static const char *const library_folders[] = {".", "../lib/bankwatch", "../lib", "../lib64"};
 
 /* Settings that the library reads under the same variable. */
-static const enum setting handed_on[] = {SETTING_WORKLOAD, SETTING_RUN,     SETTING_COMMIT,
-                                         SETTING_BRANCH,   SETTING_METHOD,  SETTING_KERNEL,
-                                         SETTING_SKIP,     SETTING_LAUNCHES};
+static const enum setting handed_on[] = {SETTING_WORKLOAD, SETTING_RUN,  SETTING_METHOD,
+                                         SETTING_KERNEL,   SETTING_SKIP, SETTING_LAUNCHES};
 
 /* The result is absolute, as the program may change directory. */
 static bool resolve_file(const char *path, char resolved[PATH_MAX])
@@ -168,17 +170,41 @@ static const char *named(const char *given, const char *prolog_variable)
     return given && of_prolog && strcmp(given, of_prolog) == 0 ? NULL : given;
 }
 
-/* Sets the commit and the branch, unless the user did. A user who names the commit may have built
- * it elsewhere, so this folder's checkout then counts only if it is at that commit. */
+/* A time that the user gave stands, unless it came with another commit. */
+static bool name_commit(const char *commit, struct failure *failure)
+{
+    const char *inherited = getenv("BANKWATCH_COMMIT"), *given = getenv("BANKWATCH_COMMIT_TIME");
+    if (!given || !*given || (inherited && *inherited && strcmp(inherited, commit) != 0)) {
+        char time[TIME_TEXT_BYTES];
+        int64_t time_ns = git_commit_time_ns(commit);
+        time_format(time_ns, time);
+        if (time_ns == 0)
+            unsetenv("BANKWATCH_COMMIT_TIME");
+        else if (!set_variable("BANKWATCH_COMMIT_TIME", time, failure))
+            return false;
+    }
+    return set_variable("BANKWATCH_COMMIT", commit, failure);
+}
+
+/* What the user gave counts first, and what Slurm's prolog found counts last. */
 static bool name_revision(const struct settings *settings, struct failure *failure)
 {
     const char *commit = named(settings->given[SETTING_COMMIT], "BANKWATCH_PROLOG_COMMIT");
     const char *branch = named(settings->given[SETTING_BRANCH], "BANKWATCH_PROLOG_BRANCH");
-    struct revision revision = revision_find(!commit);
-    return (commit || !*revision.commit ||
-            set_variable("BANKWATCH_COMMIT", revision.commit, failure)) &&
-           (branch || !*revision.branch ||
-            set_variable("BANKWATCH_BRANCH", revision.branch, failure));
+    struct revision found = commit && branch ? (struct revision){0} : revision_find(commit);
+    if (!branch && found.doubt)
+        command_say("%s, so this run stays out of the baseline; give --commit and --branch if it "
+                    "belongs there",
+                    found.doubt);
+    if (!branch && *found.branch)
+        branch = found.branch;
+    else if (!branch && commit &&
+             settings->given[SETTING_BRANCH]) /* the prolog's, not this one's */
+        branch = REVISION_UNKNOWN_BRANCH;
+    if (!commit)
+        commit = *found.commit ? found.commit : settings->given[SETTING_COMMIT];
+    return (!commit || name_commit(commit, failure)) &&
+           (!branch || set_variable("BANKWATCH_BRANCH", branch, failure));
 }
 
 bool injection_prepare(const struct settings *settings, const char *spool, struct failure *failure)

@@ -1,35 +1,24 @@
 #include "revision.h"
 
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <strings.h>
 
-#include "command.h"
+#include "ci_build.h"
+#include "field.h"
+#include "git.h"
 #include "text.h"
 
-#define GIT_STATUS                                                                                 \
-    "git --no-optional-locks status --porcelain=v2 --branch --untracked-files=no"                  \
-    " </dev/null 2>/dev/null"
 #define LEAST_COMMIT_DIGITS 4 /* that git abbreviates to */
-#define COMMIT_LINE "# branch.oid "
-#define BRANCH_LINE "# branch.head "
+#define REF_BYTES (BATCH_MAX_TEXT_BYTES + 32)
 
-/* The names of variables. The last two are set only for a pull or merge request. */
-static const struct service {
-    const char *marker, *commit, *ref, *source_branch, *target_branch;
-} services[] = {
-    {"GITHUB_ACTIONS", "GITHUB_SHA", "GITHUB_REF_NAME", "GITHUB_HEAD_REF", "GITHUB_BASE_REF"},
-    {"GITLAB_CI", "CI_COMMIT_SHA", "CI_COMMIT_REF_NAME", "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME",
-     "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"},
-};
+/* Only the daemon knows the baseline's branches. */
+#define USUAL_BASELINES "main master develop trunk"
 
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value ? value : "";
-}
+#define UNREADABLE "git cannot read this checkout (see what git status says)"
+#define NO_CHECKOUT "this event's variables describe the default branch, and git reads no checkout"
+#define OTHER_CHECKOUT "the checkout is not at the commit that CI names"
+#define OTHER_COMMIT "the commit is neither the one being built here nor part of main or master"
 
 static void set_branch(struct revision *revision, const char *name, const char *suffix)
 {
@@ -37,76 +26,128 @@ static void set_branch(struct revision *revision, const char *name, const char *
     memcpy(revision->branch + strlen(revision->branch), suffix, strlen(suffix) + 1);
 }
 
-static void ask_service(struct revision *revision, const struct service *service)
-{
-    const char *source = variable(service->source_branch);
-    /* A pull request from a fork often has a branch called main, which must not join the
-     * baseline. */
-    bool looks_like_baseline = strcmp(source, variable(service->target_branch)) == 0 ||
-                               strcmp(source, "main") == 0 || strcmp(source, "master") == 0;
-    text_copy(revision->commit, sizeof revision->commit, variable(service->commit));
-    set_branch(revision, *source ? source : variable(service->ref),
-               *source && looks_like_baseline ? "+pull" : "");
-}
-
-/* Returns whether git knows the folder. */
-static bool ask_git(struct revision *revision)
-{
-    FILE *git = popen(GIT_STATUS, "re");
-    if (!git)
-        return false;
-    char line[BATCH_MAX_TEXT_BYTES], branch[BATCH_MAX_TEXT_BYTES] = "";
-    bool is_dirty = false;
-    while (fgets(line, sizeof line, git)) {
-        line[strcspn(line, "\n")] = '\0';
-        if (text_starts_with(line, COMMIT_LINE) && !text_ends_with(line, "(initial)"))
-            text_copy(revision->commit, sizeof revision->commit, line + strlen(COMMIT_LINE));
-        else if (text_starts_with(line, BRANCH_LINE))
-            text_copy(branch, sizeof branch, line + strlen(BRANCH_LINE));
-        is_dirty |= line[0] != '#';
-    }
-    pclose(git);
-    if (*revision->commit)
-        set_branch(revision, strcmp(branch, "(detached)") == 0 ? "detached" : branch,
-                   is_dirty ? "+dirty" : "");
-    return *branch != '\0';
-}
-
-static bool is_in_checkout(void)
-{
-    char folder[PATH_MAX], path[PATH_MAX + sizeof "/.git"];
-    if (!getcwd(folder, sizeof folder))
-        return false;
-    for (char *slash; (slash = strrchr(folder, '/')); *slash = '\0') {
-        snprintf(path, sizeof path, "%s/.git", folder);
-        if (access(path, F_OK) == 0)
-            return true;
-    }
-    return false;
-}
-
-/* Someone who names another commit than the checkout's has built the program elsewhere. */
-static bool is_named(const char *commit)
-{
-    const char *named = variable("BANKWATCH_COMMIT");
-    return strlen(named) >= LEAST_COMMIT_DIGITS && text_starts_with(commit, named);
-}
-
-struct revision revision_find(bool takes_any_checkout)
+static struct revision revision_of(const char *commit, const char *branch, const char *suffix)
 {
     struct revision revision = {0};
-    for (size_t i = 0; i < COUNT_OF(services) && !*revision.commit; i++)
-        if (*variable(services[i].marker))
-            ask_service(&revision, &services[i]);
-    if (*revision.commit)
-        return revision;
-    /* In a container, git is often missing, or refuses a checkout that another user owns. The run
-     * still needs a branch, since a run without one joins the baseline. */
-    if (!ask_git(&revision) && takes_any_checkout && !*variable("BANKWATCH_BRANCH") &&
-        is_in_checkout()) {
-        command_say("git cannot read this checkout, so this run stays out of the baseline; "
-                    "see what git status says, or give --commit and --branch");
-        set_branch(&revision, "unknown", "");
+    text_copy(revision.commit, sizeof revision.commit, commit);
+    set_branch(&revision, branch, suffix);
+    return revision;
+}
+
+static struct revision in_doubt(const char *commit, const char *doubt)
+{
+    struct revision revision = revision_of(commit, REVISION_UNKNOWN_BRANCH, "");
+    revision.doubt = doubt;
+    return revision;
+}
+
+static bool names_commit(const char *name, const char *commit)
+{
+    char id[GIT_ID_BYTES];
+    size_t length = strlen(name);
+    return strcmp(name, commit) == 0 ||
+           (length >= LEAST_COMMIT_DIGITS && strncasecmp(commit, name, length) == 0) ||
+           (git_resolve(name, id) && strcmp(id, commit) == 0);
+}
+
+static bool looks_like_baseline(const char *name, const struct ci_build *build)
+{
+    return field_is_one_of(name, strlen(name), USUAL_BASELINES) ||
+           strcmp(name, build->target_branch) == 0 || strcmp(name, build->default_branch) == 0;
+}
+
+static struct revision of_checkout(const struct git_checkout *checkout)
+{
+    if (checkout->state != GIT_READ)
+        return checkout->state == GIT_UNREADABLE ? in_doubt("", UNREADABLE) : (struct revision){0};
+    return revision_of(checkout->commit, *checkout->branch ? checkout->branch : "detached",
+                       checkout->is_dirty ? "+dirty" : "");
+}
+
+/* A fork's pull request often comes from a branch called main, and a tag can have any name. */
+static struct revision of_build(const char *commit, const struct ci_build *build)
+{
+    if (!*build->name)
+        return revision_of(commit, REVISION_UNKNOWN_BRANCH, build->is_pull_request ? "+pull" : "");
+    const char *suffix = build->is_pull_request ? "+pull" : build->is_tag ? "+tag" : "";
+    return revision_of(commit, build->name, looks_like_baseline(build->name, build) ? suffix : "");
+}
+
+/* Other code in a pull request's job, such as its head in place of the trial merge. It is not
+ * called unknown or detached, since the daemon would then judge one request against another. */
+static struct revision beside_pull_request(const char *commit, const struct ci_build *build)
+{
+    return revision_of(commit, *build->name ? build->name : REVISION_UNKNOWN_BRANCH, "+pull");
+}
+
+static bool is_checked_out(const struct ci_build *build, const struct git_checkout *checkout)
+{
+    if (*build->commit)
+        return names_commit(build->commit, checkout->commit);
+    char ref[REF_BYTES], tip[GIT_ID_BYTES];
+    snprintf(ref, sizeof ref, "refs/remotes/origin/%s", build->name);
+    return build->is_pull_request || build->is_tag || !git_resolve(ref, tip) ||
+           git_is_part_of(checkout->commit, tip);
+}
+
+static struct revision in_ci(const struct ci_build *build, const struct git_checkout *checkout)
+{
+    if (checkout->state != GIT_READ)
+        return build->is_indirect ? in_doubt("", NO_CHECKOUT) : of_build(build->commit, build);
+    if (is_checked_out(build, checkout)) {
+        /* Builds often change tracked files. But these events' jobs may have applied a patch. */
+        return build->is_indirect && checkout->is_dirty && !build->is_pull_request
+                   ? revision_of(checkout->commit, build->name, "+dirty")
+                   : of_build(checkout->commit, build);
     }
-    return takes_any_checkout || is_named(revision.commit) ? revision : (struct revision){0};
+    if (build->is_pull_request)
+        return beside_pull_request(checkout->commit, build);
+    const char *local = checkout->branch;
+    if (*local && (strcmp(local, build->name) == 0 || looks_like_baseline(local, build)))
+        return in_doubt(checkout->commit, OTHER_CHECKOUT);
+    struct revision revision = of_checkout(checkout);
+    revision.doubt = *local ? NULL : OTHER_CHECKOUT;
+    return revision;
+}
+
+/* Other remotes are people's forks. */
+static const char *baseline_with(const char *commit)
+{
+    static const char *const refs[] = {"refs/heads/main",
+                                       "refs/heads/master",
+                                       "refs/remotes/origin/main",
+                                       "refs/remotes/origin/master",
+                                       "refs/remotes/upstream/main",
+                                       "refs/remotes/upstream/master"};
+    for (size_t i = 0; i < COUNT_OF(refs); i++)
+        if (git_is_part_of(commit, refs[i]))
+            return field_base_name(refs[i]);
+    return NULL;
+}
+
+/* The program was built elsewhere, or earlier. `build` is NULL outside CI. */
+static struct revision of_other_commit(const char *commit, const struct ci_build *build,
+                                       const struct git_checkout *checkout)
+{
+    if (build && build->is_indirect) /* even the checkout's main may be a fork's */
+        return in_doubt(commit, checkout->state == GIT_READ ? OTHER_COMMIT : NO_CHECKOUT);
+    if (build && names_commit(commit, build->commit))
+        return of_build(commit, build);
+    if (build && build->is_pull_request)
+        return beside_pull_request(commit, build);
+    if (!build && checkout->state != GIT_READ)
+        return of_checkout(checkout);
+    const char *baseline = baseline_with(commit);
+    return baseline ? revision_of(commit, baseline, "") : in_doubt(commit, OTHER_COMMIT);
+}
+
+struct revision revision_find(const char *named_commit)
+{
+    struct ci_build build;
+    bool is_in_ci = ci_build_find(&build);
+    struct git_checkout checkout = git_read_checkout();
+    struct revision found = is_in_ci ? in_ci(&build, &checkout) : of_checkout(&checkout);
+    if (!named_commit || (*found.commit && names_commit(named_commit, found.commit)))
+        return found;
+    return of_other_commit(named_commit, is_in_ci ? &build : NULL, &checkout);
 }

@@ -1,0 +1,1 @@
+unit_test(git cli_commands)
