@@ -2,18 +2,44 @@
 
 #include <stdlib.h>
 
+#include "selection.h"
+
 #define USE_OF_KERNEL                                                                              \
     " FROM pipe_use JOIN runs ON runs.id = run_id WHERE kernel_id = ?1 AND " IN_SCOPE("?3")
+#define RUNS_WITH_LINES                                                                            \
+    "SELECT runs.id, run, commit_id, branch, first_ns" USE_OF_KERNEL " AND has_lines = 1"
 
-static void read_lines(struct view *view, int64_t kernel_id, const char *run,
+/* A fix that is tried on a branch, before it is committed, still has the baseline's commit. So the
+ * commit alone does not tell the code. */
+static struct rows *find_run_with_lines(struct view *view, int64_t kernel_id,
+                                        struct lines_choice choice)
+{
+    /* clang-format off */
+    if (!choice.run)
+        return database_row(view->reader,
+            RUNS_WITH_LINES " AND (branch = ?2 OR (?2 ISNULL AND (" IS_BASELINE ")))"
+            " AND (commit_id = ?4 OR ?4 ISNULL) ORDER BY first_ns DESC LIMIT 1",
+            VALUES(kernel_id, choice.branch, view->scope.team, choice.commit));
+    return database_row(view->reader,
+        "SELECT found.id, found.run, commit_id FROM (" RUNS_WITH_LINES ") AS found CROSS JOIN"
+        " (SELECT commit_id AS own_commit, branch AS own_branch, first_ns AS own_ns FROM runs"
+        "  WHERE run = ?2 AND " IN_SCOPE("?3")
+        "  AND workload_id = (SELECT workload_id FROM kernel_keys WHERE id = ?1)) AS own"
+        " WHERE found.run = ?2"
+        " OR (commit_id = own_commit AND (branch = own_branch OR " IS_BASELINE "))"
+        " OR (commit_id ISNULL AND own_commit ISNULL AND first_ns >= own_ns"
+        "     AND coalesce(branch, '') = coalesce(own_branch, ''))"
+        " ORDER BY found.run = ?2 DESC,"
+        " CASE WHEN commit_id ISNULL THEN first_ns ELSE -first_ns END LIMIT 1",
+        VALUES(kernel_id, choice.run, view->scope.team));
+    /* clang-format on */
+}
+
+static void read_lines(struct view *view, int64_t kernel_id, struct lines_choice choice,
                        struct kernel_details *details)
 {
     struct database *reader = view->reader;
-    struct rows *row = database_row(
-        reader,
-        "SELECT runs.id, run, commit_id" USE_OF_KERNEL
-        " AND has_lines = 1 AND (?2 ISNULL OR run = ?2) ORDER BY first_ns DESC LIMIT 1",
-        VALUES(kernel_id, run, view->scope.team));
+    struct rows *row = find_run_with_lines(view, kernel_id, choice);
     if (!row)
         return;
     details->lines_run = column_copy(reader, row, 1);
@@ -38,7 +64,7 @@ static void read_lines(struct view *view, int64_t kernel_id, const char *run,
 }
 
 struct kernel_details query_details(struct view *view, int64_t kernel_id, const char *use_run,
-                                    const char *lines_run)
+                                    struct lines_choice choice)
 {
     struct kernel_details details = {0};
     struct rows *row =
@@ -50,7 +76,7 @@ struct kernel_details query_details(struct view *view, int64_t kernel_id, const 
     if (row)
         details.use =
             (struct pipe_use){column_real(row, 0), column_real(row, 1), column_real(row, 2)};
-    read_lines(view, kernel_id, lines_run, &details);
+    read_lines(view, kernel_id, choice, &details);
     return details;
 }
 

@@ -14,10 +14,19 @@ struct kernel_details {
     struct line_set lines;          /* ranked */
 };
 
-/* For a kernel that the view has. The lines are of the latest run that has any, or only of
- * `lines_run` unless that is NULL. `use_run` may be NULL too. */
+/* Whose source lines may stand for a kernel: those of the latest run that fits. */
+struct lines_choice {
+    const char *branch; /* NULL for the baseline */
+    const char *commit; /* NULL for any */
+
+    /* Instead of those two: this run's own, or else those of its commit, on its branch or the
+     * baseline. If it has no commit, the first that were recorded after it without one. */
+    const char *run;
+};
+
+/* For a kernel that the view has. `use_run` may be NULL. */
 struct kernel_details query_details(struct view *view, int64_t kernel_id, const char *use_run,
-                                    const char *lines_run);
+                                    struct lines_choice choice);
 
 void kernel_details_free(struct kernel_details *details);
 

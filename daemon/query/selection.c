@@ -115,6 +115,8 @@ void selection_filter_runs(const struct selection *selection, struct statement *
     for (int field = 0; field < FILTER_COUNT; field++)
         if (conditions[field] && filter->texts[field])
             statement_add(sql, conditions[field], VALUES(filter->texts[field]));
+    if (filter->is_baseline_only)
+        statement_add(sql, " AND (" IS_BASELINE ")", NULL);
     for (size_t i = 0; i < filter->label_count; i++)
         statement_add(
             sql, " AND runs.id IN (SELECT run_id FROM run_labels WHERE name = ? AND value = ?)",

@@ -63,8 +63,9 @@ struct filter {
     const char *texts[FILTER_COUNT]; /* NULL matches everything */
     struct batch_label labels[FILTER_MAX_LABELS];
     size_t label_count;
-    int64_t since_ns; /* inclusive; 0 for no bound */
-    int64_t until_ns; /* exclusive; INT64_MAX for no bound */
+    bool is_baseline_only; /* heeded only in lists of runs */
+    int64_t since_ns;      /* inclusive; 0 for no bound */
+    int64_t until_ns;      /* exclusive; INT64_MAX for no bound */
 };
 
 #define CURSOR_KEYS 5

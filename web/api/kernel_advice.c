@@ -1,5 +1,6 @@
 /* Advice is for the kernel as it is now, so it rests on the latest run with counters that the
- * filter leaves, and on lines only where they are of that code or of later code. */
+ * filter leaves, and on lines only where they are of that code or of later code. A branch is not
+ * the kernel as it is now: its runs count only if the filter asks for them, or leaves no others. */
 #include "kernel_advice.h"
 
 #include <stdio.h>
@@ -21,7 +22,8 @@ struct recent_run {
 struct recent_runs {
     struct recent_run items[RUNS_LOOKED_AT];
     size_t count;
-    struct figures figures; /* of the last */
+    struct figures figures;                /* of the last */
+    char branch[BATCH_MAX_TEXT_BYTES + 1]; /* of the first; empty for the baseline */
 };
 
 static void note_run(void *context, const struct point *point)
@@ -29,6 +31,8 @@ static void note_run(void *context, const struct point *point)
     struct recent_runs *runs = context;
     if (runs->figures.measured_launches > 0 || runs->count == RUNS_LOOKED_AT)
         return;
+    if (runs->count == 0 && !point->is_baseline && point->branch)
+        snprintf(runs->branch, sizeof runs->branch, "%s", point->branch);
     struct recent_run *run = &runs->items[runs->count++];
     snprintf(run->id, sizeof run->id, "%s", point->run ? point->run : "");
     snprintf(run->commit, sizeof run->commit, "%s", point->commit ? point->commit : "");
@@ -44,17 +48,27 @@ static bool has_current_lines(const struct kernel_details *details, const struct
     return false;
 }
 
+static enum store_status find_recent_runs(struct call *call, int64_t kernel_id,
+                                          bool is_baseline_only, struct recent_runs *runs)
+{
+    struct list list = {
+        .filter = call->parameters.list.filter, .limit = RUNS_LOOKED_AT, .context = runs};
+    list.filter.is_baseline_only = is_baseline_only;
+    return query_history(call_view(call), kernel_id, (struct history_order){.newest_first = true},
+                         &list, note_run, call->failure);
+}
+
 enum store_status kernel_advice_write(struct call *call, int64_t kernel_id)
 {
-    const struct filter *filter = &call->parameters.list.filter;
+    const char *const *asked = call->parameters.list.filter.texts;
     struct recent_runs runs = {.figures = figures_empty()};
-    enum store_status status =
-        query_history(call_view(call), kernel_id, (struct history_order){.newest_first = true},
-                      &(struct list){.filter = *filter, .limit = RUNS_LOOKED_AT, .context = &runs},
-                      note_run, call->failure);
+    enum store_status status = find_recent_runs(call, kernel_id, true, &runs);
+    if (status == STORE_OK && runs.count == 0)
+        status = find_recent_runs(call, kernel_id, false, &runs);
     struct kernel_details details = query_details(
         call_view(call), kernel_id, runs.count > 0 ? runs.items[runs.count - 1].id : NULL,
-        filter->texts[FILTER_RUN]);
+        (struct lines_choice){*runs.branch ? runs.branch : NULL, asked[FILTER_COMMIT],
+                              asked[FILTER_RUN]});
     bool is_current = has_current_lines(&details, &runs);
     advice_write(call->json, &(struct advice_input){.name = details.name ? details.name : "",
                                                     .figures = runs.figures,
