@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "arrivals.h"
+#include "gpu_state.h"
 #include "held_evidence.h"
 #include "launch_log.h"
 #include "rollups.h"
@@ -123,24 +124,15 @@ static void add_to_rollups(struct fold *fold, struct rollup_key key,
     }
 }
 
-static void update_gpu(struct fold *fold, const struct arrival *arrival)
+static void update_gpu(struct fold *fold, const struct arrival *arrival,
+                       const struct figures *figures)
 {
     /* A batch from the future must not keep a dead node alive until then. */
     int64_t seen_ns =
         arrival->time_ns < arrival->received_ns ? arrival->time_ns : arrival->received_ns;
     if (seen_ns > fold->seen_ns)
         fold->seen_ns = seen_ns;
-
-    /* Setting the host rewrites its index even where it is the same. */
-    const struct sql_value *values =
-        VALUES(arrival->source.gpu_id, seen_ns, arrival->source.host_id, arrival->is_blocked,
-               arrival->problem.code, arrival->problem.message);
-#define SET_STATE                                                                                  \
-    "UPDATE gpus SET last_ns = ?2, is_blocked = ?4, problem_code = ?5, problem_message = ?6"
-    if (!database_change(fold->writer,
-                         SET_STATE " WHERE id = ?1 AND last_ns <= ?2 AND host_id = ?3", values))
-        database_change(fold->writer, SET_STATE ", host_id = ?3 WHERE id = ?1 AND last_ns <= ?2",
-                        values);
+    gpu_state_update(fold->writer, arrival, figures, seen_ns);
 }
 
 static void note_past_quota(struct fold *fold, int64_t run_id, int64_t count)
@@ -211,7 +203,7 @@ static void fold_one(struct fold *fold, const struct arrival *arrival)
     add_to_rollups(fold, key, source, &total);
     gpu_hours_add(fold->writer, key, source->gpu_id, arrival->rank, &total);
     held_evidence_append(fold->writer, &fold->evidence, &fold->evidence_at_hand);
-    update_gpu(fold, arrival);
+    update_gpu(fold, arrival, &total.figures);
     if (arrival->launches.left > 0)
         add_launches(fold, arrival, total.figures.launches);
 }

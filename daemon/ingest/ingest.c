@@ -3,10 +3,10 @@
 #include "ingest.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "arrivals.h"
 #include "batch_ids.h"
+#include "gpu_state.h"
 #include "held_evidence.h"
 #include "launch_packing.h"
 #include "run_details.h"
@@ -54,27 +54,6 @@ static bool is_within_rate(struct ingest *ingest, struct rate_debt *debt, int64_
     return is_within;
 }
 
-/* These say nothing of whether the next window can be measured. */
-static bool is_passing(const struct batch_problem *problem)
-{
-    static const char *const codes[] = {"bad_setting", "ended_early", "spool_full", "window_lost"};
-    for (size_t i = 0; i < COUNT_OF(codes); i++)
-        if (strcmp(problem->code, codes[i]) == 0)
-            return true;
-    return false;
-}
-
-/* The one that speaks for the batch's GPU. */
-static void choose_problem(struct arrival *arrival, const struct batch *batch, bool is_measured)
-{
-    for (size_t i = batch->problem_count; i-- > 0;) {
-        bool lasts = !is_passing(&batch->problems[i]);
-        if (lasts || !arrival->problem.code || is_passing(&arrival->problem))
-            arrival->problem = batch->problems[i];
-        arrival->is_blocked |= lasts && !is_measured;
-    }
-}
-
 static bool pack_tally(struct storing *storing)
 {
     const struct batch *batch = storing->batch;
@@ -98,7 +77,7 @@ static bool pack_tally(struct storing *storing)
     arrival->figures.at = storing->figures;
     arrival->figures.left =
         (size_t)(put_figures(storing->figures, &tally.total) - storing->figures);
-    choose_problem(arrival, batch, tally.total.measured_launches > 0);
+    gpu_state_choose_problem(arrival, batch, tally.total.measured_launches > 0);
     free(lines.items);
     tally_free(&tally);
     return is_tallied && !lines.lacks_memory && !storing->kernel_lines.failed &&
@@ -202,6 +181,12 @@ enum store_status ingest_batch(struct ingest *ingest, const struct batch *batch,
 static void add_heartbeat(struct database *writer, void *context)
 {
     const struct heartbeat *beat = context;
+    /* A shipper counts from its own start, so any other count but 0 means new losses. */
+    if (beat->dropped > 0)
+        database_change(writer,
+                        "INSERT INTO hosts (host, dropped_ns) VALUES (?1, ?2) ON CONFLICT (host)"
+                        " DO UPDATE SET dropped_ns = ?2 WHERE coalesce(hosts.dropped, 0) <> ?3",
+                        VALUES(beat->host, beat->time_ns, beat->dropped));
     database_change(writer,
                     "INSERT INTO hosts (host, heartbeat_ns, waiting, dropped, version)"
                     " VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (host) DO UPDATE"

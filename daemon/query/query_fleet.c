@@ -6,11 +6,13 @@
 #include "times.h"
 
 const char *const fleet_status_names[FLEET_STATUS_COUNT] = {
-    [FLEET_MEASURING] = "measuring",
-    [FLEET_IDLE] = "idle",
-    [FLEET_SILENT] = "silent",
-    [FLEET_UNMEASURABLE] = "unmeasurable",
+    [FLEET_MEASURING] = "measuring",       [FLEET_IDLE] = "idle",         [FLEET_SILENT] = "silent",
+    [FLEET_UNMEASURABLE] = "unmeasurable", [FLEET_DEGRADED] = "degraded",
 };
+
+/* An eight-GPU node makes 16 batches between two heartbeats. */
+#define BACKLOG_BATCHES 100
+#define DROPS_COUNT_FOR_NS HOUR_NS
 
 struct fleet_query {
     struct selection selection;
@@ -43,15 +45,49 @@ static bool wants_status(const struct list *list, enum fleet_status status)
     return !wanted || strcmp(wanted, fleet_status_names[status]) == 0;
 }
 
+#define PROBLEM_COLUMNS "problem_code, problem_message, problem_run_id"
 #define GPU_COLUMNS                                                                                \
     "gpus.id, gpu_uuid, gpu_model, gpus.last_ns, is_blocked,"                                      \
-    " greatest(hosts.last_ns, heartbeat_ns), problem_code, problem_message"
+    " greatest(hosts.last_ns, heartbeat_ns), heartbeat_ns, " PROBLEM_COLUMNS
+
+/* From PROBLEM_COLUMNS, which start at `column`. That of another team's job is left out. */
+static struct batch_problem visible_problem(const struct view *view, struct rows *row, int column)
+{
+    struct batch_problem problem = {column_text(row, column), column_text(row, column + 1)};
+    bool is_hidden =
+        problem.code && view->scope.team &&
+        !database_integer(view->reader, "SELECT 1 FROM runs WHERE id = ?1 AND " IN_SCOPE("?2"),
+                          VALUES(column_integer(row, column + 2), view->scope.team));
+    return is_hidden ? (struct batch_problem){0} : problem;
+}
+
+static void explain_block(const struct view *view, struct rows *row, int column,
+                          struct fleet_reason *reason)
+{
+    struct batch_problem problem = visible_problem(view, row, column);
+    if (problem.code)
+        fleet_reason_of_problem(reason, &problem);
+    else
+        fleet_reason_of_trouble(reason, column_text(row, column) ? TROUBLE_OTHER_TEAM
+                                                                 : TROUBLE_NO_COUNTERS);
+}
+
+static enum fleet_trouble silence_of(int64_t heartbeat_ns)
+{
+    return heartbeat_ns == NOT_MEASURED ? TROUBLE_NO_SHIPPER : TROUBLE_SHIPPER_STOPPED;
+}
 
 /* Visits the GPU in a row of GPU_COLUMNS, with what its batch at `total->last_ns` says. */
 static void visit_gpu(struct fleet_query *query, struct rows *row, enum fleet_status status,
                       const struct total *total, gpu_visitor *visit)
 {
     int64_t id = column_integer(row, 0);
+    const struct view *view = query->selection.view;
+    struct fleet_reason reason;
+    if (status == FLEET_SILENT)
+        fleet_reason_of_trouble(&reason, silence_of(column_count(row, 6)));
+    else if (status == FLEET_UNMEASURABLE)
+        explain_block(view, row, 7, &reason);
     struct statement sql = {0};
     statement_add(&sql,
                   "SELECT (SELECT host FROM hosts WHERE id = r.host_id),"
@@ -72,7 +108,8 @@ static void visit_gpu(struct fleet_query *query, struct rows *row, enum fleet_st
         .workload = is_known ? column_text(latest, 3) : NULL,
         .rank = is_known ? column_count(latest, 4) : NOT_MEASURED,
         .status = status,
-        .problem = {column_text(row, 6), column_text(row, 7)},
+        .problem = visible_problem(view, row, 7),
+        .reason = status == FLEET_SILENT || status == FLEET_UNMEASURABLE ? &reason : NULL,
         .total = *total,
     };
     if (list_take(query->list, PLACE(id)))
@@ -143,27 +180,74 @@ void query_gpus(struct view *view, struct list *list, gpu_visitor *visit)
         if (!wants_status(list, status))
             continue;
         struct total total = is_of_runs
-                                 ? column_total(gpus, 9)
+                                 ? column_total(gpus, 11)
                                  : selection_total_of(selection, OF_GPU, column_integer(gpus, 0));
         if (total.last_ns != NOT_MEASURED)
             visit_gpu(&query, gpus, status, &total, visit);
     }
 }
 
-static void find_status(const struct fleet_query *query, int64_t host_id, struct host_item *host)
+/* Counts the GPU under the reason that is already there, if one has its code. */
+static void add_gpu_reason(struct host_item *host, struct fleet_reason *reasons,
+                           const struct fleet_reason *reason)
 {
-    int64_t heard_ns =
-        host->last_ns > host->heartbeat.time_ns ? host->last_ns : host->heartbeat.time_ns;
-    struct rows *gpus =
-        database_query(query->selection.reader,
-                       "SELECT last_ns, is_blocked FROM gpus WHERE host_id = ?1", VALUES(host_id));
-    while (rows_next(gpus))
-        host->gpu_counts[gpu_status(query, column_count(gpus, 0), column_integer(gpus, 1),
-                                    heard_ns)]++;
-    host->status = heard_ns < query->recent_ns                ? FLEET_SILENT
-                   : host->gpu_counts[FLEET_MEASURING] > 0    ? FLEET_MEASURING
-                   : host->gpu_counts[FLEET_UNMEASURABLE] > 0 ? FLEET_UNMEASURABLE
-                                                              : FLEET_IDLE;
+    size_t at = 0;
+    while (at < host->reason_count && strcmp(reasons[at].code, reason->code) != 0)
+        at++;
+    if (at == HOST_MAX_REASONS)
+        return;
+    if (at == host->reason_count)
+        reasons[host->reason_count++] = *reason;
+    reasons[at].gpu_count = reasons[at].gpu_count > 0 ? reasons[at].gpu_count + 1 : 1;
+}
+
+/* A team is told only of the GPUs that it has used. */
+static void count_gpus(const struct fleet_query *query, int64_t host_id, int64_t heard_ns,
+                       struct host_item *host, struct fleet_reason *reasons)
+{
+    const struct view *view = query->selection.view;
+    struct statement sql = {0};
+    statement_add(&sql,
+                  "SELECT last_ns, is_blocked, " PROBLEM_COLUMNS " FROM gpus WHERE host_id = ?",
+                  VALUES(host_id));
+    if (view->scope.team)
+        statement_add(&sql,
+                      " AND EXISTS (SELECT 1 FROM gpu_hours CROSS JOIN runs WHERE gpu_id = gpus.id"
+                      " AND runs.id = run_id AND " IN_SCOPE("?") ")",
+                      VALUES(view->scope.team, view->scope.team));
+    for (struct rows *gpus = statement_run(view->reader, &sql); rows_next(gpus);) {
+        enum fleet_status status =
+            gpu_status(query, column_count(gpus, 0), column_integer(gpus, 1), heard_ns);
+        host->gpu_counts[status]++;
+        if (status == FLEET_UNMEASURABLE) {
+            struct fleet_reason reason;
+            explain_block(view, gpus, 2, &reason);
+            add_gpu_reason(host, reasons, &reason);
+        }
+    }
+}
+
+static void find_status(const struct fleet_query *query, int64_t host_id, int64_t dropped_ns,
+                        struct host_item *host, struct fleet_reason reasons[HOST_MAX_REASONS])
+{
+    const struct heartbeat *beat = &host->heartbeat;
+    const int64_t *counts = host->gpu_counts;
+    int64_t heard_ns = host->last_ns > beat->time_ns ? host->last_ns : beat->time_ns;
+    bool is_silent = heard_ns < query->recent_ns;
+    host->reasons = reasons;
+    if (is_silent)
+        fleet_reason_of_trouble(&reasons[host->reason_count++], silence_of(beat->time_ns));
+    if (dropped_ns >= 0 && dropped_ns > query->selection.view->now_ns - DROPS_COUNT_FOR_NS)
+        fleet_reason_of_trouble(&reasons[host->reason_count++], TROUBLE_DROPPING);
+    if (beat->waiting >= BACKLOG_BATCHES && (is_silent || beat->time_ns >= query->recent_ns))
+        fleet_reason_of_trouble(&reasons[host->reason_count++], TROUBLE_BACKLOG);
+    count_gpus(query, host_id, heard_ns, host, reasons);
+    bool is_measuring = counts[FLEET_MEASURING] > 0;
+    host->status = is_silent                                         ? FLEET_SILENT
+                   : counts[FLEET_UNMEASURABLE] > 0 && !is_measuring ? FLEET_UNMEASURABLE
+                   : host->reason_count > 0                          ? FLEET_DEGRADED
+                   : is_measuring                                    ? FLEET_MEASURING
+                                                                     : FLEET_IDLE;
 }
 
 /* A host's own rollups count every team's runs. */
@@ -184,7 +268,7 @@ void query_hosts(struct view *view, struct list *list, host_visitor *visit)
     struct statement sql = {0};
     statement_add(
         &sql,
-        "SELECT id, host, last_ns, heartbeat_ns, waiting, dropped, version FROM hosts"
+        "SELECT id, host, last_ns, heartbeat_ns, waiting, dropped, version, dropped_ns FROM hosts"
         " WHERE host > coalesce((SELECT host FROM hosts WHERE id = ?), '')"
         " AND (last_ns >= 0 OR heartbeat_ns >= greatest(?, 0))",
         VALUES(list->after.keys[0], view->now_ns - store_options_of(view->store)->history_life_ns));
@@ -204,7 +288,8 @@ void query_hosts(struct view *view, struct list *list, host_visitor *visit)
             .heartbeat = {column_text(hosts, 1), column_text(hosts, 6), column_count(hosts, 4),
                           column_count(hosts, 5), column_count(hosts, 3)},
         };
-        find_status(&query, id, &host);
+        struct fleet_reason reasons[HOST_MAX_REASONS];
+        find_status(&query, id, column_count(hosts, 7), &host, reasons);
         if (!wants_status(list, host.status) || !list_take(list, PLACE(id)))
             continue;
         host.figures = figures_of_host(query.selection, id);

@@ -2,6 +2,7 @@
 #ifndef BANKWATCH_QUERY_FLEET_H
 #define BANKWATCH_QUERY_FLEET_H
 
+#include "fleet_reasons.h"
 #include "view.h"
 
 /* Always of the present, whatever the filter. docs/api.md has the rule. */
@@ -10,8 +11,11 @@ enum fleet_status {
     FLEET_IDLE,
     FLEET_SILENT,
     FLEET_UNMEASURABLE,
+    FLEET_DEGRADED, /* only of hosts */
     FLEET_STATUS_COUNT
 };
+#define GPU_STATUS_COUNT FLEET_DEGRADED
+#define HOST_MAX_REASONS 12
 extern const char *const fleet_status_names[FLEET_STATUS_COUNT];
 
 struct gpu_item {
@@ -19,7 +23,8 @@ struct gpu_item {
     const char *host, *driver, *run, *workload; /* of its latest batch that the filter matches */
     int64_t rank;                               /* likewise */
     enum fleet_status status;
-    struct batch_problem problem; /* of its latest batch of all; the code is NULL for none */
+    struct batch_problem problem;      /* whatever the filter; the code is NULL for none */
+    const struct fleet_reason *reason; /* NULL unless it is silent or unmeasurable */
     struct total total;
 };
 
@@ -27,7 +32,9 @@ struct host_item {
     struct heartbeat heartbeat; /* its name, and its latest; time_ns is NOT_MEASURED for none */
     enum fleet_status status;
     int64_t last_ns; /* its latest batch, or NOT_MEASURED */
-    int64_t gpu_counts[FLEET_STATUS_COUNT];
+    int64_t gpu_counts[GPU_STATUS_COUNT];
+    const struct fleet_reason *reasons; /* the gravest first */
+    size_t reason_count;
     struct figures figures;
 };
 

@@ -1,6 +1,7 @@
 #include "query_comparison.h"
 
 #include "observations.h"
+#include "query_search.h"
 #include "rules.h"
 
 /* Among so many of the baseline's latest runs, those are taken that measured alike. */
@@ -116,7 +117,9 @@ enum store_status query_comparison(struct view *view, const char *head, const ch
         load_problems(reader, head_id, &comparison->head);
     }
     if (head_id != 0 && base) {
-        int64_t base_id = find_run(view, base, NULL, comparison->head.workload, &status, failure);
+        int64_t base_id = query_base_of_job(view, base, head_id);
+        if (base_id == 0)
+            base_id = find_run(view, base, NULL, comparison->head.workload, &status, failure);
         load_profile(reader, base_id, true, false, &comparison->bases[comparison->base_count++]);
     } else if (head_id != 0) {
         load_baseline(view, head_id, comparison);

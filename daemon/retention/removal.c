@@ -143,7 +143,8 @@ static void restore_latest(struct database *writer, struct rollup_key key)
                     key.subject == OF_HOST
                         ? "UPDATE hosts SET last_ns = ?2 WHERE id = ?1 AND last_ns > ?2"
                         : "UPDATE gpus SET last_ns = ?2, is_blocked = 0, problem_code = NULL,"
-                          " problem_message = NULL, host_id = (SELECT host_id FROM gpu_hours"
+                          " problem_message = NULL, counted_ns = least(counted_ns, ?2),"
+                          " host_id = (SELECT host_id FROM gpu_hours"
                           "  WHERE gpu_id = ?1 AND hour = ?3 AND last_ns = ?2 LIMIT 1)"
                           " WHERE id = ?1 AND last_ns > ?2",
                     VALUES(key.owner, last_ns, last_ns / HOUR_NS));

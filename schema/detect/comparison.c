@@ -297,7 +297,8 @@ static bool compare_shares(struct comparing *comparing)
 
 static struct compared_run describe(const struct profile *profile)
 {
-    struct compared_run run = {profile->run, profile->commit, profile->branch, false};
+    struct compared_run run = {profile->run, profile->commit, profile->branch, profile->workload,
+                               false};
     for (size_t i = 0; i < profile->kernel_count && !run.is_measured; i++)
         run.is_measured = methods_of(&profile->kernels[i]) != 0;
     return run;

@@ -52,7 +52,7 @@ struct compared_kernel {
 };
 
 struct compared_run {
-    const char *run, *commit, *branch;
+    const char *run, *commit, *branch, *workload;
     bool is_measured;
 };
 

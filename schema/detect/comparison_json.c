@@ -69,6 +69,7 @@ void comparison_write(struct buffer *json, const struct comparison *comparison)
     json_bool(json, "baseline", comparison->is_against_baseline);
     json_count(json, "base_runs", (int64_t)comparison->base_count);
     json_text(json, "base", comparison->base.run);
+    json_text(json, "base_workload", comparison->base.workload);
     json_text(json, "base_commit", comparison->base.commit);
     json_bool(json, "base_measured", comparison->base.is_measured);
     json_open_object(json, "lost_share");

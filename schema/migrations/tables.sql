@@ -30,7 +30,8 @@ CREATE TABLE IF NOT EXISTS hosts (
     heartbeat_ns INTEGER NOT NULL DEFAULT -1,
     waiting INTEGER,
     dropped INTEGER,
-    version TEXT
+    version TEXT,
+    dropped_ns INTEGER NOT NULL DEFAULT -1 -- the latest heartbeat that told of new drops
 );
 
 CREATE TABLE IF NOT EXISTS gpus (
@@ -38,11 +39,13 @@ CREATE TABLE IF NOT EXISTS gpus (
     gpu_uuid TEXT NOT NULL,
     known_by_host TEXT NOT NULL, -- '' unless the UUID is missing
     gpu_model TEXT NOT NULL,
-    host_id INTEGER, -- this and the rest are of its latest batch
+    host_id INTEGER, -- of its latest batch
     last_ns INTEGER NOT NULL DEFAULT -1,
-    is_blocked INTEGER, -- the problem kept it from being measured
-    problem_code TEXT,
+    is_blocked INTEGER, -- it is not being measured; see gpu_state.h
+    problem_code TEXT, -- what blocked it, or else of its latest batch
     problem_message TEXT,
+    problem_run_id INTEGER,
+    counted_ns INTEGER NOT NULL DEFAULT -1, -- its latest batch with counters
     UNIQUE (gpu_uuid, known_by_host, gpu_model)
 );
 CREATE INDEX IF NOT EXISTS gpus_by_host ON gpus (host_id);

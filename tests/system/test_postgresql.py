@@ -16,7 +16,8 @@ from harness import BUILD, environment, wait_for
 PROGRAMS = BUILD / "postgresql"
 INITDB = max(glob.glob("/usr/lib/postgresql/*/bin/initdb"), default=None) or shutil.which("initdb")
 SYSTEM_TESTS = ["test_queries", "test_rollups.RollupTest.test_lists_agree_while_rollups_settle_and_"
-                "after_runs_are_deleted", "test_regressions", "test_fleet", "test_admin.DeleteTest",
+                "after_runs_are_deleted", "test_regressions", "test_admin.DeleteTest",
+                "test_fleet.StatusTest", "test_search",
                 "test_alerts", "test_releases.ReleaseTest.test_its_batches_give_the_same_figures"]
 
 

@@ -58,6 +58,14 @@ enum reply_status route_add_heartbeat(struct call *call)
     return status;
 }
 
+static void open_reason(struct buffer *json, const char *key, const struct fleet_reason *reason)
+{
+    json_open_object(json, key);
+    json_text(json, "code", reason->code);
+    json_text(json, "cause", reason->cause);
+    json_text(json, "fix", reason->fix);
+}
+
 static void write_host(void *context, const struct host_item *host)
 {
     struct buffer *json = context;
@@ -70,9 +78,16 @@ static void write_host(void *context, const struct host_item *host)
     json_count(json, "dropped", host->heartbeat.dropped);
     json_text(json, "version", host->heartbeat.version);
     json_open_object(json, "gpus");
-    for (int status = 0; status < FLEET_STATUS_COUNT; status++)
+    for (int status = 0; status < GPU_STATUS_COUNT; status++)
         json_count(json, fleet_status_names[status], host->gpu_counts[status]);
     json_close_object(json);
+    json_open_array(json, "reasons");
+    for (size_t i = 0; i < host->reason_count; i++) {
+        open_reason(json, NULL, &host->reasons[i]);
+        json_count(json, "gpus", host->reasons[i].gpu_count);
+        json_close_object(json);
+    }
+    json_close_array(json);
     route_write_figures(json, &host->figures, false);
     json_close_object(json);
 }
@@ -100,6 +115,12 @@ static void write_gpu(void *context, const struct gpu_item *gpu)
         batch_write_problem(json, "problem", &gpu->problem);
     else
         json_raw(json, "problem", "null");
+    if (gpu->reason) {
+        open_reason(json, "reason", gpu->reason);
+        json_close_object(json);
+    } else {
+        json_raw(json, "reason", "null");
+    }
     route_write_figures(json, &gpu->total.figures, false);
     json_close_object(json);
 }

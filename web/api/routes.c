@@ -57,6 +57,8 @@ static const struct route {
      TAKES(FILTER_HOST) | TAKES(FILTER_STATUS) | TAKES(PARAMETER_SINCE) | TAKES(PARAMETER_UNTIL) |
          PAGES,
      "Hosts, their shippers and their GPUs"},
+    {"GET", "/api/v1/search", route_search, TAKES(FILTER_NAME_PART) | TAKES(PARAMETER_LIMIT),
+     "Runs, hosts, workloads and kernels that match a text"},
     {"POST", "/api/v1/heartbeats", route_add_heartbeat, 0, "Note that a host's shipper is alive"},
     {"GET", "/api/v1/regressions", route_regressions,
      TAKES(FILTER_WORKLOAD) | TAKES(FILTER_STATE) | TAKES(FILTER_KIND) | PAGES,

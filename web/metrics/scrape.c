@@ -24,7 +24,7 @@ struct scrape {
     int64_t since_ns;
     size_t limit;
 
-    int64_t gpus[FLEET_STATUS_COUNT], hosts[FLEET_STATUS_COUNT];
+    int64_t gpus[GPU_STATUS_COUNT], hosts[FLEET_STATUS_COUNT];
     size_t silent_hosts, unmeasurable_hosts; /* the first `limit` of each have a series */
     double waiting, dropped;
 
@@ -139,7 +139,7 @@ static void visit_host(void *context, const struct host_item *host)
     struct scrape *scrape = context;
     const int64_t *gpus = host->gpu_counts;
     scrape->hosts[host->status]++;
-    for (int status = 0; status < FLEET_STATUS_COUNT; status++)
+    for (int status = 0; status < GPU_STATUS_COUNT; status++)
         scrape->gpus[status] += gpus[status];
     if (host->status == FLEET_SILENT && host->heartbeat.time_ns >= scrape->since_ns &&
         scrape->silent_hosts++ < scrape->limit)
@@ -163,7 +163,8 @@ static void gather_fleet(struct scrape *scrape)
     query_hosts(scrape->view, &list, visit_host);
     for (int status = 0; status < FLEET_STATUS_COUNT; status++) {
         const char *const *labels = LABELS("status", fleet_status_names[status]);
-        add_count(scrape, METRIC_GPUS, labels, scrape->gpus[status]);
+        if (status < GPU_STATUS_COUNT)
+            add_count(scrape, METRIC_GPUS, labels, scrape->gpus[status]);
         add_count(scrape, METRIC_HOSTS, labels, scrape->hosts[status]);
     }
     add_count(scrape, METRIC_SILENT_SHIPPERS, NULL, (int64_t)scrape->silent_hosts);
