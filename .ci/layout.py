@@ -18,7 +18,7 @@ FOLDERS = {
     "schema": ["batch", "kernels", "figures", "detect", "banks"],
     "collectors": ["identity", "spool/writer", "spool/shipper", "ncu", "window", "process",
                    "vendor", "launches", "counters", "inject", "sampler"],
-    "daemon": ["db", "ingest", "query", "regressions", "alerts", "retention", "."],
+    "daemon": ["db", "teams", "ingest", "query", "regressions", "alerts", "retention", "."],
     "web": ["page/static/base", "page/static/parts", "page/static/lists", "page/static/cards",
             "page/static/views", "page", "access", "metrics", "api", "http"],
     "cli": ["settings", "output", "client", "commands", "."],

@@ -18,7 +18,8 @@ install(FILES deploy/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME ban
 install(FILES deploy/systemd/tmpfiles.conf DESTINATION lib/tmpfiles.d RENAME bankwatch.conf)
 install(FILES deploy/systemd/bankwatch.env deploy/dcgm-counters.csv DESTINATION share/bankwatch)
 install(DIRECTORY deploy/kubernetes DESTINATION share/bankwatch PATTERN *.sh EXCLUDE)
-install(DIRECTORY deploy/monitoring examples/recorded DESTINATION share/bankwatch OPTIONAL)
+install(DIRECTORY deploy/monitoring deploy/nginx examples/recorded DESTINATION share/bankwatch
+        OPTIONAL)
 install(DIRECTORY docs/ DESTINATION share/doc/bankwatch)
 
 # The program writes its own man page, from its table of commands.

@@ -72,6 +72,14 @@ bool text_parse_count(const char *text, int64_t *count)
     return true;
 }
 
+bool text_is_utf8(const char *text)
+{
+    size_t left = strlen(text);
+    for (size_t bytes; left > 0 && (bytes = text_character_bytes(text, left)) > 0; left -= bytes)
+        text += bytes;
+    return left == 0;
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

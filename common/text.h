@@ -11,6 +11,8 @@
 /* The length of the UTF-8 character that `text` starts with; 0 if it is malformed or cut. */
 size_t text_character_bytes(const char *text, size_t length);
 
+bool text_is_utf8(const char *text);
+
 /* Appends `text` for a terminal or a log: control characters and bad UTF-8 become \xNN. */
 void text_append_printable(struct buffer *buffer, const char *text);
 

@@ -16,7 +16,8 @@ bool daemon_start(struct daemon *daemon, const char *baseline_branches, struct a
 {
     daemon->expiry.log = alerts.log;
     return detection_set_baseline(daemon->store, baseline_branches, failure) == STORE_OK &&
-           notifier_start(&daemon->notifier, daemon->store, alerts, failure) &&
+           reassignment_start(&daemon->reassignment, daemon->store, &daemon->teams, failure) &&
+           notifier_start(&daemon->notifier, daemon->store, &daemon->teams, alerts, failure) &&
            folding_start(daemon->ingest.folding, alerts.log, failure) &&
            expiry_start(&daemon->expiry, failure) &&
            (daemon->judge = judge_start(&daemon->ingest, alerts.log, failure));
@@ -26,8 +27,10 @@ void daemon_close(struct daemon *daemon)
 {
     judge_stop(daemon->judge);
     expiry_stop(&daemon->expiry);
+    worker_stop(&daemon->reassignment.worker);
     notifier_close(&daemon->notifier);
     ingest_close(&daemon->ingest);
     store_close(daemon->store);
+    teams_close(&daemon->teams);
     *daemon = (struct daemon){.options = daemon->options};
 }

@@ -5,15 +5,18 @@
 #include "expiry.h"
 #include "judge.h"
 #include "notifier.h"
+#include "reassignment.h"
 #include "upgrade.h"
 
 /* Zero-initialised is closed. */
 struct daemon {
     struct store_options options; /* the caller sets these before it is opened */
+    struct teams teams;           /* ... opens these, if there are any */
     struct notifier notifier;     /* ... and adds the receivers before it is started */
     struct store *store;
     struct ingest ingest;
     struct expiry expiry;
+    struct reassignment reassignment;
     struct judge *judge;
 };
 

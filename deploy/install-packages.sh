@@ -9,7 +9,7 @@ declare -A groups=(
   [test]="git libcmocka-dev openssl python3 zlib1g-dev chromium chromium-driver mandoc
           python3-jsonschema"
   # Under systemd, installing these starts them. Tests that lack one are skipped.
-  [servers]="prometheus prometheus-alertmanager slurm-wlm munge iproute2 etcd-server"
+  [servers]="prometheus prometheus-alertmanager slurm-wlm munge iproute2 etcd-server nginx"
   [package]="dpkg-dev file systemd"
   [lint]="clang-format clang-tidy flake8 mypy shellcheck"
 )

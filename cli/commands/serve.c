@@ -32,13 +32,19 @@ static sigset_t hold_stop_signals(void)
     return signals;
 }
 
-static struct web_options web_options_of(const struct settings *settings)
+static struct web_options web_options_of(const struct settings *settings, struct teams *teams)
 {
     return (struct web_options){
         .listen = settings_text(settings, SETTING_LISTEN),
         .access.token_files[RIGHT_INGEST] = settings_text(settings, SETTING_INGEST_TOKEN_FILE),
         .access.token_files[RIGHT_READ] = settings_text(settings, SETTING_READ_TOKEN_FILE),
+        .access.token_files[RIGHT_TRIAGE] = settings_text(settings, SETTING_TRIAGE_TOKEN_FILE),
         .access.token_files[RIGHT_ADMIN] = settings_text(settings, SETTING_ADMIN_TOKEN_FILE),
+        .access.proxy_secret_file = settings_text(settings, SETTING_PROXY_SECRET_FILE),
+        .access.teams = teams,
+        .access.log = log_message,
+        .user_header = settings_text(settings, SETTING_PROXY_USER_HEADER),
+        .groups_header = settings_text(settings, SETTING_PROXY_GROUPS_HEADER),
         .access.allows_no_tokens = settings_is_on(settings, SETTING_NO_TOKENS),
         .access.public_url = settings_text(settings, SETTING_PUBLIC_URL),
         .access.allowed_hosts = settings_text(settings, SETTING_ALLOWED_HOSTS),
@@ -122,14 +128,17 @@ static bool report_upgrade(int percent)
 static bool start(struct daemon *daemon, struct web_server **server,
                   const struct settings *settings, struct failure *failure)
 {
-    struct web_options web_options = web_options_of(settings);
+    struct web_options web_options = web_options_of(settings, &daemon->teams);
     struct alert_options alert_options;
     if (!read_store_options(&daemon->options, settings, failure) ||
         !read_alert_options(&alert_options, settings, failure) ||
+        !teams_open(&daemon->teams, settings_text(settings, SETTING_TEAMS_FILE), log_message,
+                    failure) ||
         !add_receivers(&daemon->notifier, settings, failure))
         return false;
     *server = web_server_create(&web_options, failure);
-    if (!*server || !daemon_open(daemon, settings_text(settings, SETTING_DB), report_upgrade, failure))
+    if (!*server ||
+        !daemon_open(daemon, settings_text(settings, SETTING_DB), report_upgrade, failure))
         return false;
     if (!alert_options.public_url)
         alert_options.public_url = web_server_url(*server);

@@ -19,24 +19,44 @@ static const char *after_space(const char *text)
     return text;
 }
 
+static size_t word_bytes(const char *text)
+{
+    size_t length = 0;
+    while (text[length] > ' ' && text[length] <= '~')
+        length++;
+    return length;
+}
+
+static bool is_attribute(const char *word)
+{
+    return text_starts_with(word, "team=") || text_starts_with(word, "namespace=") ||
+           text_starts_with(word, "name=");
+}
+
 /* Appends the line's token, if it has one. Returns why it is none, or NULL. */
-static const char *take_token(const struct buffer *line, struct buffer *tokens)
+static const char *take_token(const struct buffer *line, bool wants_attributes,
+                              struct buffer *tokens)
 {
     const char *start = after_space(buffer_text(line));
-    size_t length = 0;
+    size_t length = word_bytes(start);
     if (*start == '#')
         return NULL;
-    while (start[length] > ' ' && start[length] <= '~')
-        length++;
-    if (after_space(start + length) != buffer_text(line) + line->length)
-        return "is not one word of visible ASCII; save it alone on a line, as UTF-8";
-    /* A code fence would otherwise be a token that anyone can guess. */
+    /* A line that was wrapped, or a code fence, would else be a token that anyone can guess. */
+    if (is_attribute(start))
+        return "is missing; team=, namespace= and name= follow their token on its line";
     if (length > 0 && strchr("\"'`", *start))
         return "starts with a quote or a backtick; save it without them";
     if (length > HTTP_TOKEN_MAX_BYTES)
         return "is too long for a header";
     buffer_append(tokens, start, length);
-    return NULL;
+    const char *word = after_space(start + length);
+    for (; is_attribute(word); word = after_space(word + word_bytes(word)))
+        if (wants_attributes)
+            buffer_format(tokens, " %.*s", (int)word_bytes(word), word);
+    return word == buffer_text(line) + line->length
+               ? NULL
+               : "is not one word of visible ASCII; save it as UTF-8, with nothing after it but "
+                 "team=NAME, namespace=NAME or name=NAME";
 }
 
 static bool read_file(const char *path, bool wants_all, struct buffer *tokens,
@@ -54,7 +74,7 @@ static bool read_file(const char *path, bool wants_all, struct buffer *tokens,
         number++;
         bytes += line.length + 1;
         fault = bytes > TOKEN_FILE_MAX_BYTES ? "lies past the limit of 4 MiB"
-                                             : take_token(&line, tokens);
+                                             : take_token(&line, wants_all, tokens);
         if (tokens->length > before) {
             buffer_append_text(tokens, wants_all ? "\n" : "");
             count++;

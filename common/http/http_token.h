@@ -2,7 +2,8 @@
  *
  * A file, in UTF-8 or UTF-16, has a token a line. Blank lines, lines that start with # and the
  * space around a token are left out. Anything but visible ASCII is refused, so a token cannot break
- * a header. `failure` never quotes the file's contents. */
+ * a header. After a token may come words such as team=vision, which only the daemon reads.
+ * `failure` never quotes the file's contents. */
 #ifndef BANKWATCH_HTTP_TOKEN_H
 #define BANKWATCH_HTTP_TOKEN_H
 
@@ -14,7 +15,7 @@
 /* Appends the file's first token. */
 bool http_token_read(const char *path, struct buffer *token, struct failure *failure);
 
-/* Appends every token, at least one, each followed by a newline. */
+/* Appends every token, at least one, each on a line with a space before each of its words. */
 bool http_token_read_all(const char *path, struct buffer *tokens, struct failure *failure);
 
 #endif

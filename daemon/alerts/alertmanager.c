@@ -1,7 +1,8 @@
 /* The body for Alertmanager's /api/v2/alerts: an alert for each regression.
  *
  * Labels are an alert's identity, so they hold only what never changes. The commit is not among
- * them, as late data may move the blame. */
+ * them, as late data may move the blame. The team, user and cluster are those that it had when it
+ * began to fire, so an alert that began without them has them only among its annotations. */
 #include "json_writer.h"
 #include "public_id.h"
 #include "times.h"
@@ -24,6 +25,9 @@ static void write_labels(struct buffer *body, const struct regression *regressio
     if (regression->kernel_id != NOT_MEASURED)
         public_id_write(body, "kernel_id", regression->kernel_id);
     write_if_given(body, "cause", regression->cause);
+    write_if_given(body, "team", regression->alert_team);
+    write_if_given(body, "user", regression->alert_user);
+    write_if_given(body, "cluster", regression->alert_cluster);
 }
 
 /* Writes `text` and empties it. */
@@ -49,6 +53,9 @@ static void write_alert(struct buffer *body, const struct message *message,
     json_open_object(body, "annotations");
     if (regression) {
         write_if_given(body, "kernel", regression->kernel);
+        write_if_given(body, "team", regression->team);
+        write_if_given(body, "user", regression->user);
+        write_if_given(body, "cluster", regression->cluster);
         write_if_given(body, "state", regression->state);
         write_if_given(body, "first_run", regression->first_run);
         write_if_given(body, "first_commit", regression->first_commit);

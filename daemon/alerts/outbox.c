@@ -39,10 +39,11 @@ static void hand_over(struct database *writer, const struct receiver_change *cha
 {
     for (size_t i = 0; i < change->count; i++) {
         const struct receiver_item *heir = &change->receivers[i];
-        const struct sql_value *values = VALUES(id, heir->id, heir->kind, heir->server);
+        const struct sql_value *values = VALUES(id, heir->id, heir->kind, heir->server, heir->team);
         if (database_change(writer,
                             "UPDATE receivers SET id = ?2, server = ?4, error = NULL,"
                             " delivered_ns = NULL, failed_ns = NULL WHERE id = ?1 AND kind = ?3"
+                            " AND team = coalesce(?5, '')"
                             " AND NOT EXISTS (SELECT 1 FROM receivers WHERE id = ?2)",
                             values))
             database_change(writer, "UPDATE outbox SET receiver_id = ?2 WHERE receiver_id = ?1",
@@ -60,9 +61,10 @@ static void set_receivers(struct database *writer, void *context)
     for (size_t i = 0; i < change->count; i++)
         database_change(
             writer,
-            "INSERT INTO receivers (id, kind, server) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
-            VALUES(change->receivers[i].id, change->receivers[i].kind,
-                   change->receivers[i].server));
+            "INSERT INTO receivers (id, kind, server, team) VALUES (?1, ?2, ?3, coalesce(?4, ''))"
+            " ON CONFLICT DO NOTHING",
+            VALUES(change->receivers[i].id, change->receivers[i].kind, change->receivers[i].server,
+                   change->receivers[i].team));
     change->dropped = database_change(
         writer, "DELETE FROM outbox WHERE receiver_id NOT IN (SELECT id FROM receivers)", NULL);
     database_change(writer,
@@ -88,14 +90,14 @@ enum store_status outbox_set_receivers(struct store *store, const struct receive
 
 void query_receivers(struct view *view, receiver_visitor *visit, void *context)
 {
-    struct rows *rows =
-        database_query(view->reader,
-                       "SELECT receivers.id, kind, server, count(outbox.id), count(CASE "
-                       "regression_id WHEN 0 THEN 1 END),"
-                       " delivered_ns, failed_ns, error FROM receivers"
-                       " LEFT JOIN outbox ON receiver_id = receivers.id WHERE ?1 ISNULL"
-                       " GROUP BY 1 ORDER BY kind, server, 1",
-                       VALUES(view->scope.team));
+    struct rows *rows = database_query(
+        view->reader,
+        "SELECT receivers.id, kind, server, count(outbox.id), count(CASE "
+        "regression_id WHEN 0 THEN 1 END),"
+        " delivered_ns, failed_ns, error, receivers.team FROM receivers"
+        " LEFT JOIN outbox ON receiver_id = receivers.id WHERE " IS_AMONG(
+            "?1", "receivers.team") " GROUP BY 1 ORDER BY receivers.team, kind, server, 1",
+        VALUES(view->scope.teams));
     while (rows_next(rows))
         visit(context, &(struct receiver_item){.id = column_integer(rows, 0),
                                                .kind = column_text(rows, 1),
@@ -104,10 +106,12 @@ void query_receivers(struct view *view, receiver_visitor *visit, void *context)
                                                .pending_tests = column_integer(rows, 4),
                                                .delivered_ns = column_count(rows, 5),
                                                .failed_ns = column_count(rows, 6),
-                                               .error = column_text(rows, 7)});
+                                               .error = column_text(rows, 7),
+                                               .team = column_text(rows, 8)});
 }
 
 struct test_alert {
+    struct scope scope;
     int64_t now_ns;
     int receiver_count;
 };
@@ -118,18 +122,23 @@ static void queue_test(struct database *writer, void *context)
     test->receiver_count = database_change(
         writer,
         "INSERT INTO outbox (receiver_id, regression_id, event, cause, topic, queued_ns)"
-        " SELECT id, 0, ?1, 'test', 'test', ?2 FROM receivers",
-        VALUES(ALERT_TEST, test->now_ns));
+        " SELECT id, 0, ?1, 'test', 'test', ?2 FROM receivers WHERE " IN_SCOPE("?3"),
+        VALUES(ALERT_TEST, test->now_ns, test->scope.teams));
 }
 
-enum store_status outbox_queue_test(struct store *store, int64_t now_ns, struct failure *failure)
+enum store_status outbox_queue_test(struct store *store, struct scope scope, int64_t now_ns,
+                                    struct failure *failure)
 {
-    struct test_alert test = {.now_ns = now_ns};
+    struct test_alert test = {.scope = scope, .now_ns = now_ns};
     enum store_status status = store_write(store, queue_test, &test, failure);
     if (status != STORE_OK || test.receiver_count > 0)
         return status;
-    failure_set(failure, "the daemon has nowhere to send alerts; start it with --alertmanager, "
-                         "--webhook or --slack-webhook-file");
+    failure_set(
+        failure,
+        scope.teams
+            ? "the team has nowhere to send alerts; give it a webhook or slack in the teams file"
+            : "the daemon has nowhere to send alerts; start it with --alertmanager, "
+              "--webhook or --slack-webhook-file");
     return STORE_WRONG_STATE;
 }
 
@@ -157,7 +166,7 @@ enum store_status outbox_next_message(struct store *store, const struct outbox_r
     /* An age below 0 means that the clock was set back. */
     struct rows *row = database_row(
         reader,
-        "SELECT event, cause, min(id) FROM outbox" FREE_ALERTS " GROUP BY event, cause"
+        "SELECT event, cause, min(id), team FROM outbox" FREE_ALERTS " GROUP BY event, cause, team"
         " HAVING min(id) > ?4 AND (min(regression_id) = 0 OR ?5 - max(queued_ns) >= ?6"
         "  OR ?5 - min(queued_ns) NOT BETWEEN -?6 AND ?6 * ?7) ORDER BY min(id) LIMIT 1",
         VALUES(receiver, since, ALERT_FIRING, request->after_id, request->now_ns, request->delay_ns,
@@ -168,13 +177,13 @@ enum store_status outbox_next_message(struct store *store, const struct outbox_r
     message->event = (enum alert_event)column_integer(row, 0);
     message->first_id = column_integer(row, 2);
     snprintf(message->cause, sizeof message->cause, "%s", cause ? cause : "");
-    struct rows *rows =
-        database_query(reader,
-                       "SELECT id, regression_id, is_tried FROM outbox" FREE_ALERTS
-                       " AND event = ?4 AND cause = ?5"
-                       " ORDER BY coalesce((SELECT share_at_stake FROM regressions WHERE id = "
-                       "regression_id), -1) DESC, id",
-                       VALUES(receiver, since, ALERT_FIRING, message->event, cause));
+    struct rows *rows = database_query(
+        reader,
+        "SELECT id, regression_id, is_tried FROM outbox" FREE_ALERTS
+        " AND event = ?4 AND cause = ?5 AND team = coalesce(?6, '')"
+        " ORDER BY coalesce((SELECT share_at_stake FROM regressions WHERE id = "
+        "regression_id), -1) DESC, id",
+        VALUES(receiver, since, ALERT_FIRING, message->event, cause, column_text(row, 3)));
     bool is_tried = true;
     while (message->count < OUTBOX_MAX_ALERTS && rows_next(rows)) {
         is_tried &= column_integer(rows, 2) != 0;

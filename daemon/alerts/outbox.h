@@ -11,25 +11,28 @@
 struct receiver_item {
     int64_t id;
     const char *kind, *server;
+    const char *team; /* the only one that it hears of; NULL or empty for all */
 
     /* Only when listed. A time is NOT_MEASURED if there was none. */
     int64_t pending, pending_tests, delivered_ns, failed_ns;
     const char *error;
 };
 
-/* Forgets every other receiver. Its alerts pass to a new one of its kind, or are counted in
- * `dropped`. A regression worth less than `min_share` of its workload's GPU time is not queued. */
+/* Forgets every other receiver. Its alerts pass to a new one of its kind and team, or are counted
+ * in `dropped`. A regression worth less than `min_share` of its workload's GPU time is not queued.
+ */
 enum store_status outbox_set_receivers(struct store *store, const struct receiver_item *receivers,
                                        size_t count, double min_share, int64_t now_ns,
                                        int64_t *dropped, struct failure *failure);
 
 typedef void receiver_visitor(void *context, const struct receiver_item *receiver);
 
-/* No receiver belongs to a team. */
+/* A team sees its own, and not the site's. */
 void query_receivers(struct view *view, receiver_visitor *visit, void *context);
 
-/* STORE_WRONG_STATE if there is no receiver. */
-enum store_status outbox_queue_test(struct store *store, int64_t now_ns, struct failure *failure);
+/* STORE_WRONG_STATE if there is no receiver in the scope. */
+enum store_status outbox_queue_test(struct store *store, struct scope scope, int64_t now_ns,
+                                    struct failure *failure);
 
 struct outbox_request {
     int64_t receiver_id, now_ns;
@@ -38,7 +41,7 @@ struct outbox_request {
     int64_t after_id;    /* passes over messages whose first alert is no later */
 };
 
-/* The alerts of one cause and event. */
+/* The alerts of one team, cause and event. */
 struct outbox_message {
     enum alert_event event;
     char cause[BATCH_MAX_TEXT_BYTES + 16];

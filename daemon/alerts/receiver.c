@@ -32,6 +32,7 @@ static const struct kind {
 struct receiver {
     const struct kind *kind;
     int64_t id;
+    char team[TEAM_NAME_BYTES];
     struct http_client *client;
     struct buffer path, public_url;
     struct store *store;
@@ -75,12 +76,14 @@ static bool set_url(struct receiver *receiver, const char *url, struct failure *
     if (scheme_end || *kind->path)
         receiver->client = http_client_create(&options, failure);
     buffer_free(&server);
-    receiver->id = (int64_t)(hash_text(hash_text(HASH_START, kind->name), url) >> 1 | 1);
+    uint64_t hash = hash_text(hash_text(HASH_START, kind->name), url);
+    receiver->id = (int64_t)((*receiver->team ? hash_text(hash, receiver->team) : hash) >> 1 | 1);
     return (receiver->client && !receiver->path.failed) ||
            FAIL(failure, "the %s URL is not like https://HOST[:PORT]/PATH", kind->name);
 }
 
-struct receiver *receiver_create(enum receiver_kind kind, const char *url, struct failure *failure)
+struct receiver *receiver_create(enum receiver_kind kind, const char *url, const char *team,
+                                 struct failure *failure)
 {
     struct receiver *receiver = calloc(1, sizeof *receiver);
     if (!receiver) {
@@ -88,6 +91,7 @@ struct receiver *receiver_create(enum receiver_kind kind, const char *url, struc
         return NULL;
     }
     receiver->kind = &kinds[kind];
+    text_copy(receiver->team, sizeof receiver->team, team ? team : "");
     if (set_url(receiver, url, failure))
         return receiver;
     receiver_destroy(receiver);
@@ -98,6 +102,7 @@ struct receiver_item receiver_describe(const struct receiver *receiver)
 {
     return (struct receiver_item){.id = receiver->id,
                                   .kind = receiver->kind->name,
+                                  .team = receiver->team,
                                   .server = http_client_server(receiver->client)};
 }
 
@@ -196,8 +201,9 @@ static int64_t back_off(struct receiver *receiver, const struct failure *failure
     if (receiver->worker.is_stopping)
         return 0;
     outbox_record_delivery(receiver->store, &receiver->request, NULL, failure->message, &note);
-    failure_set(&note, "cannot send an alert to %s %s, and will keep trying: %s",
-                receiver->kind->name, http_client_server(receiver->client), failure->message);
+    failure_set(&note, "cannot send an alert to %s %s%s%s, and will keep trying: %s",
+                receiver->kind->name, http_client_server(receiver->client),
+                *receiver->team ? " of team " : "", receiver->team, failure->message);
     if (receiver->backoff_ns == 0)
         receiver->options->log(note.message);
     int64_t doubled_ns = receiver->backoff_ns ? 2 * receiver->backoff_ns : SECOND_NS;

@@ -22,8 +22,10 @@ struct alert_options {
 
 struct receiver;
 
-/* Checks the URL, of which no message ever quotes more than the server. NULL on failure. */
-struct receiver *receiver_create(enum receiver_kind kind, const char *url, struct failure *failure);
+/* Checks the URL, of which no message ever quotes more than the server. It hears only of `team`, or
+ * for NULL of all. NULL on failure. */
+struct receiver *receiver_create(enum receiver_kind kind, const char *url, const char *team,
+                                 struct failure *failure);
 
 /* Its texts stay the receiver's. */
 struct receiver_item receiver_describe(const struct receiver *receiver);

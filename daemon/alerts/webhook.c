@@ -12,6 +12,7 @@ void webhook_write(struct buffer *body, const struct message *message)
     wording_link(&url, message, message->count == 1 ? message->regressions : NULL);
     json_open_object(body, NULL);
     json_text(body, "event", events[message->event]);
+    json_text(body, "team", message->count > 0 ? message->regressions->team : NULL);
     json_text(body, "cause", message->cause);
     json_text(body, "summary", buffer_text(&summary));
     json_text(body, "url", buffer_text(&url));

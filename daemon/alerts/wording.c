@@ -29,6 +29,8 @@ void wording_headline(struct buffer *text, const struct message *message)
     buffer_format(text, "%s%zu GPU regression%s in %s since %s",
                   message->event == ALERT_ENDED ? "Ended: " : "", count, count == 1 ? "" : "s",
                   has_one_workload ? workload : "several workloads", message->cause);
+    if (count > 0 && message->regressions->team)
+        buffer_format(text, " (team %s)", message->regressions->team);
 }
 
 static void append_change(struct buffer *text, const struct regression *regression)

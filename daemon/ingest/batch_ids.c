@@ -9,7 +9,7 @@
 #define MAX_NUMBER_DIGITS 18
 
 /* Leading zeros stay with the stem, so that "a-07" and "a-7" are two ids. */
-static void split(struct batch_id_place *place, const char *id)
+static void split(struct batch_id_place *place, const char *id, const char *team)
 {
     size_t length = strlen(id), stem = length;
     while (stem > 0 && length - stem < MAX_NUMBER_DIGITS && isdigit((unsigned char)id[stem - 1]))
@@ -18,13 +18,14 @@ static void split(struct batch_id_place *place, const char *id)
         stem++;
     if (stem == length || !text_parse_count(id + stem, &place->number))
         place->number = -1;
-    snprintf(place->stem, sizeof place->stem, "%.*s", (int)stem, id);
+    snprintf(place->stem, sizeof place->stem, "%s%s%.*s", team ? team : "", team ? "/" : "",
+             (int)stem, id);
 }
 
-struct batch_id_place batch_ids_find(struct database *database, const char *id)
+static struct batch_id_place find(struct database *database, const char *id, const char *team)
 {
     struct batch_id_place place = {0};
-    split(&place, id);
+    split(&place, id, team);
     struct rows *row = database_row(database,
                                     "SELECT first, last, run_id FROM batch_ids"
                                     " WHERE stem = ?1 AND first <= ?2 ORDER BY first DESC LIMIT 1",
@@ -38,6 +39,22 @@ struct batch_id_place batch_ids_find(struct database *database, const char *id)
         place.previous_run_id = column_integer(row, 2);
     }
     rows_end(row);
+    return place;
+}
+
+struct batch_id_place batch_ids_find(struct database *database, const char *id, const char *team)
+{
+    struct batch_id_place place = find(database, id, team);
+    if (!team || place.is_known)
+        return place;
+    /* The team may have sent it before it had a token of its own. */
+    struct batch_id_place plain;
+    split(&plain, id, NULL);
+    place.is_known = database_integer(
+        database,
+        "SELECT last >= ?2 AND (SELECT team FROM runs WHERE id = run_id) = ?3 FROM batch_ids"
+        " WHERE stem = ?1 AND first <= ?2 ORDER BY first DESC LIMIT 1",
+        VALUES(plain.stem, plain.number, team));
     return place;
 }
 

@@ -26,7 +26,7 @@
 struct storing {
     struct ingest *ingest;
     const struct batch *batch;
-    const char *team;
+    const struct run_owner *owner;
     struct catalog_entry *entries; /* one for each of the batch's kernels */
     struct buffer kernel_lines, evidence, launches;
     unsigned char figures[MAX_FIGURES_BYTES];
@@ -117,11 +117,12 @@ static void add_batch(struct database *writer, void *context)
     struct storing *storing = context;
     struct ingest *ingest = storing->ingest;
     struct arrival *arrival = &storing->arrival;
-    struct batch_id_place place = batch_ids_find(writer, storing->batch->id);
+    struct batch_id_place place = batch_ids_find(
+        writer, storing->batch->id, storing->owner->has_fixed_team ? storing->owner->team : NULL);
     storing->is_duplicate = place.is_known;
     if (storing->is_duplicate)
         return;
-    struct stored_run run = runs_add_batch(writer, storing->batch, storing->team,
+    struct stored_run run = runs_add_batch(writer, storing->batch, storing->owner,
                                            arrival->source.workload_id, arrival->received_ns);
     arrival->run_id = run.id;
     batch_ids_add(writer, &place, run.id);
@@ -133,9 +134,11 @@ static void add_batch(struct database *writer, void *context)
     arrivals_add(writer, arrival, storing->urgency != URGENCY_NONE);
 }
 
-enum store_status ingest_batch(struct ingest *ingest, const struct batch *batch, const char *team,
-                               int64_t now_ns, bool *is_duplicate, struct failure *failure)
+enum store_status ingest_batch(struct ingest *ingest, const struct batch *batch,
+                               const struct run_owner *owner, int64_t now_ns, bool *is_duplicate,
+                               struct failure *failure)
 {
+    static const struct run_owner nobody;
     struct store *store = ingest->store;
     /* Such a run would stay the latest, and so decide every verdict, until its day came. */
     if (batch->time_ns - now_ns > MAX_DAYS_AHEAD * DAY_NS) {
@@ -154,7 +157,7 @@ enum store_status ingest_batch(struct ingest *ingest, const struct batch *batch,
                                     store_options_of(store)->prompt_burst, now_ns);
     struct storing storing = {.ingest = ingest,
                               .batch = batch,
-                              .team = team,
+                              .owner = owner ? owner : &nobody,
                               .arrival = {.method = batch->method,
                                           .rank = batch->source.rank,
                                           .time_ns = batch->time_ns,

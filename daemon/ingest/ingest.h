@@ -4,6 +4,7 @@
 
 #include "catalog.h"
 #include "folding.h"
+#include "run_owner.h"
 
 struct ingest {
     struct store *store;
@@ -20,10 +21,11 @@ struct ingest {
 bool ingest_open(struct ingest *ingest, struct store *store, struct failure *failure);
 void ingest_close(struct ingest *ingest);
 
-/* `batch` has passed batch_read and stays the caller's. One whose id is known changes nothing. A
- * run belongs to the `team` of its first batch, which may be NULL. */
-enum store_status ingest_batch(struct ingest *ingest, const struct batch *batch, const char *team,
-                               int64_t now_ns, bool *is_duplicate, struct failure *failure);
+/* `batch` has passed batch_read and stays the caller's. One whose id is known changes nothing.
+ * `owner` is NULL if nothing is known. */
+enum store_status ingest_batch(struct ingest *ingest, const struct batch *batch,
+                               const struct run_owner *owner, int64_t now_ns, bool *is_duplicate,
+                               struct failure *failure);
 
 struct heartbeat {
     const char *host, *version;

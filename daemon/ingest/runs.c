@@ -40,7 +40,10 @@ struct known_run {
     bool is_up_to_date; /* merging the batch would change nothing, as with most */
 };
 
-static struct known_run find_run(struct database *writer, const struct batch *batch, int64_t now_ns)
+/* Two teams' runs of one name are two runs. But one owner's run stays whole when the teams file
+ * changes while it is under way. */
+static struct known_run find_run(struct database *writer, const struct batch *batch,
+                                 const struct run_owner *owner, int64_t now_ns)
 {
     const struct batch_run *run = &batch->run;
     struct rows *row = database_row(
@@ -48,8 +51,12 @@ static struct known_run find_run(struct database *writer, const struct batch *ba
         "SELECT id, created_ns, first_ns, heard_hour, branch NOTNULL,"
         " EXISTS (SELECT 1 FROM run_labels WHERE run_id = runs.id), job NOTNULL, user_name NOTNULL,"
         " cluster NOTNULL, commit_id NOTNULL, commit_ns NOTNULL"
-        " FROM runs WHERE run = ?1 AND workload = ?2",
-        VALUES(run->id, run->workload));
+        " FROM runs WHERE run = ?1 AND workload = ?2"
+        " AND (team = ?3 OR (has_fixed_team + ?4 = 0 AND CASE WHEN ?5 <> '' THEN namespace = ?5"
+        "  ELSE namespace ISNULL AND ?6 IN ('', user_name) END))"
+        " ORDER BY team = ?3 DESC, id LIMIT 1",
+        VALUES(run->id, run->workload, owner->team, owner->has_fixed_team,
+               owner->namespace ? owner->namespace : "", run->user ? run->user : ""));
     if (!row)
         return (struct known_run){0};
     struct known_run known = {{column_integer(row, 0), column_integer(row, 1)},
@@ -76,29 +83,33 @@ static void set_labels(struct database *writer, int64_t run_id, const struct bat
 }
 
 /* Where batches disagree the earliest is right, and any may fill a gap. */
-#define MERGED(field)                                                                              \
-    ", " field " = coalesce(CASE WHEN ?3 < runs.first_ns THEN excluded." field " END, runs." field \
-    ", excluded." field ")"
+#define MERGED(field, value)                                                                       \
+    ", " field " = coalesce(CASE WHEN ?2 < first_ns THEN " value " END, " field ", " value ")"
+
+#define COMMIT_NS "nullif(CAST(?17 AS BIGINT), 0)"
 
 static struct known_run merge_run(struct database *writer, const struct batch *batch,
-                                  const char *team, int64_t workload_id, int64_t now_ns,
-                                  const struct known_run *before)
+                                  const struct run_owner *owner, int64_t workload_id,
+                                  int64_t now_ns, const struct known_run *before)
 {
     const struct batch_run *run = &batch->run;
     /* clang-format off */
-    database_change(writer,
-        "INSERT INTO runs (run, workload, first_ns, last_ns, job, user_name, cluster, commit_id,"
-        "                  branch, team, workload_id, created_ns, heard_hour, commit_ns)"
-        " VALUES (?1, ?2, ?3, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, nullif(CAST(?13 AS BIGINT), 0))"
-        " ON CONFLICT (run, workload) DO UPDATE SET"
-        " first_ns = least(runs.first_ns, ?3), heard_hour = greatest(runs.heard_hour, ?12)"
-        MERGED("job") MERGED("user_name") MERGED("cluster") MERGED("commit_id") MERGED("branch")
-        MERGED("commit_ns"),
-        VALUES(run->id, run->workload, batch->time_ns, run->job, run->user, run->cluster,
-               run->commit, run->branch, team, workload_id, now_ns, now_ns / HOUR_NS,
+    database_change(writer, before->stored.id ?
+        "UPDATE runs SET first_ns = least(first_ns, ?2), heard_hour = greatest(heard_hour, ?3)"
+        MERGED("job", "?4") MERGED("user_name", "?5") MERGED("cluster", "?6")
+        MERGED("commit_id", "?7") MERGED("branch", "?8") MERGED("account", "?9")
+        MERGED("commit_ns", COMMIT_NS) " WHERE id = ?1" :
+        "INSERT INTO runs (first_ns, last_ns, heard_hour, job, user_name, cluster, commit_id,"
+        " branch, account, namespace, team, has_fixed_team, run, workload, workload_id, created_ns,"
+        " commit_ns)"
+        " VALUES (?2, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16,"
+        " " COMMIT_NS ")",
+        VALUES(before->stored.id, batch->time_ns, now_ns / HOUR_NS, run->job, run->user,
+               run->cluster, run->commit, run->branch, owner->account, owner->namespace,
+               owner->team, owner->has_fixed_team, run->id, run->workload, workload_id, now_ns,
                run->commit_time_ns));
     /* clang-format on */
-    struct known_run after = find_run(writer, batch, now_ns);
+    struct known_run after = find_run(writer, batch, owner, now_ns);
     int64_t id = after.stored.id;
     bool has_moved = before->stored.id && after.time_ns != before->time_ns;
     if (run->label_count > 0 && (has_moved || !after.has_labels))
@@ -113,11 +124,11 @@ static struct known_run merge_run(struct database *writer, const struct batch *b
 }
 
 struct stored_run runs_add_batch(struct database *writer, const struct batch *batch,
-                                 const char *team, int64_t workload_id, int64_t now_ns)
+                                 const struct run_owner *owner, int64_t workload_id, int64_t now_ns)
 {
-    struct known_run run = find_run(writer, batch, now_ns);
+    struct known_run run = find_run(writer, batch, owner, now_ns);
     if (!run.is_up_to_date)
-        run = merge_run(writer, batch, team, workload_id, now_ns, &run);
+        run = merge_run(writer, batch, owner, workload_id, now_ns, &run);
     for (size_t i = 0; i < batch->problem_count; i++)
         add_problem(writer, run.stored.id, &batch->problems[i]);
     if (batch->attachment.mode)

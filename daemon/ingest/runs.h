@@ -3,6 +3,7 @@
 #define BANKWATCH_RUNS_H
 
 #include "database.h"
+#include "run_owner.h"
 #include "times.h"
 
 #define RUN_MAX_ATTACHMENTS 8 /* modes that one run keeps */
@@ -16,7 +17,8 @@ struct stored_run {
 /* Finds or adds the batch's run, with its labels, problems and attachment. Leaves the run's
  * `last_ns` to the fold. */
 struct stored_run runs_add_batch(struct database *writer, const struct batch *batch,
-                                 const char *team, int64_t workload_id, int64_t now_ns);
+                                 const struct run_owner *owner, int64_t workload_id,
+                                 int64_t now_ns);
 
 /* Has all of the run's kernels judged again. */
 void runs_note_change(struct database *writer, int64_t run_id);

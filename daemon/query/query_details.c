@@ -19,7 +19,7 @@ static struct rows *find_run_with_lines(struct view *view, int64_t kernel_id,
         return database_row(view->reader,
             RUNS_WITH_LINES " AND (branch = ?2 OR (?2 ISNULL AND (" IS_BASELINE ")))"
             " AND (commit_id = ?4 OR ?4 ISNULL) ORDER BY first_ns DESC LIMIT 1",
-            VALUES(kernel_id, choice.branch, view->scope.team, choice.commit));
+            VALUES(kernel_id, choice.branch, view->scope.teams, choice.commit));
     return database_row(view->reader,
         "SELECT found.id, found.run, commit_id FROM (" RUNS_WITH_LINES ") AS found CROSS JOIN"
         " (SELECT commit_id AS own_commit, branch AS own_branch, first_ns AS own_ns FROM runs"
@@ -31,7 +31,7 @@ static struct rows *find_run_with_lines(struct view *view, int64_t kernel_id,
         "     AND coalesce(branch, '') = coalesce(own_branch, ''))"
         " ORDER BY found.run = ?2 DESC,"
         " CASE WHEN commit_id ISNULL THEN first_ns ELSE -first_ns END LIMIT 1",
-        VALUES(kernel_id, choice.run, view->scope.team));
+        VALUES(kernel_id, choice.run, view->scope.teams));
     /* clang-format on */
 }
 
@@ -72,7 +72,7 @@ struct kernel_details query_details(struct view *view, int64_t kernel_id, const 
     details.name = row ? column_copy(view->reader, row, 0) : NULL;
     row = database_row(view->reader,
                        "SELECT seconds, shared_seconds, dram_seconds" USE_OF_KERNEL " AND run = ?2",
-                       VALUES(kernel_id, use_run, view->scope.team));
+                       VALUES(kernel_id, use_run, view->scope.teams));
     if (row)
         details.use =
             (struct pipe_use){column_real(row, 0), column_real(row, 1), column_real(row, 2)};

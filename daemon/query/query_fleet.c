@@ -55,9 +55,9 @@ static struct batch_problem visible_problem(const struct view *view, struct rows
 {
     struct batch_problem problem = {column_text(row, column), column_text(row, column + 1)};
     bool is_hidden =
-        problem.code && view->scope.team &&
+        problem.code && view->scope.teams &&
         !database_integer(view->reader, "SELECT 1 FROM runs WHERE id = ?1 AND " IN_SCOPE("?2"),
-                          VALUES(column_integer(row, column + 2), view->scope.team));
+                          VALUES(column_integer(row, column + 2), view->scope.teams));
     return is_hidden ? (struct batch_problem){0} : problem;
 }
 
@@ -210,11 +210,11 @@ static void count_gpus(const struct fleet_query *query, int64_t host_id, int64_t
     statement_add(&sql,
                   "SELECT last_ns, is_blocked, " PROBLEM_COLUMNS " FROM gpus WHERE host_id = ?",
                   VALUES(host_id));
-    if (view->scope.team)
+    if (view->scope.teams)
         statement_add(&sql,
                       " AND EXISTS (SELECT 1 FROM gpu_hours CROSS JOIN runs WHERE gpu_id = gpus.id"
                       " AND runs.id = run_id AND " IN_SCOPE("?") ")",
-                      VALUES(view->scope.team, view->scope.team));
+                      VALUES(view->scope.teams, view->scope.teams));
     for (struct rows *gpus = statement_run(view->reader, &sql); rows_next(gpus);) {
         enum fleet_status status =
             gpu_status(query, column_count(gpus, 0), column_integer(gpus, 1), heard_ns);
@@ -253,7 +253,7 @@ static void find_status(const struct fleet_query *query, int64_t host_id, int64_
 /* A host's own rollups count every team's runs. */
 static struct figures figures_of_host(struct selection selection, int64_t id)
 {
-    bool is_by_run = selection.view->scope.team;
+    bool is_by_run = selection.view->scope.teams;
     selection.host_id = is_by_run ? id : ANY;
     selection.coarsest = is_by_run ? LEVEL_HOUR : LEVEL_ALL;
     return (is_by_run ? selection_total(&selection) : selection_total_of(&selection, OF_HOST, id))
@@ -274,11 +274,14 @@ void query_hosts(struct view *view, struct list *list, host_visitor *visit)
         VALUES(list->after.keys[0], view->now_ns - store_options_of(view->store)->history_life_ns));
     if (query.selection.host_id != ANY)
         statement_add(&sql, " AND id = ?", VALUES(query.selection.host_id));
-    if (view->scope.team)
-        statement_add(&sql,
-                      " AND id IN (SELECT host_id FROM runs JOIN gpu_hours ON run_id = runs.id"
-                      " WHERE team = ?)",
-                      VALUES(view->scope.team));
+    if (view->scope.teams) {
+        statement_add(
+            &sql,
+            " AND id IN (SELECT host_id FROM runs CROSS JOIN gpu_hours WHERE run_id = runs.id",
+            NULL);
+        view_filter_teams(view, &sql, "team");
+        statement_add(&sql, ")", NULL);
+    }
     statement_add(&sql, " ORDER BY host", NULL);
     struct rows *hosts = statement_run(view->reader, &sql);
     while (!list->next.is_set && rows_next(hosts)) {

@@ -221,11 +221,20 @@ enum store_status query_kernel(struct view *view, int64_t id, const struct filte
     struct total total = selection_total(&selection);
     visit_kernels(view->reader, &(struct ranked){.id = id, .total = total}, 1, visit->kernel,
                   context);
-    struct rows *symbols =
-        database_query(view->reader,
-                       "SELECT symbol FROM kernel_symbols JOIN symbols ON symbols.id = symbol_id"
-                       " WHERE kernel_id = ?1 ORDER BY kernel_symbols.id DESC LIMIT ?2",
-                       VALUES(id, MAX_SYMBOLS));
+    /* Symbols are not kept by run. So where others have the kernel too, only what all of its
+     * symbols have in common is shown. */
+    bool is_shared =
+        view->scope.teams &&
+        database_integer(view->reader,
+                         "SELECT 1 FROM kernel_runs CROSS JOIN runs WHERE kernel_id = ?1"
+                         " AND runs.id = run_id AND NOT " IN_SCOPE("?2") " LIMIT 1",
+                         VALUES(id, view->scope.teams));
+    struct rows *symbols = database_query(
+        view->reader,
+        is_shared ? "SELECT key FROM kernels WHERE id = ?1"
+                  : "SELECT symbol FROM kernel_symbols JOIN symbols ON symbols.id = symbol_id"
+                    " WHERE kernel_id = ?1 ORDER BY kernel_symbols.id DESC LIMIT ?2",
+        VALUES(id, MAX_SYMBOLS));
     while (rows_next(symbols))
         visit->symbol(context, column_text(symbols, 0));
     visit->symbol(context, NULL);

@@ -136,11 +136,11 @@ static void search_runs(struct search *search)
     struct statement sql = {0};
     statement_add(&sql,
                   "SELECT run_ns, run_id, run" RUNS_OF_KERNEL
-                  " AND held_launches > 0 AND run_ns >= ? AND (run_ns, run) >= (?, ?)",
+                  " AND held_launches > 0 AND run_ns >= ? AND (run_ns, run, run_id) >= (?, ?, ?)",
                   VALUES(search->selection.kernel_id, after->keys[KEY_RUN_NS],
-                         after->keys[KEY_RUN_NS], after->run));
+                         after->keys[KEY_RUN_NS], after->run, after->keys[KEY_RUN_ID]));
     selection_filter_runs(&search->selection, &sql);
-    statement_add(&sql, " ORDER BY run_ns, run", NULL);
+    statement_add(&sql, " ORDER BY run_ns, run, run_id", NULL);
     struct rows *runs = statement_run(search->reader, &sql);
     while (!search->list->next.is_set && rows_next(runs)) {
         search->place = place_in_run(PLACE(column_integer(runs, 0), column_integer(runs, 1)),

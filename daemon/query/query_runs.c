@@ -20,6 +20,7 @@ static void visit_run(struct database *reader, struct rows *row, const struct fi
         .branch = column_text(row, 10),
         .launches_past_quota = column_integer(row, 11),
         .is_baseline = column_integer(row, 12),
+        .team = column_text(row, 13),
         .figures = *figures,
     };
     const struct sql_value *id = VALUES(column_integer(row, 0));
@@ -56,19 +57,21 @@ void query_runs(struct view *view, struct list *list, run_visitor *visit)
     statement_add(
         &sql,
         "SELECT id, first_ns, last_ns, workload_id, run, workload, job, user_name, cluster,"
-        " commit_id, branch, launches_past_quota, " IS_BASELINE " FROM runs WHERE 1 = 1",
+        " commit_id, branch, launches_past_quota, " IS_BASELINE ", team FROM runs WHERE 1 = 1",
         NULL);
     if (after->is_set)
-        statement_add(&sql,
-                      " AND first_ns <= ? AND (first_ns <> ?"
-                      " OR (run, workload) > (?, (SELECT workload FROM workloads WHERE id = ?)))",
-                      VALUES(after->keys[0], after->keys[0], after->run, after->keys[1]));
+        statement_add(
+            &sql,
+            " AND first_ns <= ? AND (first_ns <> ?"
+            " OR (run, workload, id) > (?, (SELECT workload FROM workloads WHERE id = ?), ?))",
+            VALUES(after->keys[0], after->keys[0], after->run, after->keys[1], after->keys[2]));
     selection_filter_runs(&selection, &sql);
-    statement_add(&sql, " ORDER BY first_ns DESC, run, workload", NULL);
+    statement_add(&sql, " ORDER BY first_ns DESC, run, workload, id", NULL);
     struct rows *runs = statement_run(view->reader, &sql);
     while (!list->next.is_set && rows_next(runs)) {
         struct total total = selection_total_of(&selection, OF_RUN, column_integer(runs, 0));
-        struct cursor place = PLACE(column_integer(runs, 1), column_integer(runs, 3));
+        struct cursor place =
+            PLACE(column_integer(runs, 1), column_integer(runs, 3), column_integer(runs, 0));
         if (total.last_ns != NOT_MEASURED &&
             list_take(list, place_in_run(place, column_text(runs, 4))))
             visit_run(view->reader, runs, &total.figures, visit, list->context);
@@ -86,7 +89,8 @@ enum store_status query_run(struct view *view, const struct filter *filter, run_
         return STORE_NOT_FOUND;
     }
     if (list.next.is_set) {
-        failure_set(failure, "several workloads have a run %s; add workload=NAME", id);
+        failure_set(failure,
+                    "several workloads or teams have a run %s; add workload=NAME or team=NAME", id);
         return STORE_AMBIGUOUS;
     }
     return STORE_OK;

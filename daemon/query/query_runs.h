@@ -11,7 +11,7 @@ struct run_attachment {
 };
 
 struct run_item {
-    const char *id, *workload, *job, *user, *cluster, *commit, *branch;
+    const char *id, *workload, *team, *job, *user, *cluster, *commit, *branch;
     int64_t time_ns, last_ns;
     int64_t launches_past_quota;
     bool is_baseline;

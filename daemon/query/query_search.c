@@ -32,7 +32,7 @@ static bool has_room(struct search *search)
 static struct rows *find(const struct search *search, const char *sql)
 {
     return database_query(search->view->reader, sql,
-                          VALUES(search->text, search->view->scope.team, search->limit + 1));
+                          VALUES(search->text, search->view->scope.teams, search->limit + 1));
 }
 
 static void visit_runs(struct search *search, const char *sql)
@@ -121,7 +121,7 @@ static size_t split_words(char *text, const char *words[MAX_WORDS])
 /* Names that hold the text as it is come first, and then those with the least besides. */
 static struct rows *find_kernels(const struct search *search, char *text)
 {
-    const char *words[MAX_WORDS] = {search->text}, *team = search->view->scope.team;
+    const char *words[MAX_WORDS] = {search->text}, *team = search->view->scope.teams;
     size_t word_count = split_words(text, words);
     struct statement sql = {0};
     statement_add(&sql,
@@ -198,6 +198,6 @@ int64_t query_base_of_job(struct view *view, const char *job, int64_t head_id)
         " coalesce(cluster, '') = coalesce(head_cluster, '') DESC,"
         " EXISTS (SELECT 1 FROM evidence WHERE run_id = runs.id AND measured > 0) DESC,"
         " first_ns DESC, run DESC LIMIT 1",
-        VALUES(job, view->scope.team, head_id));
+        VALUES(job, view->scope.teams, head_id));
     /* clang-format on */
 }

@@ -58,7 +58,7 @@ void selection_open(struct selection *selection, struct view *view, const struct
         .end_hour = first_hour_after(view, filter->until_ns),
         .coarsest = texts[FILTER_HOST] ? LEVEL_HOUR : LEVEL_ALL,
         .method = find_method(texts[FILTER_METHOD]),
-        .is_by_run = view->scope.team || filter->label_count > 0,
+        .is_by_run = view->scope.teams || filter->label_count > 0,
     };
     for (int field = FILTER_RUN; field <= FILTER_DRIVER; field++)
         selection->is_by_run |= texts[field] != NULL;
@@ -107,8 +107,7 @@ void selection_filter_runs(const struct selection *selection, struct statement *
     const struct filter *filter = selection->filter;
     if (selection->is_empty)
         statement_add(sql, " AND 0 = 1", NULL);
-    if (selection->view->scope.team)
-        statement_add(sql, " AND runs.team = ?", VALUES(selection->view->scope.team));
+    view_filter_teams(selection->view, sql, "runs.team");
     if (selection->workload_id != ANY && !selection->kernel_id)
         statement_add(sql, " AND runs.workload = (SELECT workload FROM workloads WHERE id = ?)",
                       VALUES(selection->workload_id));

@@ -1,6 +1,7 @@
 #include "view.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "short_names.h"
 #include "text.h"
@@ -19,13 +20,34 @@ enum store_status view_close(struct view *view, struct failure *failure)
     return reader ? store_end_read(view->store, reader, failure) : STORE_OK;
 }
 
+void view_filter_teams(const struct view *view, struct statement *sql, const char *column)
+{
+    const char *teams = view->scope.teams;
+    if (!teams)
+        return;
+    const char *first_end = strchr(teams + 1, ',');
+    bool has_one = first_end && !first_end[1]; /* which an index can find */
+    statement_add(sql, has_one ? " AND " : " AND replace(?, ',' || ", VALUES(teams));
+    statement_add(sql, column, NULL);
+    statement_add(sql, has_one ? " = replace(?, ',', '')" : " || ',', '') <> ?", VALUES(teams));
+}
+
 bool view_has_kernel(struct view *view, int64_t id, struct failure *failure)
 {
     return database_integer(view->reader,
                             "SELECT 1 FROM kernel_runs CROSS JOIN runs WHERE kernel_id = ?1"
                             " AND runs.id = run_id AND " IN_SCOPE("?2") " LIMIT 1",
-                            VALUES(id, view->scope.team)) ||
+                            VALUES(id, view->scope.teams)) ||
            FAIL(failure, "there is no kernel %016" PRIx64, (uint64_t)id);
+}
+
+bool view_is_host_shared(struct view *view, const char *host, const char *team)
+{
+    return database_integer(
+        view->reader,
+        "SELECT 1 FROM hosts CROSS JOIN gpu_hours CROSS JOIN runs WHERE host = ?1"
+        " AND host_id = hosts.id AND runs.id = run_id AND team <> ?2 LIMIT 1",
+        VALUES(host, team));
 }
 
 void view_shorten_names(struct database *reader, struct map *texts, const char **names,

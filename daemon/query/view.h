@@ -7,13 +7,7 @@
 #define BANKWATCH_VIEW_H
 
 #include "ingest.h"
-
-struct scope {
-    const char *team; /* only this team's runs, and what follows from them; NULL for all */
-};
-
-/* SQL for a row with a `team`, given the parameter that holds the scope's. */
-#define IN_SCOPE(parameter) "(" parameter " ISNULL OR team = " parameter ")"
+#include "scope.h"
 
 struct view {
     struct store *store;
@@ -29,8 +23,14 @@ void view_open(struct view *view, struct ingest *ingest, struct scope scope, int
 /* Does nothing to one that is closed. */
 enum store_status view_close(struct view *view, struct failure *failure);
 
+/* Adds a condition that the `column` with a team's name is in the scope. */
+void view_filter_teams(const struct view *view, struct statement *sql, const char *column);
+
 /* Whether a run in the scope has the kernel. */
 bool view_has_kernel(struct view *view, int64_t id, struct failure *failure);
+
+/* Whether a run of any other team than this has used the host. */
+bool view_is_host_shared(struct view *view, const char *host, const char *team);
 
 /* Replaces each kernel's name by a short one that tells it from the others, and lasts as long as
  * `texts`. */

@@ -16,15 +16,16 @@
 #define SLICES_OF_A_SHORT_ROUND 16
 
 #define MAKE_STALE(selection)                                                                      \
-    "INSERT INTO series AS s (workload, gpu_model, kernel_id, run_id, stale_ns, "                  \
-    "newest_run_id) " selection " ON CONFLICT (kernel_id, run_id, workload, gpu_model) DO UPDATE"  \
+    "INSERT INTO series AS s (workload, gpu_model, kernel_id, run_id, stale_ns, newest_run_id,"    \
+    " team) " selection " ON CONFLICT (kernel_id, run_id, workload, gpu_model, team) DO UPDATE"    \
     " SET stale_ns = least(s.stale_ns, excluded.stale_ns),"                                        \
     " newest_run_id = greatest(s.newest_run_id, ?1)"                                               \
     " WHERE s.stale_ns ISNULL OR s.stale_ns > excluded.stale_ns OR s.newest_run_id < ?1"
 
-/* Those of the run ?1. ?2 is whether the run is of the baseline; any other matters only if it has
- * just left it. */
+/* The team of the run ?1, as a last column, and its changed kernels. ?2 is whether the run is of
+ * the baseline; any other matters only if it has just left it. */
 #define CHANGED_KERNELS                                                                            \
+    ", coalesce((SELECT team FROM runs WHERE id = ?1), '')"                                        \
     " FROM changed_kernels AS c CROSS JOIN kernel_spans AS span CROSS JOIN kernels"                \
     " WHERE c.run_id = ?1 AND (?2 = 1 OR hour = 0) AND span.run_id = ?1"                           \
     " AND span.kernel_id = c.kernel_id AND kernels.id = c.kernel_id"
@@ -137,9 +138,10 @@ static bool outlives(struct database *writer, int64_t series_id, int64_t run_id)
     return database_integer(
         writer,
         "SELECT series.run_id = 0 AND CASE WHEN kernel_id <> 0"
-        " THEN EXISTS (SELECT 1 FROM kernel_runs WHERE kernel_id = series.kernel_id AND run_id <> "
-        "?2)"
-        " ELSE EXISTS (SELECT 1 FROM runs WHERE workload = series.workload AND id <> ?2) END"
+        " THEN EXISTS (SELECT 1 FROM kernel_runs CROSS JOIN runs WHERE kernel_id = series.kernel_id"
+        "  AND run_id <> ?2 AND runs.id = run_id AND team = series.team)"
+        " ELSE EXISTS (SELECT 1 FROM runs WHERE workload = series.workload AND team = series.team"
+        "  AND id <> ?2) END"
         " FROM series WHERE id = ?1",
         VALUES(series_id, run_id));
 }
@@ -178,9 +180,10 @@ static size_t list_series_of(struct database *writer, int64_t run_id, int64_t **
         writer,
         "SELECT series.id FROM kernel_runs AS seen CROSS JOIN series"
         "  WHERE series.kernel_id = seen.kernel_id AND seen.run_id = ?1 AND series.run_id IN (0, "
-        "?1)"
+        "?1) AND team = (SELECT team FROM runs WHERE id = ?1)"
         " UNION SELECT series.id FROM runs CROSS JOIN series"
-        "  WHERE series.workload = runs.workload AND runs.id = ?1 AND kernel_id = 0 AND run_id = 0",
+        "  WHERE series.workload = runs.workload AND runs.id = ?1 AND kernel_id = 0 AND run_id = 0"
+        "  AND series.team = runs.team",
         VALUES(run_id));
     while (rows_next(rows)) {
         if (ARRAY_RESERVE(*ids, capacity, count + 1))

@@ -2,7 +2,7 @@
 
 #define TOPIC                                                                                      \
     "(SELECT CASE WHEN cause LIKE 'driver %' THEN cause ELSE cause || ' in ' || workload END"      \
-    " FROM regression_details WHERE id = ?1)"
+    " || CASE team WHEN '' THEN '' ELSE ' of ' || team END FROM regression_details WHERE id = ?1)"
 
 void firing_update(struct database *writer, int64_t regression_id, int64_t now_ns)
 {
@@ -22,12 +22,21 @@ void firing_update(struct database *writer, int64_t regression_id, int64_t now_n
                     "   'run ' || first_run) FROM regression_details WHERE id = ?1))"
                     " WHERE id = ?1",
                     values);
+    /* Alertmanager knows an alert by its labels, so they stay until it has heard of the end. */
+    database_change(writer,
+                    "UPDATE regressions SET (alert_team, alert_user, alert_cluster) ="
+                    " (SELECT team, user_name, cluster FROM regression_details WHERE id = ?1)"
+                    " WHERE id = ?1 AND is_firing = 1 AND NOT EXISTS (SELECT 1 FROM receivers"
+                    "  CROSS JOIN outbox WHERE receiver_id = receivers.id AND regression_id = ?1"
+                    "  AND kind = 'alertmanager')",
+                    values);
     database_change(
         writer,
-        "INSERT INTO outbox (receiver_id, regression_id, event, cause, topic, queued_ns)"
+        "INSERT INTO outbox (receiver_id, regression_id, event, cause, topic, queued_ns, team)"
         " SELECT receivers.id, ?1,"
-        " CASE WHEN is_firing = 1 THEN ?3 ELSE ?4 END, cause, " TOPIC ", ?2"
-        " FROM regressions, receivers WHERE regressions.id = ?1",
+        " CASE WHEN is_firing = 1 THEN ?3 ELSE ?4 END, cause, " TOPIC ", ?2, details.team"
+        " FROM regression_details AS details, receivers"
+        " WHERE details.id = ?1 AND receivers.team IN ('', details.team)",
         values);
     /* What is disproved before a receiver can have heard of it is not worth two messages. */
     database_change(writer,

@@ -15,7 +15,7 @@ static int64_t find_run(struct view *view, const char *run, const char *required
         view->reader,
         "SELECT id, workload = coalesce(?3, '') FROM runs WHERE run = ?1 AND " IN_SCOPE(
             "?4") " AND (?2 ISNULL OR workload = ?2) ORDER BY 2 DESC",
-        VALUES(run, required, preferred, view->scope.team));
+        VALUES(run, required, preferred, view->scope.teams));
     if (!rows_next(rows)) {
         failure_set(failure, "there is no run %.200s%s%.200s; its batches have not arrived", run,
                     required ? " of workload " : "", required ? required : "");
@@ -25,7 +25,8 @@ static int64_t find_run(struct view *view, const char *run, const char *required
     int64_t id = column_integer(rows, 0);
     if (column_integer(rows, 1) || !rows_next(rows))
         return id;
-    failure_set(failure, "several workloads have a run %.200s; name the workload", run);
+    failure_set(failure,
+                "several workloads or teams have a run %.200s; name the workload or the team", run);
     *status = STORE_AMBIGUOUS;
     return 0;
 }
@@ -36,14 +37,15 @@ static void load_profile(struct database *reader, int64_t run_id, bool whole, bo
 {
     const struct sql_value *values = VALUES(run_id);
     struct rows *row = database_row(
-        reader, "SELECT run, workload, commit_id, branch FROM runs WHERE id = ?1", values);
+        reader, "SELECT run, workload, commit_id, branch, team FROM runs WHERE id = ?1", values);
+    const char *team = row ? column_text(row, 4) : NULL;
     if (row && !profile_name(profile, &(struct batch_run){.id = column_text(row, 0),
                                                           .workload = column_text(row, 1),
                                                           .commit = column_text(row, 2),
                                                           .branch = column_text(row, 3)}))
         database_fail(reader, "out of memory");
     if (with_rules)
-        profile->is_muted = rules_apply(reader, profile->workload, 0, &profile->thresholds);
+        profile->is_muted = rules_apply(reader, team, profile->workload, 0, &profile->thresholds);
     struct rows *rows =
         database_query(reader,
                        "SELECT kernel_id, gpu_model, key, name, first_hour"
@@ -60,7 +62,7 @@ static void load_profile(struct database *reader, int64_t run_id, bool whole, bo
         kernel->id = kernel_id;
         if (with_rules)
             kernel->is_muted =
-                rules_apply(reader, profile->workload, kernel_id, &kernel->thresholds);
+                rules_apply(reader, team, profile->workload, kernel_id, &kernel->thresholds);
         observations_of_kernel(reader, run_id, kernel_id, hour, whole ? INT64_MAX : hour + 1,
                                &kernel->shapes);
     }
@@ -88,7 +90,7 @@ static void load_baseline(struct view *view, int64_t head_id, struct compared_ru
         "WITH ways AS (SELECT DISTINCT model_id, method FROM gpu_hours WHERE run_id = ?1)"
         " SELECT id FROM (SELECT base.id, base.first_ns, base.run"
         "  FROM runs AS head CROSS JOIN baseline_runs AS base WHERE head.id = ?1"
-        "  AND base.workload = head.workload AND (?4 ISNULL OR base.team = ?4)"
+        "  AND base.workload = head.workload AND base.team = head.team"
         "  AND ((base.first_ns, base.run) < (head.first_ns, head.run)"
         "       OR NOT EXISTS (SELECT 1 FROM baseline_runs WHERE id = ?1))"
         "  ORDER BY base.first_ns DESC, base.run DESC LIMIT ?2) AS latest"
@@ -96,7 +98,7 @@ static void load_baseline(struct view *view, int64_t head_id, struct compared_ru
         "               WHERE run_id = latest.id AND (model_id, method) IN (SELECT * FROM ways))"
         " AND EXISTS (SELECT 1 FROM evidence WHERE run_id = latest.id AND measured > 0)"
         " ORDER BY first_ns DESC, run DESC LIMIT ?3",
-        VALUES(head_id, SEARCHED_RUNS, COUNT_OF(ids), view->scope.team));
+        VALUES(head_id, SEARCHED_RUNS, COUNT_OF(ids)));
     while (count < COUNT_OF(ids) && rows_next(rows))
         ids[count++] = column_integer(rows, 0);
     comparison->is_against_baseline = true;

@@ -20,6 +20,9 @@ void regression_write(struct buffer *json, const struct regression *regression)
     public_id_write(json, "id", regression->id);
     json_text(json, "kind", regression->kind);
     json_text(json, "state", regression->state);
+    json_text(json, "team", regression->team);
+    json_text(json, "user", regression->user);
+    json_text(json, "cluster", regression->cluster);
     json_text(json, "workload", regression->workload);
     json_text(json, "gpu_model", regression->gpu_model);
     public_id_write(json, "kernel_id", regression->kernel_id);

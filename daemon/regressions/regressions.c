@@ -13,7 +13,8 @@
     "level_before,"                                                                                \
     " level_after, like_for_like, counts_all_traffic, first_run, first_commit, good_run,"          \
     " good_commit, resolved_run, opened_ns, confidence, is_gradual, is_within_run, is_muted,"      \
-    " is_firing, seconds_at_stake, share_at_stake, driver_before, driver_after, cause"             \
+    " is_firing, seconds_at_stake, share_at_stake, driver_before, driver_after, cause,"            \
+    " team, user_name, cluster, alert_team, alert_user, alert_cluster"                             \
     " FROM regression_details"
 
 static struct regression read_row(struct database *reader, struct rows *row, struct map *texts)
@@ -47,6 +48,12 @@ static struct regression read_row(struct database *reader, struct rows *row, str
         .driver_before = column_keep(reader, texts, row, 25),
         .driver_after = column_keep(reader, texts, row, 26),
         .cause = column_keep(reader, texts, row, 27),
+        .team = column_keep(reader, texts, row, 28),
+        .user = column_keep(reader, texts, row, 29),
+        .cluster = column_keep(reader, texts, row, 30),
+        .alert_team = column_keep(reader, texts, row, 31),
+        .alert_user = column_keep(reader, texts, row, 32),
+        .alert_cluster = column_keep(reader, texts, row, 33),
     };
 }
 
@@ -100,8 +107,8 @@ void query_regressions(struct view *view, struct list *list, struct regression_l
                                                          [FILTER_KIND] = " AND kind = ?"};
     const int64_t *after = list->after.keys;
     struct statement sql = {0};
-    statement_add(&sql, REGRESSIONS " WHERE " IN_SCOPE("?"),
-                  VALUES(view->scope.team, view->scope.team));
+    statement_add(&sql, REGRESSIONS " WHERE 1 = 1", NULL);
+    view_filter_teams(view, &sql, "team");
     if (list->after.is_set)
         statement_add(&sql, " AND began_ns <= ? AND (began_ns <> ? OR id > ?)",
                       VALUES(after[0], after[0], after[1]));
@@ -118,7 +125,7 @@ enum store_status query_regression(struct view *view, int64_t id, struct regress
                                    struct failure *failure)
 {
     struct rows *row = database_row(view->reader, REGRESSIONS " WHERE id = ?1 AND " IN_SCOPE("?2"),
-                                    VALUES(id, view->scope.team));
+                                    VALUES(id, view->scope.teams));
     if (!row)
         return not_found(id, failure);
     add_row(view->reader, found, row);
@@ -132,35 +139,74 @@ bool query_is_judged(struct view *view)
 }
 
 struct acceptance {
-    int64_t id, now_ns;
-    char state[16]; /* afterwards; empty if there is no such regression */
+    const struct author *author;
+    int64_t id;
+    bool is_accepted; /* as it is to be */
+    char state[16];   /* beforehand; empty if there is no such regression */
 };
 
-/* The detector took the new level for the normal one when it opened the regression. */
-static void accept_regression(struct database *writer, void *context)
+/* With it go the acceptances within the run before, which it would inherit again. Its series is
+ * replayed, since the detector follows an accepted level in another way. */
+static void reopen(struct database *writer, int64_t id)
 {
-    struct acceptance *acceptance = context;
-    const struct sql_value *values = VALUES(acceptance->id);
     database_change(writer,
-                    "UPDATE regressions SET state = 'accepted', accepted_level = level_after"
-                    " WHERE id = ?1 AND state = 'open'",
-                    values);
-    firing_update(writer, acceptance->id, acceptance->now_ns);
-    struct rows *row = database_row(writer, "SELECT state FROM regressions WHERE id = ?1", values);
-    const char *state = row ? column_text(row, 0) : NULL;
-    snprintf(acceptance->state, sizeof acceptance->state, "%s", state ? state : "");
+                    "UPDATE regressions SET accepted_level = NULL,"
+                    " state = CASE WHEN resolved_run_id ISNULL THEN 'open' ELSE 'resolved' END"
+                    " WHERE state = 'accepted' AND id IN (SELECT ?1 UNION SELECT earlier.id"
+                    "  FROM regression_details AS later CROSS JOIN series"
+                    "  CROSS JOIN regressions AS earlier WHERE later.id = ?1 AND NOT is_within_run"
+                    "  AND series.kernel_id = later.kernel_id AND run_id = later.last_good_run_id"
+                    "  AND earlier.series_id = series.id AND earlier.kind = later.kind)",
+                    VALUES(id));
+    database_change(writer,
+                    "UPDATE series SET stale_ns = least(stale_ns,"
+                    " (SELECT began_ns FROM regressions WHERE id = ?1))"
+                    " WHERE id = (SELECT series_id FROM regressions WHERE id = ?1)",
+                    VALUES(id));
 }
 
-enum store_status regression_accept(struct store *store, int64_t id, int64_t now_ns,
-                                    struct failure *failure)
+/* The detector took the new level for the normal one when it opened the regression. */
+static void set_accepted(struct database *writer, void *context)
 {
-    struct acceptance acceptance = {.id = id, .now_ns = now_ns};
-    enum store_status status = store_write(store, accept_regression, &acceptance, failure);
-    if (status != STORE_OK || strcmp(acceptance.state, "accepted") == 0)
+    struct acceptance *acceptance = context;
+    const struct author *author = acceptance->author;
+    struct rows *row = database_row(writer,
+                                    "SELECT state, team, workload, nullif(kernel_id, 0)"
+                                    " FROM regression_details WHERE id = ?1 AND " IN_SCOPE("?2"),
+                                    VALUES(acceptance->id, author->scope.teams));
+    const char *state = row ? column_text(row, 0) : NULL;
+    snprintf(acceptance->state, sizeof acceptance->state, "%s", state ? state : "");
+    if (strcmp(acceptance->state, acceptance->is_accepted ? "open" : "accepted") != 0)
+        return;
+    change_log_add(writer, author,
+                   &(struct logged_change){.action = acceptance->is_accepted ? "accept" : "reopen",
+                                           .team = column_text(row, 1),
+                                           .workload = column_text(row, 2),
+                                           .kernel_id = column_count(row, 3),
+                                           .regression_id = acceptance->id});
+    rows_end(row);
+    if (acceptance->is_accepted)
+        database_change(writer,
+                        "UPDATE regressions SET state = 'accepted', accepted_level = level_after"
+                        " WHERE id = ?1",
+                        VALUES(acceptance->id));
+    else
+        reopen(writer, acceptance->id);
+    firing_update(writer, acceptance->id, author->now_ns);
+}
+
+enum store_status regression_set_accepted(struct store *store, const struct author *author,
+                                          int64_t id, bool is_accepted, struct failure *failure)
+{
+    struct acceptance acceptance = {.author = author, .id = id, .is_accepted = is_accepted};
+    enum store_status status = store_write(store, set_accepted, &acceptance, failure);
+    if (status != STORE_OK || strcmp(acceptance.state, "accepted") == 0 ||
+        strcmp(acceptance.state, "open") == 0)
         return status;
     if (!*acceptance.state)
         return not_found(id, failure);
-    failure_set(failure, "regression %016" PRIx64 " is %s; only an open one can be accepted",
-                (uint64_t)id, acceptance.state);
+    failure_set(failure, "regression %016" PRIx64 " is %s; only an %s", (uint64_t)id,
+                acceptance.state,
+                is_accepted ? "open one can be accepted" : "accepted one can be reopened");
     return STORE_WRONG_STATE;
 }

@@ -1,8 +1,8 @@
-/* Reading and accepting regressions. verdicts.h stores them. */
+/* Reading, accepting and reopening regressions. verdicts.h stores them. */
 #ifndef BANKWATCH_REGRESSIONS_H
 #define BANKWATCH_REGRESSIONS_H
 
-#include "view.h"
+#include "change_log.h"
 
 struct regression {
     int64_t id, kernel_id; /* the second is NOT_MEASURED for a whole workload */
@@ -15,6 +15,8 @@ struct regression {
     const char *driver_before, *driver_after; /* NULL unless they differ */
     const char *cause;                        /* NULL until it has been alerted */
     int64_t began_ns, opened_ns;
+    const char *team, *user, *cluster;                   /* of its first run */
+    const char *alert_team, *alert_user, *alert_cluster; /* when it began to fire */
 };
 
 /* Zero-initialised is empty. */
@@ -32,7 +34,7 @@ void regression_list_add(struct database *reader, struct regression_list *list, 
 /* Gives each its `short_name`. */
 void regression_list_shorten(struct database *reader, struct regression_list *list);
 
-/* Latest first run first. A regression is in the scope of its first run. */
+/* Latest first run first. */
 void query_regressions(struct view *view, struct list *list, struct regression_list *found);
 
 enum store_status query_regression(struct view *view, int64_t id, struct regression_list *found,
@@ -41,8 +43,8 @@ enum store_status query_regression(struct view *view, int64_t id, struct regress
 /* Whether they reflect every batch and rule that has been acknowledged. */
 bool query_is_judged(struct view *view);
 
-/* For an open regression, or one that is accepted already. */
-enum store_status regression_accept(struct store *store, int64_t id, int64_t now_ns,
-                                    struct failure *failure);
+/* Accepts an open regression, or undoes that. Doing either again changes nothing. */
+enum store_status regression_set_accepted(struct store *store, const struct author *author,
+                                          int64_t id, bool is_accepted, struct failure *failure);
 
 #endif

@@ -10,6 +10,7 @@
 #include "hash.h"
 #include "observations.h"
 #include "rules.h"
+#include "text.h"
 #include "times.h"
 #include "verdicts.h"
 
@@ -112,8 +113,9 @@ static void advance_checkpoint(struct replay *replay, int64_t time_ns)
 static struct rows *list_observations(const struct replay *replay)
 {
     const struct series *series = &replay->series;
-    const char *sql = "SELECT id, first_ns, first_ns / ?5, 0 FROM baseline_runs"
-                      " WHERE workload = ?4 AND first_ns >= ?1 ORDER BY first_ns, run";
+    const char *sql =
+        "SELECT id, first_ns, first_ns / ?5, 0 FROM baseline_runs"
+        " WHERE workload = ?4 AND team = ?6 AND first_ns >= ?1 ORDER BY first_ns, run";
     if (series->run_id)
         sql = "SELECT DISTINCT ?3, hour * ?5, hour, greatest(hour, first_hour + 1)"
               " FROM kernel_spans AS span CROSS JOIN baseline_runs CROSS JOIN evidence AS e"
@@ -123,10 +125,11 @@ static struct rows *list_observations(const struct replay *replay)
     else if (series->kernel_id)
         sql = "SELECT run_id, run_ns, first_hour, NULL"
               " FROM kernel_spans CROSS JOIN baseline_runs"
-              " WHERE id = run_id AND kernel_id = ?2 AND run_ns >= ?1 ORDER BY run_ns, run";
-    return database_query(
-        replay->writer, sql,
-        VALUES(replay->start_ns, series->kernel_id, series->run_id, series->workload, HOUR_NS));
+              " WHERE id = run_id AND kernel_id = ?2 AND team = ?6 AND run_ns >= ?1 ORDER BY "
+              "run_ns, run";
+    return database_query(replay->writer, sql,
+                          VALUES(replay->start_ns, series->kernel_id, series->run_id,
+                                 series->workload, HOUR_NS, series->team));
 }
 
 /* A checkpoint cannot part observations of the same time. */
@@ -175,7 +178,7 @@ static bool begin_replay(struct replay *replay, int64_t id)
     struct database *writer = replay->writer;
     struct rows *row = database_row(writer,
                                     "SELECT kernel_id, run_id, stale_ns, floor_ns,"
-                                    " workload, gpu_model FROM series WHERE id = ?1",
+                                    " workload, gpu_model, team FROM series WHERE id = ?1",
                                     VALUES(id));
     if (!row)
         return false;
@@ -187,12 +190,14 @@ static bool begin_replay(struct replay *replay, int64_t id)
                               .floor_ns = column_integer(row, 3),
                               .workload = column_copy(writer, row, 4),
                               .gpu_model = column_copy(writer, row, 5)};
+    text_copy(series->team, sizeof series->team, column_text(row, 6) ? column_text(row, 6) : "");
     rows_end(row);
     replay->accepted = verdicts_accepted(writer, series);
     replay->rules = (struct detector_rules){.is_workload = series->kernel_id == 0,
                                             .thresholds = default_thresholds,
                                             .accepted = &replay->accepted};
-    rules_apply(writer, series->workload, series->kernel_id, &replay->rules.thresholds);
+    rules_apply(writer, series->team, series->workload, series->kernel_id,
+                &replay->rules.thresholds);
     const double *thresholds = replay->rules.thresholds.of;
     replay->rules_hash =
         (int64_t)(series->kernel_id

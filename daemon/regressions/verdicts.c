@@ -226,8 +226,8 @@ static int64_t find_successor(const struct review *review)
         review->writer,
         "SELECT run_id, run_ns FROM kernel_runs CROSS JOIN baseline_runs WHERE id = run_id"
         " AND kernel_id = ?1 AND run_ns > (SELECT last_ns + ?3 FROM runs WHERE id = ?2)"
-        " ORDER BY run_ns, run LIMIT 1",
-        VALUES(series->kernel_id, series->run_id, RUN_END_NS));
+        " AND team = ?4 ORDER BY run_ns, run LIMIT 1",
+        VALUES(series->kernel_id, series->run_id, RUN_END_NS, series->team));
     int64_t run_id = row ? column_integer(row, 0) : 0;
     int64_t time_ns = row ? column_integer(row, 1) : INT64_MAX;
     rows_end(row);

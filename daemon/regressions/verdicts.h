@@ -4,10 +4,12 @@
 
 #include "database.h"
 #include "evidence.h"
+#include "scope.h"
 
 /* A row of the table. */
 struct series {
     int64_t id, kernel_id, run_id, stale_ns, floor_ns;
+    char team[TEAM_NAME_BYTES];
     char *workload, *gpu_model;
 };
 

@@ -195,8 +195,8 @@ bool removal_step(struct database *writer, int64_t before_ns, int64_t now_ns)
 }
 
 struct deletion {
+    const struct author *author;
     const char *id, *workload;
-    int64_t now_ns;
     int64_t match_count;
     bool is_finished;
 };
@@ -204,17 +204,24 @@ struct deletion {
 static void find_and_begin(struct database *writer, void *context)
 {
     struct deletion *deletion = context;
-    struct rows *row = database_row(
-        writer,
-        "SELECT count(*), min(id) FROM runs WHERE run = ?1 AND (?2 ISNULL OR workload = ?2)",
-        VALUES(deletion->id, deletion->workload));
-    if (!row)
+    struct rows *row =
+        database_row(writer,
+                     "SELECT count(*), min(id), min(team), min(workload) FROM runs"
+                     " WHERE run = ?1 AND workload = coalesce(?2, workload) AND " IN_SCOPE("?3"),
+                     VALUES(deletion->id, deletion->workload, deletion->author->scope.teams));
+    deletion->match_count = row ? column_integer(row, 0) : 0;
+    if (deletion->match_count != 1)
         return;
     int64_t run_id = column_integer(row, 1);
-    deletion->match_count = column_integer(row, 0);
+    change_log_add(writer, deletion->author,
+                   &(struct logged_change){.action = "delete",
+                                           .team = column_text(row, 2),
+                                           .workload = column_text(row, 3),
+                                           .kernel_id = NOT_MEASURED,
+                                           .regression_id = NOT_MEASURED,
+                                           .run = deletion->id});
     rows_end(row);
-    if (deletion->match_count == 1)
-        begin_removal(writer, run_id, false, deletion->now_ns);
+    begin_removal(writer, run_id, false, deletion->author->now_ns);
 }
 
 static void go_on(struct database *writer, void *context)
@@ -226,10 +233,11 @@ static void go_on(struct database *writer, void *context)
     while (!deletion->is_finished && time_monotonic_ns() < until_ns);
 }
 
-enum store_status removal_delete_run(struct store *store, const char *id, const char *workload,
-                                     int64_t now_ns, bool *is_finished, struct failure *failure)
+enum store_status removal_delete_run(struct store *store, const struct author *author,
+                                     const char *id, const char *workload, bool *is_finished,
+                                     struct failure *failure)
 {
-    struct deletion deletion = {.id = id, .workload = workload, .now_ns = now_ns};
+    struct deletion deletion = {.author = author, .id = id, .workload = workload};
     *is_finished = false;
     if (store_write(store, find_and_begin, &deletion, failure) != STORE_OK)
         return STORE_FAILED;
@@ -239,7 +247,8 @@ enum store_status removal_delete_run(struct store *store, const char *id, const 
         return STORE_NOT_FOUND;
     }
     if (deletion.match_count > 1) {
-        failure_set(failure, "several workloads have a run %s; name the workload", id);
+        failure_set(failure,
+                    "several workloads or teams have a run %s; name the workload or the team", id);
         return STORE_AMBIGUOUS;
     }
     int64_t until_ns = time_monotonic_ns() + PATIENCE_NS;

@@ -14,6 +14,16 @@ DELETE FROM sqlite_sequence WHERE name = 'runs';
 UPDATE sqlite_sequence SET name = 'runs' WHERE name = 'old_runs';
 DROP TABLE old_runs;
 
+INSERT INTO series (id, workload, gpu_model, kernel_id, run_id, stale_ns, newest_run_id, floor_ns,
+                    awaits_ns)
+SELECT id, workload, gpu_model, kernel_id, run_id, stale_ns, newest_run_id, floor_ns, awaits_ns
+FROM old_series;
+DROP TABLE old_series;
+
+INSERT INTO rules (id, workload, kernel_id, conflicts, duration, lost_share, muted)
+SELECT id, workload, kernel_id, conflicts, duration, lost_share, muted FROM old_rules;
+DROP TABLE old_rules;
+
 INSERT INTO changed_kernels
 SELECT run_id, kernel_id, hour FROM changed_runs JOIN kernel_runs USING (run_id);
 DROP TABLE changed_runs;

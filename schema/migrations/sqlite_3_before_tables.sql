@@ -21,8 +21,13 @@ DROP INDEX gpu_hours_by_gpu;
 DROP INDEX gpu_hours_by_host;
 DROP INDEX findings_by_run;
 DROP INDEX regressions_firing;
+DROP INDEX series_stale;
+DROP INDEX series_newest;
+DROP INDEX series_awaiting;
 
 ALTER TABLE runs RENAME TO old_runs;
+ALTER TABLE series RENAME TO old_series;
+ALTER TABLE rules RENAME TO old_rules;
 ALTER TABLE rollups RENAME TO old_rollups;
 ALTER TABLE breakdowns RENAME TO old_breakdowns;
 ALTER TABLE gpu_hours RENAME TO old_gpu_hours;
@@ -34,5 +39,10 @@ ALTER TABLE gpus ADD COLUMN problem_run_id INTEGER;
 ALTER TABLE gpus ADD COLUMN counted_ns INTEGER NOT NULL DEFAULT -1;
 ALTER TABLE unfolded ADD COLUMN is_urgent INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE checkpoints ADD COLUMN format INTEGER NOT NULL DEFAULT 1;
+ALTER TABLE regressions ADD COLUMN alert_team TEXT;
+ALTER TABLE regressions ADD COLUMN alert_user TEXT;
+ALTER TABLE regressions ADD COLUMN alert_cluster TEXT;
+ALTER TABLE receivers ADD COLUMN team TEXT NOT NULL DEFAULT '';
+ALTER TABLE outbox ADD COLUMN team TEXT NOT NULL DEFAULT '';
 
 PRAGMA legacy_alter_table = OFF;

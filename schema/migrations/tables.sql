@@ -75,6 +75,7 @@ CREATE TABLE IF NOT EXISTS kernel_keys (
     number INTEGER NOT NULL -- from 0 within its workload
 );
 CREATE INDEX IF NOT EXISTS kernel_keys_by_name ON kernel_keys (name_id, workload_id);
+CREATE INDEX IF NOT EXISTS kernel_keys_by_number ON kernel_keys (workload_id, number);
 
 CREATE TABLE IF NOT EXISTS kernel_symbols (
     id INTEGER PRIMARY KEY,
@@ -104,19 +105,23 @@ CREATE TABLE IF NOT EXISTS runs (
     heard_hour INTEGER NOT NULL, -- ... and its latest
     held_launches INTEGER NOT NULL DEFAULT 0, -- in `launches`
     launches_past_quota INTEGER NOT NULL DEFAULT 0, -- that were only added up
-    team TEXT, -- whose scope it is in
+    team TEXT NOT NULL DEFAULT '', -- whose scope it is in
+    has_fixed_team INTEGER NOT NULL DEFAULT 0, -- by its ingest token, not by the teams file
+    account TEXT, -- Slurm's; this and the next are known from the sender, not from the batch
+    namespace TEXT,
     job TEXT,
     user_name TEXT,
     cluster TEXT,
     commit_id TEXT,
     commit_ns INTEGER, -- later for a commit than for its ancestors
     branch TEXT,
-    UNIQUE (run, workload)
+    UNIQUE (run, workload, team)
 );
 CREATE INDEX IF NOT EXISTS runs_by_time ON runs (first_ns);
 CREATE INDEX IF NOT EXISTS runs_by_workload ON runs (workload, first_ns);
 CREATE INDEX IF NOT EXISTS runs_by_job ON runs (job, first_ns);
 CREATE INDEX IF NOT EXISTS runs_by_user ON runs (user_name, first_ns);
+CREATE INDEX IF NOT EXISTS runs_by_team ON runs (team, workload, first_ns);
 CREATE INDEX IF NOT EXISTS runs_by_hearing ON runs (heard_hour);
 
 CREATE TABLE IF NOT EXISTS run_labels (
@@ -377,7 +382,7 @@ CREATE TABLE IF NOT EXISTS baseline_branches (
 ) WITHOUT ROWID;
 
 -- What the detector goes through: a kernel's runs, a kernel's hours in one run, or with no kernel
--- the runs of a workload on one GPU model.
+-- the runs of a workload on one GPU model. Runs of different teams are never in one series.
 CREATE TABLE IF NOT EXISTS series (
     id INTEGER PRIMARY KEY,
     workload TEXT NOT NULL,
@@ -388,7 +393,8 @@ CREATE TABLE IF NOT EXISTS series (
     newest_run_id INTEGER NOT NULL, -- the highest that has made it stale
     floor_ns INTEGER NOT NULL DEFAULT 0, -- earlier observations have expired, into a checkpoint
     awaits_ns INTEGER, -- a change to the kernel's runs up to this time may end one of its verdicts
-    UNIQUE (kernel_id, run_id, workload, gpu_model)
+    team TEXT NOT NULL DEFAULT '',
+    UNIQUE (kernel_id, run_id, workload, gpu_model, team)
 );
 CREATE INDEX IF NOT EXISTS series_stale ON series (id) WHERE stale_ns NOTNULL;
 CREATE INDEX IF NOT EXISTS series_newest ON series (newest_run_id) WHERE stale_ns NOTNULL;
@@ -441,13 +447,17 @@ CREATE TABLE IF NOT EXISTS regressions (
     kept_first_commit TEXT,
     kept_good_run TEXT,
     kept_good_commit TEXT,
-    kept_resolved_run TEXT
+    kept_resolved_run TEXT,
+    alert_team TEXT, -- these three as they were when it began to fire
+    alert_user TEXT,
+    alert_cluster TEXT
 );
 CREATE INDEX IF NOT EXISTS regressions_by_series ON regressions (series_id, ended_ns);
 CREATE INDEX IF NOT EXISTS regressions_by_time ON regressions (began_ns DESC, id);
 CREATE INDEX IF NOT EXISTS regressions_firing ON regressions (id) WHERE is_firing = 1;
 
--- A kernel's rule goes before its workload's. NULL leaves a setting to the next in line.
+-- A kernel's rule goes before its workload's, and then a team's before one for all. NULL leaves a
+-- setting to the next in line.
 CREATE TABLE IF NOT EXISTS rules (
     id INTEGER PRIMARY KEY,
     workload TEXT NOT NULL,
@@ -456,7 +466,23 @@ CREATE TABLE IF NOT EXISTS rules (
     duration REAL,
     lost_share REAL,
     muted INTEGER,
-    UNIQUE (workload, kernel_id)
+    team TEXT NOT NULL DEFAULT '',
+    UNIQUE (workload, kernel_id, team)
+);
+
+-- What people have changed. It outlives what it is about, and so has texts where others have ids.
+CREATE TABLE IF NOT EXISTS changes (
+    id INTEGER PRIMARY KEY,
+    time_ns INTEGER NOT NULL,
+    who TEXT,
+    reason TEXT,
+    action TEXT NOT NULL,
+    team TEXT NOT NULL,
+    workload TEXT NOT NULL,
+    kernel_id INTEGER NOT NULL, -- or 0
+    regression_id INTEGER NOT NULL, -- or 0
+    run TEXT,
+    detail TEXT
 );
 
 -- One row.
@@ -466,24 +492,26 @@ CREATE TABLE IF NOT EXISTS alert_settings (
 INSERT INTO alert_settings SELECT 0 WHERE NOT EXISTS (SELECT 1 FROM alert_settings);
 
 CREATE TABLE IF NOT EXISTS receivers (
-    id INTEGER PRIMARY KEY, -- a hash of its kind and URL, which may be a secret
+    id INTEGER PRIMARY KEY, -- a hash of its team, kind and URL, which may be a secret
     kind TEXT NOT NULL,
     server TEXT NOT NULL,
     delivered_ns INTEGER,
     failed_ns INTEGER,
-    error TEXT -- of the latest try
+    error TEXT, -- of the latest try
+    team TEXT NOT NULL DEFAULT '' -- the only one that it hears of
 );
 
--- Alerts that a receiver has not yet taken. Those of one cause and event go out together.
+-- Alerts that a receiver has not yet taken. Those of one team, cause and event go out together.
 CREATE TABLE IF NOT EXISTS outbox (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     receiver_id INTEGER NOT NULL,
     regression_id INTEGER NOT NULL, -- 0 for a test
     event INTEGER NOT NULL, -- an enum alert_event
     cause TEXT NOT NULL,
-    topic TEXT NOT NULL, -- the cause and, unless that is a driver, the workload
+    topic TEXT NOT NULL, -- the cause and, unless that is a driver, the workload; then any team
     queued_ns INTEGER NOT NULL,
-    is_tried INTEGER NOT NULL DEFAULT 0 -- the receiver may have heard of it
+    is_tried INTEGER NOT NULL DEFAULT 0, -- the receiver may have heard of it
+    team TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX IF NOT EXISTS outbox_by_receiver ON outbox (receiver_id, regression_id);
 
@@ -509,7 +537,7 @@ FROM kernel_runs AS seen;
 CREATE VIEW regression_details AS
 SELECT regressions.*, series.workload, series.gpu_model, series.kernel_id,
        series.run_id <> 0 AS is_within_run,
-       first.team,
+       series.team, first.user_name, first.cluster,
        coalesce(name, kept_name) AS name,
        coalesce(first.run, kept_first_run) AS first_run,
        CASE WHEN first.id NOTNULL THEN first.commit_id ELSE kept_first_commit END AS first_commit,
@@ -518,12 +546,12 @@ SELECT regressions.*, series.workload, series.gpu_model, series.kernel_id,
        CASE WHEN resolved_run_id NOTNULL THEN coalesce(resolved.run, kept_resolved_run) END
            AS resolved_run,
        coalesce((SELECT muted FROM rules WHERE workload = series.workload AND muted NOTNULL
-                 AND kernel_id IN (0, series.kernel_id) ORDER BY kernel_id DESC LIMIT 1), 0)
-           AS is_muted
+                 AND kernel_id IN (0, series.kernel_id) AND team IN ('', series.team)
+                 ORDER BY kernel_id DESC, team DESC LIMIT 1), 0) AS is_muted
 FROM regressions
 JOIN series ON series.id = series_id
-LEFT JOIN runs AS first ON first.id = first_run_id
-LEFT JOIN runs AS good ON good.id = last_good_run_id
-LEFT JOIN runs AS resolved ON resolved.id = resolved_run_id
+LEFT JOIN runs AS first ON first.id = first_run_id AND first.team = series.team
+LEFT JOIN runs AS good ON good.id = last_good_run_id AND good.team = series.team
+LEFT JOIN runs AS resolved ON resolved.id = resolved_run_id AND resolved.team = series.team
 LEFT JOIN kernels ON kernels.id = series.kernel_id;
 

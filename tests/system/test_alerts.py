@@ -42,7 +42,7 @@ class WebhookTest(AlertsTestCase):
         self.send_runs(1, 16)
         (opened,), regression = bodies(server, 1), self.only_regression()
         self.assertEqual(opened, {
-            "event": "firing", "cause": "commit c2", "regressions": [regression],
+            "event": "firing", "team": None, "cause": "commit c2", "regressions": [regression],
             "summary": "1 GPU regression in transpose since commit c2",
             "url": "https://watch.example/#/regressions/" + regression["id"]})
         self.assertEqual(server.requests[0].path, "/hook?key=secret")

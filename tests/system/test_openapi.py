@@ -23,7 +23,7 @@ except ImportError:
     openapi_spec_validator = None
 
 SPECIFICATION = json.loads((ROOT / "schema" / "openapi.json").read_text())
-RIGHTS = ("ingest", "read", "admin")
+RIGHTS = ("ingest", "read", "triage", "admin")
 TIME = r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z$"
 
 
@@ -122,7 +122,8 @@ class OpenApi(RunsTestCase):
 
     def fill(self):
         """Something for every list, with fields both given and null. Returns ids by collection."""
-        self.restart("--webhook", self.dead_url())
+        (self.folder / "teams").write_text('{"vision": {"users": ["u1"]}}')
+        self.restart("--webhook", self.dead_url(), "--teams-file", self.folder / "teams")
         lines = [{"file": "k.cu", "line": 7, "access": "load", "wavefronts": 32,
                   "excess_wavefronts": 31}, {"offset": 96, "wavefronts": 2, "excess_wavefronts": 1}]
         self.send_runs(1, 1, 1, 1, 16, job="4411", user="u1", cluster="east",
@@ -201,7 +202,7 @@ class OpenApi(RunsTestCase):
         self.restart(*(f"--{right}-token-file={self.folder / right}" for right in RIGHTS))
         for method, path, operation in OPERATIONS:
             needed = [right for requirement in operation.get("security", SPECIFICATION["security"])
-                      for right in requirement["token"]]
+                      for right in requirement.get("token", [])]
             for right in (None, *RIGHTS):
                 status, _, _ = self.call(method, path, operation, token=right and f"{right}-s3cret")
                 self.assertEqual(status not in (401, 403), not needed or right in needed,

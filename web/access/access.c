@@ -9,12 +9,8 @@
 #include "text.h"
 
 #define ANYONE RIGHT_COUNT
-
-static const char *const right_names[RIGHT_COUNT] = {
-    [RIGHT_INGEST] = "ingest",
-    [RIGHT_READ] = "read",
-    [RIGHT_ADMIN] = "admin",
-};
+#define ANY_RIGHT (RIGHT_COUNT + 1)
+#define BACKUP_PATH "/api/v1/backup"
 
 /* The exceptions: any other read needs RIGHT_READ, and any other change RIGHT_ADMIN. */
 static const struct rule {
@@ -27,9 +23,13 @@ static const struct rule {
     {"GET", "/favicon.ico", false, ANYONE},
     {"GET", "/static/", true, ANYONE},
     {"GET", "/healthz", false, ANYONE},
-    {"GET", "/api/v1/backup", true, RIGHT_ADMIN},
+    {"GET", "/api/v1/me", false, ANY_RIGHT},
+    {"GET", BACKUP_PATH, true, RIGHT_ADMIN},
     {"POST", "/api/v1/batches", false, RIGHT_INGEST},
     {"POST", "/api/v1/heartbeats", false, RIGHT_INGEST},
+    {"POST", "/api/v1/regressions/", true, RIGHT_TRIAGE},
+    {"POST", "/api/v1/rules", false, RIGHT_TRIAGE},
+    {"POST", "/api/v1/alerts/test", false, RIGHT_TRIAGE},
 };
 
 static bool is(const char *header, const char *value)
@@ -62,15 +62,42 @@ static void add_own_names(struct access_sites *sites, const char *listen_host, b
         access_sites_add_hosts(sites, machine, &ignored);
 }
 
+/* Leaves the tokens as they were if it fails. */
+static bool read_file(struct access_file *file, enum access_right right, struct failure *failure)
+{
+    struct access_tokens tokens = {0};
+    bool is_read = access_tokens_add_file(&tokens, file->path, right, failure);
+    access_tokens_free(is_read ? &file->tokens : &tokens);
+    if (is_read)
+        file->tokens = tokens;
+    return is_read;
+}
+
+static bool open_file(struct access *access, struct access_file *file, const char *path,
+                      enum access_right right, struct failure *failure)
+{
+    if (!path)
+        return true;
+    file->path = path;
+    access->has_tokens = true;
+    file_watch_has_changed(&file->watch, path);
+    return read_file(file, right, failure);
+}
+
 bool access_load(struct access *access, const struct access_options *options,
                  const char *listen_host, bool is_loopback, struct failure *failure)
 {
-    *access = (struct access){0};
+    *access = (struct access){
+        .mutex = PTHREAD_MUTEX_INITIALIZER, .teams = options->teams, .log = options->log};
     for (enum access_right right = 0; right < RIGHT_COUNT; right++)
-        if (options->token_files[right] &&
-            !access_tokens_add_file(&access->tokens, options->token_files[right], right, failure))
+        if (!open_file(access, &access->token_files[right], options->token_files[right], right,
+                       failure))
             return false;
-    bool has_tokens = access->tokens.count > 0;
+    if (options->proxy_secret_file && (!options->teams || teams_version(options->teams) == 0))
+        return FAIL(failure, "--proxy-secret-file needs --teams-file, to know who may see what");
+    if (!open_file(access, &access->proxy_file, options->proxy_secret_file, RIGHT_READ, failure))
+        return false;
+    bool has_tokens = access->has_tokens;
     if (has_tokens && options->allows_no_tokens)
         return FAIL(failure, "--no-tokens contradicts the token files; leave one of them out");
     if (!has_tokens && !is_loopback && !options->allows_no_tokens)
@@ -91,7 +118,9 @@ bool access_load(struct access *access, const struct access_options *options,
 
 void access_free(struct access *access)
 {
-    access_tokens_free(&access->tokens);
+    for (enum access_right right = 0; right < RIGHT_COUNT; right++)
+        access_tokens_free(&access->token_files[right].tokens);
+    access_tokens_free(&access->proxy_file.tokens);
     access_sites_free(&access->sites);
 }
 
@@ -125,23 +154,108 @@ static bool check_site(const struct access *access, const struct access_request 
            FAIL(failure, "a page from another site may not use the daemon");
 }
 
-enum access_verdict access_check(const struct access *access, const struct access_request *request,
-                                 struct failure *failure)
+static void look_in(struct access *access, struct access_file *file, enum access_right right,
+                    const char *secret, enum access_right asked, struct access_client *client)
+{
+    struct failure note;
+    if (!secret || !file->path)
+        return;
+    pthread_mutex_lock(&access->mutex);
+    if (file_watch_has_changed(&file->watch, file->path)) {
+        if (read_file(file, right, &note))
+            failure_set(&note, "read %s again: %zu token(s)", file->path, file->tokens.count);
+        else
+            failure_set(&note, "%s; its tokens stay as they were", note.message);
+        access->log(note.message);
+    }
+    access_tokens_identify(&file->tokens, secret, asked, client);
+    pthread_mutex_unlock(&access->mutex);
+}
+
+static bool is_from_proxy(struct access *access, const struct access_request *request)
+{
+    struct access_client proxy = {0};
+    look_in(access, &access->proxy_file, RIGHT_READ, request->proxy_secret, ANYONE, &proxy);
+    return proxy.rights != 0;
+}
+
+/* A member may read and triage, and no more unless one of their teams has a role in all. */
+static void identify_member(struct access *access, const struct access_request *request,
+                            enum access_right asked, struct access_client *client)
+{
+    enum site_role role =
+        teams_of_member(access->teams, request->user, request->groups, &client->teams);
+    client->via = "proxy";
+    text_copy(client->name, sizeof client->name, request->user);
+    if (client->teams.length > 0)
+        client->rights = RIGHT_BIT(RIGHT_READ) | RIGHT_BIT(RIGHT_TRIAGE) |
+                         (role == SITE_ADMIN ? RIGHT_BIT(RIGHT_ADMIN) : 0);
+    client->has_all_teams = role == SITE_ADMIN || (role == SITE_READ && asked == RIGHT_READ);
+}
+
+/* A known token goes first. A proxy may well pass on an Authorization header of its own. */
+static void identify(struct access *access, const struct access_request *request,
+                     enum access_right asked, struct access_client *client)
+{
+    const char *token = access_bearer_token(request->authorization);
+    for (enum access_right right = 0; right < RIGHT_COUNT; right++)
+        look_in(access, &access->token_files[right], right, token, asked, client);
+    if (client->rights)
+        client->via = "token";
+    else if (request->user && *request->user && is_from_proxy(access, request))
+        identify_member(access, request, asked, client);
+}
+
+static enum access_verdict refuse(struct access *access, const struct access_request *request,
+                                  const struct access_client *client, enum access_right right,
+                                  struct failure *failure)
+{
+    bool is_member = is(client->via, "proxy");
+    if (is_member && !client->rights) {
+        failure_set(failure,
+                    "you are signed in as %s, who is in no team; ask to be added to the daemon's "
+                    "teams file",
+                    client->name);
+        return ACCESS_FORBIDDEN;
+    }
+    const char *cause = "no token was sent in Authorization: Bearer";
+    if (client->via)
+        cause = is_member ? "a team's member lacks the right" : "the token lacks the right";
+    else if (request->proxy_secret)
+        cause = is_from_proxy(access, request)
+                    ? "the proxy did not name one user, and no known token was sent"
+                    : "the proxy's secret is not known, nor is any token";
+    else if (request->authorization)
+        cause = "the token is not known";
+    failure_set(failure, "%s; this takes %s from the daemon's %s--%s-token-file", cause,
+                is_member ? "a token" : "one",
+                right == RIGHT_TRIAGE ? "--admin-token-file or " : "", access_right_names[right]);
+    return client->via ? ACCESS_FORBIDDEN : ACCESS_NEEDS_TOKEN;
+}
+
+enum access_verdict access_check(struct access *access, const struct access_request *request,
+                                 struct access_client *client, struct failure *failure)
 {
     if (!check_site(access, request, failure))
         return ACCESS_FORBIDDEN;
     enum access_right right = needed_right(request->method, request->path);
     if (right == ANYONE)
         return ACCESS_OPEN;
-    if (access->tokens.count == 0)
+    if (!access->has_tokens) {
+        *client = (struct access_client){.rights = ALL_RIGHTS, .has_all_teams = true};
         return ACCESS_GRANTED;
-    unsigned rights = access_tokens_rights(&access->tokens, request->authorization);
-    if (rights & RIGHT_BIT(right))
+    }
+    bool takes_any = right == ANY_RIGHT;
+    right = takes_any ? RIGHT_READ : right;
+    identify(access, request, right, client);
+    if (takes_any && client->rights && !(client->rights & RIGHT_BIT(right))) {
+        right = (enum access_right)__builtin_ctz(client->rights);
+        identify(access, request, right, client);
+    }
+    if (!(client->rights & RIGHT_BIT(right)))
+        return refuse(access, request, client, right, failure);
+    if (client->has_all_teams || !text_starts_with(request->path, BACKUP_PATH))
         return ACCESS_GRANTED;
-    const char *cause = rights                   ? "the token lacks the right"
-                        : request->authorization ? "the token is not known"
-                                                 : "no token was sent in Authorization: Bearer";
-    failure_set(failure, "%s; this takes one from the daemon's --%s-token-file", cause,
-                right_names[right]);
-    return rights ? ACCESS_FORBIDDEN : ACCESS_NEEDS_TOKEN;
+    failure_set(failure, "a backup holds every team's runs, so a team's token cannot fetch one");
+    return ACCESS_FORBIDDEN;
 }

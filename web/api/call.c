@@ -7,9 +7,34 @@ struct view *call_view(struct call *call)
 {
     const struct request *request = call->request;
     if (!call->view.reader)
-        view_open(&call->view, &call->daemon->ingest, request->scope, request->now_ns,
+        view_open(&call->view, &call->daemon->ingest, call->scope, request->now_ns,
                   request->give_up);
     return &call->view;
+}
+
+struct author call_author(const struct call *call, const char *reason)
+{
+    const char *name = call->request->client->name;
+    return (struct author){call->scope, *name ? name : NULL, reason, call->request->now_ns};
+}
+
+/* Only the site's own token may vouch for an owner. Whoever holds another could claim anything. */
+struct run_owner call_owner(const struct call *call, const char *user)
+{
+    const struct access_client *client = call->request->client;
+    struct scope scope = call->scope;
+    struct run_owner owner = {.user = user};
+    if (!scope.teams) {
+        owner.account = call->parameters.account;
+        owner.namespace = call->parameters.namespace;
+    } else if (*client->namespace) {
+        owner.namespace = client->namespace;
+    } else {
+        scope_take(&scope, owner.team);
+        owner.has_fixed_team = true;
+    }
+    teams_place(&call->daemon->teams, &owner);
+    return owner;
 }
 
 enum reply_status route_status(enum store_status status)

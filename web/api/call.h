@@ -3,6 +3,7 @@
 #ifndef BANKWATCH_CALL_H
 #define BANKWATCH_CALL_H
 
+#include "change_log.h"
 #include "parameters.h"
 
 struct call {
@@ -10,6 +11,7 @@ struct call {
     const struct request *request;
     const char *id; /* what stood for {id} in the path */
     struct parameters parameters;
+    struct scope scope;  /* the request's, narrowed by the parameter `team` */
     struct view view;    /* see call_view */
     struct buffer *json; /* the reply; also the list's context */
     struct failure *failure;
@@ -24,8 +26,8 @@ route_handler route_add_batch;
 route_handler route_kernels, route_kernel, route_history, route_launches;
 route_handler route_runs, route_run, route_workloads, route_totals, route_timeline;
 route_handler route_add_heartbeat, route_hosts, route_gpus, route_search;
-route_handler route_regressions, route_regression, route_accept, route_compare;
-route_handler route_rules, route_set_rule;
+route_handler route_regressions, route_regression, route_accept, route_reopen, route_compare;
+route_handler route_rules, route_set_rule, route_changes, route_me;
 route_handler route_alerts, route_test_alert;
 route_handler route_delete_run, route_backup;
 route_handler route_metrics, route_openapi;
@@ -34,6 +36,12 @@ route_handler route_page, route_page_file;
 /* Opens the request's view if need be. It is closed after the handler, and if reading failed the
  * reply is then a 503, whatever the handler said. */
 struct view *call_view(struct call *call);
+
+/* Who makes the call's change. `reason` may be NULL. */
+struct author call_author(const struct call *call, const char *reason);
+
+/* Whose it is, of what the call sends in. `user` is the one that it names, or NULL. */
+struct run_owner call_owner(const struct call *call, const char *user);
 
 enum reply_status route_status(enum store_status status);
 

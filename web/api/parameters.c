@@ -45,6 +45,11 @@ static const struct {
     [FILTER_STATUS] = {"status", "measuring, idle, silent, unmeasurable or degraded",
                        WORDS("measuring", "idle", "silent", "unmeasurable", "degraded")},
     [PARAMETER_LABEL] = {"label", .expected = "KEY:VALUE, up to 8 times"},
+    [PARAMETER_TEAM] = {"team", .expected = "a team's name, or - for none"},
+    [PARAMETER_ACCOUNT] = {"account", .expected = "up to 1024 bytes of UTF-8"},
+    [PARAMETER_NAMESPACE] = {"namespace", .expected = TEAM_NAME_FORM},
+    [PARAMETER_REGRESSION] = {"regression", .expected = "an id from /api/v1/regressions"},
+    [PARAMETER_REASON] = {"reason", .expected = "up to 1024 bytes of UTF-8"},
     [PARAMETER_SINCE] = {"since", .expected = TIME_FORMS},
     [PARAMETER_UNTIL] = {"until", .expected = TIME_FORMS},
     [PARAMETER_HEAD] = {.name = "head"},
@@ -181,6 +186,20 @@ static bool parse_value(struct parameters *parameters, int parameter, const char
         return parse_limit(value, 0.001, &parameters->max_slowdown);
     case PARAMETER_LABEL:
         return add_label(parameters, value);
+    case PARAMETER_TEAM:
+        parameters->team = strcmp(value, "-") == 0 ? "" : value;
+        return !*parameters->team || team_name_is_valid(value);
+    case PARAMETER_ACCOUNT:
+        parameters->account = value;
+        return strlen(value) <= BATCH_MAX_TEXT_BYTES && text_is_utf8(value);
+    case PARAMETER_NAMESPACE:
+        parameters->namespace = value;
+        return team_name_is_valid(value);
+    case PARAMETER_REGRESSION:
+        return public_id_parse(value, &parameters->regression_id);
+    case PARAMETER_REASON:
+        parameters->reason = value;
+        return strlen(value) <= MAX_REASON_BYTES && text_is_utf8(value);
     case PARAMETER_GROUP_BY:
         parameters->list_hash = hash_text(parameters->list_hash, value);
         return parse_group_by(&parameters->group_by, value);
@@ -206,7 +225,7 @@ static bool parse_value(struct parameters *parameters, int parameter, const char
     }
 }
 
-static bool refuse_unknown(const char *name, uint32_t accepted, struct failure *failure)
+static bool refuse_unknown(const char *name, uint64_t accepted, struct failure *failure)
 {
     failure_set(failure, "unknown parameter \"%.100s\"; this route takes%s", name,
                 accepted ? "" : " none");
@@ -217,7 +236,7 @@ static bool refuse_unknown(const char *name, uint32_t accepted, struct failure *
     return false;
 }
 
-static bool sort_arguments(const struct request *request, uint32_t accepted,
+static bool sort_arguments(const struct request *request, uint64_t accepted,
                            const char *values[PARAMETER_COUNT], struct failure *failure)
 {
     for (size_t i = 0; i < request->argument_count; i++) {
@@ -240,11 +259,12 @@ static bool sort_arguments(const struct request *request, uint32_t accepted,
 }
 
 bool parameters_read(struct parameters *parameters, const struct request *request,
-                     uint32_t accepted, struct failure *failure)
+                     uint64_t accepted, struct failure *failure)
 {
     const char *values[PARAMETER_COUNT] = {0};
     *parameters =
-        (struct parameters){.list = {.filter.until_ns = INT64_MAX, .limit = DEFAULT_LIMIT}};
+        (struct parameters){.list = {.filter.until_ns = INT64_MAX, .limit = DEFAULT_LIMIT},
+                            .regression_id = NOT_MEASURED};
     if (!sort_arguments(request, accepted, values, failure))
         return false;
     parameters->list_hash = hash_text(HASH_START, request->path);

@@ -10,6 +10,11 @@
 /* The first FILTER_COUNT are the fields of a filter. */
 enum parameter {
     PARAMETER_LABEL = FILTER_COUNT,
+    PARAMETER_TEAM,
+    PARAMETER_ACCOUNT,
+    PARAMETER_NAMESPACE,
+    PARAMETER_REGRESSION,
+    PARAMETER_REASON,
     PARAMETER_SINCE,
     PARAMETER_UNTIL,
     PARAMETER_HEAD,
@@ -24,14 +29,19 @@ enum parameter {
     PARAMETER_COUNT
 };
 
-#define TAKES(parameter) (UINT32_C(1) << (parameter))
+#define MAX_REASON_BYTES 1024
+
+#define TAKES(parameter) (UINT64_C(1) << (parameter))
 
 struct parameters {
     struct list list; /* its texts are the request's, or in the arrays below */
     struct history_order order;
     struct group_by group_by;
-    uint64_t list_hash;              /* ties a cursor to the path and order that it came from */
-    const char *head, *base;         /* NULL if not given */
+    uint64_t list_hash;      /* ties a cursor to the path and order that it came from */
+    const char *head, *base; /* NULL if not given */
+    const char *team;        /* likewise; empty for the runs without one */
+    const char *account, *namespace, *reason;
+    int64_t regression_id;           /* NOT_MEASURED if not given */
     double max_degree, max_slowdown; /* 0 if not given */
     char runs[3][BATCH_MAX_ID_BYTES + 1];
     char label_names[FILTER_MAX_LABELS][BATCH_MAX_TEXT_BYTES + 1];
@@ -39,7 +49,7 @@ struct parameters {
 
 /* `accepted` is made of TAKES. The failure names the parameter. */
 bool parameters_read(struct parameters *parameters, const struct request *request,
-                     uint32_t accepted, struct failure *failure);
+                     uint64_t accepted, struct failure *failure);
 
 const char *parameter_name(int parameter);
 

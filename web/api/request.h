@@ -2,6 +2,7 @@
 #ifndef BANKWATCH_REQUEST_H
 #define BANKWATCH_REQUEST_H
 
+#include "access_tokens.h"
 #include "daemon.h"
 
 enum reply_status {
@@ -37,6 +38,7 @@ struct request {
     int64_t now_ns;
     struct scope scope;
     struct give_up give_up; /* once its client has left */
+    const struct access_client *client;
 };
 
 /* Zero-initialised is empty. */

@@ -6,9 +6,10 @@
 enum reply_status route_delete_run(struct call *call)
 {
     bool is_finished;
+    struct author author = call_author(call, call->parameters.reason);
     enum store_status status = removal_delete_run(
-        call->daemon->store, call->id, call->parameters.list.filter.texts[FILTER_WORKLOAD],
-        call->request->now_ns, &is_finished, call->failure);
+        call->daemon->store, &author, call->id, call->parameters.list.filter.texts[FILTER_WORKLOAD],
+        &is_finished, call->failure);
     json_open_object(call->json, NULL);
     json_bool(call->json, "deleted", true);
     json_bool(call->json, "up_to_date", is_finished);

@@ -23,8 +23,10 @@ static enum reply_status add_batch(struct call *call)
         return refusals[read];
 
     bool is_duplicate = false;
-    enum store_status status = ingest_batch(&call->daemon->ingest, batch, request->scope.team,
-                                            request->now_ns, &is_duplicate, call->failure);
+    struct run_owner owner = call_owner(call, batch->run.user);
+    notifier_follow_teams(&call->daemon->notifier); /* before the batch can raise an alert */
+    enum store_status status = ingest_batch(&call->daemon->ingest, batch, &owner, request->now_ns,
+                                            &is_duplicate, call->failure);
     json_open_object(call->json, NULL);
     json_count(call->json, "stored", is_duplicate ? 0 : (int64_t)batch->launch_count);
     json_bool(call->json, "duplicate", is_duplicate);

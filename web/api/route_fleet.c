@@ -27,6 +27,19 @@ static bool read_count(const cJSON *body, const char *name, int64_t *count, stru
            FAIL(failure, "%s must be a whole number from 0 up", name);
 }
 
+/* A team's sender cannot speak for a host that others use too. Its heartbeat is then let pass. */
+static enum reply_status store_heartbeat(struct call *call, struct heartbeat heartbeat)
+{
+    struct run_owner owner = call_owner(call, NULL);
+    bool is_shared =
+        call->scope.teams && view_is_host_shared(call_view(call), heartbeat.host, owner.team);
+    if (view_close(&call->view, call->failure) != STORE_OK)
+        return REPLY_UNAVAILABLE;
+    return is_shared
+               ? REPLY_OK
+               : route_status(ingest_heartbeat(&call->daemon->ingest, heartbeat, call->failure));
+}
+
 enum reply_status route_add_heartbeat(struct call *call)
 {
     const struct request *request = call->request;
@@ -52,7 +65,7 @@ enum reply_status route_add_heartbeat(struct call *call)
         read_text(body, "version", &heartbeat.version, failure) &&
         read_count(body, "waiting", &heartbeat.waiting, failure) &&
         read_count(body, "dropped", &heartbeat.dropped, failure))
-        status = route_status(ingest_heartbeat(&call->daemon->ingest, heartbeat, failure));
+        status = store_heartbeat(call, heartbeat);
     cJSON_Delete(body);
     json_raw(call->json, NULL, "{}");
     return status;

@@ -21,7 +21,7 @@ enum reply_status route_metrics(struct call *call)
     int64_t since_ns = is_given(call->request, PARAMETER_SINCE)
                            ? list->filter.since_ns
                            : call->request->now_ns - DEFAULT_WINDOW_NS;
-    scrape_write(call->json, call_view(call), since_ns - since_ns % HOUR_NS, list->limit);
+    scrape_write(call->json, call_view(call), &call->daemon->teams, since_ns, list->limit);
     call->content_type = SCRAPE_TYPE;
     return REPLY_OK;
 }

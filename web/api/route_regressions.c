@@ -1,5 +1,6 @@
 /* Regressions. */
 #include "call.h"
+#include "change_body.h"
 #include "json_writer.h"
 #include "regression_json.h"
 
@@ -33,12 +34,31 @@ enum reply_status route_regression(struct call *call)
     return route_status(status);
 }
 
-enum reply_status route_accept(struct call *call)
+static enum reply_status set_accepted(struct call *call, bool is_accepted)
 {
+    char reason[MAX_REASON_BYTES + 1];
+    cJSON *body = change_body_read(call->request, reason, call->failure);
+    bool is_read =
+        body && (!body->child || FAIL(call->failure, "unknown field \"%.100s\"; give only a reason",
+                                      body->child->string));
+    cJSON_Delete(body);
+    if (!is_read)
+        return REPLY_BAD_REQUEST;
     int64_t id;
     if (!route_public_id(call, "regression", &id))
         return REPLY_NOT_FOUND;
+    struct author author = call_author(call, reason);
     enum store_status status =
-        regression_accept(call->daemon->store, id, call->request->now_ns, call->failure);
+        regression_set_accepted(call->daemon->store, &author, id, is_accepted, call->failure);
     return status == STORE_OK ? route_regression(call) : route_status(status);
+}
+
+enum reply_status route_accept(struct call *call)
+{
+    return set_accepted(call, true);
+}
+
+enum reply_status route_reopen(struct call *call)
+{
+    return set_accepted(call, false);
 }

@@ -13,6 +13,7 @@ static void write_run(void *context, const struct run_item *run)
     json_text(json, "workload", run->workload);
     json_time(json, "time", run->time_ns);
     json_time(json, "last_seen", run->last_ns);
+    json_text(json, "team", run->team);
     json_text(json, "job", run->job);
     json_text(json, "user", run->user);
     json_text(json, "cluster", run->cluster);

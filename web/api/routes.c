@@ -9,8 +9,9 @@
 #define ID_MARK "{id}"
 
 #define PAGES (TAKES(PARAMETER_LIMIT) | TAKES(PARAMETER_CURSOR))
+#define TEAM TAKES(PARAMETER_TEAM)
 #define BATCH_FILTERS                                                                              \
-    (TAKES(FILTER_WORKLOAD) | TAKES(FILTER_RUN) | TAKES(FILTER_JOB) | TAKES(FILTER_USER) |         \
+    (TEAM | TAKES(FILTER_WORKLOAD) | TAKES(FILTER_RUN) | TAKES(FILTER_JOB) | TAKES(FILTER_USER) |  \
      TAKES(FILTER_CLUSTER) | TAKES(FILTER_COMMIT) | TAKES(FILTER_BRANCH) |                         \
      TAKES(PARAMETER_LABEL) | TAKES(FILTER_HOST) | TAKES(FILTER_DRIVER) |                          \
      TAKES(FILTER_GPU_MODEL) | TAKES(FILTER_METHOD) | TAKES(PARAMETER_SINCE) |                     \
@@ -24,17 +25,18 @@ static const struct route {
     const char *method;
     const char *path;
     route_handler *handler;
-    uint32_t parameters;
+    uint64_t parameters;
     const char *summary;
 } routes[] = {
     {"GET", "/", route_page, 0, "The web page"},
     {"GET", "/static/{id}", route_page_file, 0, "One of the page's files"},
-    {"GET", "/metrics", route_metrics, TAKES(PARAMETER_SINCE) | TAKES(PARAMETER_LIMIT),
+    {"GET", "/metrics", route_metrics, TEAM | TAKES(PARAMETER_SINCE) | TAKES(PARAMETER_LIMIT),
      "Metrics for Prometheus"},
     {"GET", "/api/v1", route_index, 0, "This index"},
     {"GET", "/api/v1/openapi.json", route_openapi, 0, "The specification"},
     {"GET", "/healthz", route_health, 0, "Whether the daemon can read its database"},
-    {"POST", "/api/v1/batches", route_add_batch, 0, "Store a batch"},
+    {"POST", "/api/v1/batches", route_add_batch,
+     TAKES(PARAMETER_ACCOUNT) | TAKES(PARAMETER_NAMESPACE), "Store a batch"},
     {"GET", "/api/v1/kernels", route_kernels, FILTERS | PAGES, "Kernels, costliest first"},
     {"GET", "/api/v1/kernels/{id}", route_kernel, FILTERS, "A kernel's symbols and shapes"},
     {"GET", "/api/v1/kernels/{id}/history", route_history,
@@ -44,7 +46,8 @@ static const struct route {
      "A kernel's single launches"},
     {"GET", "/api/v1/runs", route_runs, FILTERS | PAGES, "Runs, newest first"},
     {"GET", "/api/v1/runs/{id}", route_run, FILTERS & ~TAKES(FILTER_RUN), "A run"},
-    {"DELETE", "/api/v1/runs/{id}", route_delete_run, TAKES(FILTER_WORKLOAD),
+    {"DELETE", "/api/v1/runs/{id}", route_delete_run,
+     TEAM | TAKES(FILTER_WORKLOAD) | TAKES(PARAMETER_REASON),
      "Delete a run and all that was measured in it"},
     {"GET", "/api/v1/workloads", route_workloads, FILTERS | PAGES, "Workloads, costliest first"},
     {"GET", "/api/v1/totals", route_totals, FILTERS | PAGES | TAKES(PARAMETER_GROUP_BY),
@@ -54,26 +57,35 @@ static const struct route {
     {"GET", "/api/v1/gpus", route_gpus, BATCH_FILTERS | TAKES(FILTER_STATUS) | PAGES,
      "GPUs and their latest runs"},
     {"GET", "/api/v1/hosts", route_hosts,
-     TAKES(FILTER_HOST) | TAKES(FILTER_STATUS) | TAKES(PARAMETER_SINCE) | TAKES(PARAMETER_UNTIL) |
-         PAGES,
+     TEAM | TAKES(FILTER_HOST) | TAKES(FILTER_STATUS) | TAKES(PARAMETER_SINCE) |
+         TAKES(PARAMETER_UNTIL) | PAGES,
      "Hosts, their shippers and their GPUs"},
     {"GET", "/api/v1/search", route_search, TAKES(FILTER_NAME_PART) | TAKES(PARAMETER_LIMIT),
      "Runs, hosts, workloads and kernels that match a text"},
     {"POST", "/api/v1/heartbeats", route_add_heartbeat, 0, "Note that a host's shipper is alive"},
     {"GET", "/api/v1/regressions", route_regressions,
-     TAKES(FILTER_WORKLOAD) | TAKES(FILTER_STATE) | TAKES(FILTER_KIND) | PAGES,
+     TEAM | TAKES(FILTER_WORKLOAD) | TAKES(FILTER_STATE) | TAKES(FILTER_KIND) | PAGES,
      "Regressions, newest first"},
     {"GET", "/api/v1/regressions/{id}", route_regression, 0, "A regression"},
     {"POST", "/api/v1/regressions/{id}/accept", route_accept, 0,
      "Make a regression's level the normal one"},
+    {"POST", "/api/v1/regressions/{id}/reopen", route_reopen, 0, "Undo a regression's acceptance"},
     {"GET", "/api/v1/compare", route_compare,
-     TAKES(PARAMETER_HEAD) | TAKES(PARAMETER_BASE) | TAKES(FILTER_WORKLOAD) |
+     TEAM | TAKES(PARAMETER_HEAD) | TAKES(PARAMETER_BASE) | TAKES(FILTER_WORKLOAD) |
          TAKES(PARAMETER_MAX_DEGREE) | TAKES(PARAMETER_MAX_SLOWDOWN),
      "A run against another, or against its baseline"},
-    {"GET", "/api/v1/rules", route_rules, TAKES(FILTER_WORKLOAD) | PAGES, "Thresholds and muting"},
+    {"GET", "/api/v1/rules", route_rules, TEAM | TAKES(FILTER_WORKLOAD) | PAGES,
+     "Thresholds and muting"},
     {"POST", "/api/v1/rules", route_set_rule, 0, "Change a workload's or a kernel's rule"},
-    {"GET", "/api/v1/alerts", route_alerts, 0, "The receivers of alerts, and what waits for them"},
-    {"POST", "/api/v1/alerts/test", route_test_alert, 0, "Queue a test alert for every receiver"},
+    {"GET", "/api/v1/changes", route_changes,
+     TEAM | TAKES(FILTER_WORKLOAD) | TAKES(PARAMETER_REGRESSION) | TAKES(PARAMETER_SINCE) |
+         TAKES(PARAMETER_UNTIL) | PAGES,
+     "Who changed what, when and why"},
+    {"GET", "/api/v1/me", route_me, 0, "The client's name, teams and rights"},
+    {"GET", "/api/v1/alerts", route_alerts, TEAM,
+     "The receivers of alerts, and what waits for them"},
+    {"POST", "/api/v1/alerts/test", route_test_alert, TEAM,
+     "Queue a test alert for every receiver"},
     {"GET", "/api/v1/backup", route_backup, 0, "A consistent copy of the database"},
 };
 
@@ -164,6 +176,12 @@ static enum reply_status dispatch(struct daemon *daemon, const struct request *r
     if (route->handler != route_page &&
         !parameters_read(&call.parameters, request, route->parameters, call.failure))
         return REPLY_BAD_REQUEST;
+    /* A team outside the scope is like one that has no runs. */
+    const char *team = call.parameters.team;
+    char only_team[TEAM_NAME_BYTES + 2] = ",";
+    if (team && scope_has(request->scope, team))
+        snprintf(only_team, sizeof only_team, ",%s,", team);
+    call.scope = team ? (struct scope){only_team} : request->scope;
     enum reply_status status = route->handler(&call);
     if (view_close(&call.view, call.failure) != STORE_OK)
         status = REPLY_UNAVAILABLE;

@@ -33,7 +33,7 @@
 /* No reply can be given in the middle of a body, so a refused one is read on for this long. */
 #define MAX_DISCARDED_BYTES ((size_t)4 * BATCH_MAX_BYTES)
 
-void exchanges_init(struct exchanges *all, const struct access *access, struct daemon *daemon,
+void exchanges_init(struct exchanges *all, struct access *access, struct daemon *daemon,
                     size_t max_requests, exchange_log *log)
 {
     /* Left alone, glibc raises this to 32 MiB, and each arena then keeps its largest batch. */
@@ -123,7 +123,8 @@ static void admit(struct exchange *exchange, const struct exchange_headers *head
 {
     struct exchanges *all = exchange->all;
     struct failure *failure = &exchange->reply.failure;
-    enum access_verdict verdict = access_check(all->access, &headers->access, failure);
+    enum access_verdict verdict =
+        access_check(all->access, &headers->access, &exchange->client, failure);
     if (verdict == ACCESS_NEEDS_TOKEN || verdict == ACCESS_FORBIDDEN) {
         refuse(exchange, verdict == ACCESS_NEEDS_TOKEN ? REPLY_UNAUTHORIZED : REPLY_FORBIDDEN);
         return;
@@ -214,6 +215,8 @@ void exchange_answer(struct exchange *exchange, struct request request)
     request.body = buffer_text(&exchange->body);
     request.body_bytes = exchange->body.length;
     request.now_ns = time_now_ns();
+    request.client = &exchange->client;
+    request.scope = access_client_scope(&exchange->client);
     bool is_counted = budget_take(&all->answers, 1, 0);
     if (is_counted && !all->starts_no_routes)
         run_route(exchange, &request);
@@ -238,5 +241,6 @@ void exchange_end(struct exchange *exchange)
     if (exchange->reply.has_file)
         close(exchange->reply.file_fd);
     budget_give(&exchange->all->requests, exchange->is_admitted);
+    buffer_free(&exchange->client.teams);
     free(exchange);
 }

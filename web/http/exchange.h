@@ -15,7 +15,7 @@ typedef void exchange_log(const char *message);
 
 /* What a server's exchanges share. */
 struct exchanges {
-    const struct access *access;
+    struct access *access;
     struct daemon *daemon;
     exchange_log *log;
     struct budget requests;   /* that were let in and have not ended */
@@ -42,6 +42,7 @@ struct exchange {
     bool is_admitted;   /* it has a right, and one of the places for requests */
 
     struct exchanges *all;
+    struct access_client client;
     bool is_batch;
     struct buffer body;
     size_t max_body_bytes;
@@ -50,7 +51,7 @@ struct exchange {
 };
 
 /* The pointers stay the caller's. */
-void exchanges_init(struct exchanges *all, const struct access *access, struct daemon *daemon,
+void exchanges_init(struct exchanges *all, struct access *access, struct daemon *daemon,
                     size_t max_requests, exchange_log *log);
 
 /* Refuses new requests, and returns once those under way have ended. A slow client is given up
@@ -63,7 +64,8 @@ struct exchange *exchange_begin(struct exchanges *all, const struct exchange_hea
 /* Takes a piece of the body. False if there has been so much that the connection should be cut. */
 bool exchange_receive(struct exchange *exchange, const char *bytes, size_t length);
 
-/* Fills in the reply, unless it has a status already. `request` lacks only its body and time. */
+/* Fills in the reply, unless it has a status already. `request` lacks only its body, time and
+ * client. */
 void exchange_answer(struct exchange *exchange, struct request request);
 
 void exchange_end(struct exchange *exchange);

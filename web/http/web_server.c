@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -30,6 +31,7 @@
 struct web_server {
     struct listener listener;
     struct access access;
+    const char *user_header, *groups_header;
     struct access_tls tls;
     unsigned max_connections;
     int64_t idle_ns;
@@ -83,6 +85,29 @@ static const char *header(struct MHD_Connection *connection, const char *name)
     return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
+struct header_search {
+    const char *name;
+    int count;
+};
+
+static enum MHD_Result count_header(void *context, enum MHD_ValueKind kind, const char *name,
+                                    const char *value)
+{
+    (void)kind, (void)value;
+    struct header_search *search = context;
+    search->count += strcasecmp(name, search->name) == 0;
+    return MHD_YES;
+}
+
+/* A proxy may add its header to one that its client made up, and then neither is believed. */
+static const char *sole_header(struct MHD_Connection *connection, const char *name)
+{
+    struct header_search search = {name, 0};
+    if (name)
+        MHD_get_connection_values(connection, MHD_HEADER_KIND, count_header, &search);
+    return search.count == 1 ? header(connection, name) : NULL;
+}
+
 static struct exchange *begin(struct web_server *server, struct MHD_Connection *connection,
                               const char *method, const char *path)
 {
@@ -95,7 +120,10 @@ static struct exchange *begin(struct web_server *server, struct MHD_Connection *
                    .origin = header(connection, "Origin"),
                    .fetch_site = header(connection, "Sec-Fetch-Site"),
                    .fetch_mode = header(connection, "Sec-Fetch-Mode"),
-                   .fetch_destination = header(connection, "Sec-Fetch-Dest")},
+                   .fetch_destination = header(connection, "Sec-Fetch-Dest"),
+                   .proxy_secret = header(connection, PROXY_SECRET_HEADER),
+                   .user = sole_header(connection, server->user_header),
+                   .groups = sole_header(connection, server->groups_header)},
         .content_length = header(connection, "Content-Length"),
         .content_encoding = header(connection, "Content-Encoding"),
         .awaits_go_ahead = header(connection, "Expect") != NULL,
@@ -292,7 +320,7 @@ static void warn_of_exposure(const struct web_server *server)
 {
     if (server->listener.is_loopback)
         return;
-    if (server->access.tokens.count == 0)
+    if (!server->access.has_tokens)
         server->log("warning: with --no-tokens, whoever reaches this address can read and change "
                     "the history");
     else if (!uses_tls(server))
@@ -307,7 +335,10 @@ struct web_server *web_server_create(const struct web_options *options, struct f
         failure_set(failure, "out of memory");
         return NULL;
     }
-    *server = (struct web_server){.listener.fd = -1, .log = options->log};
+    *server = (struct web_server){.listener.fd = -1,
+                                  .user_header = options->user_header,
+                                  .groups_header = options->groups_header,
+                                  .log = options->log};
     json_arena_install();
     struct listener *listener = &server->listener;
     if (!listener_resolve(listener, options->listen, failure) ||

@@ -10,6 +10,8 @@ struct web_server;
 struct web_options {
     const char *listen; /* HOST:PORT, an IPv6 host in brackets */
     struct access_options access;
+    const char *user_header;          /* in which a sign-in proxy names the user */
+    const char *groups_header;        /* ... and their groups; NULL if it does not */
     const char *tls_certificate_file; /* both or neither */
     const char *tls_key_file;
     int64_t max_connections;
@@ -17,8 +19,8 @@ struct web_options {
     void (*log)(const char *message); /* for warnings and failures; called on any thread */
 };
 
-/* Checks the options, reads their files and binds the address, but answers nothing yet. Keeps no
- * pointer to their texts. Call it before starting threads. */
+/* Checks the options, reads their files and binds the address, but answers nothing yet. Their
+ * texts must outlive it. Call it before starting threads. */
 struct web_server *web_server_create(const struct web_options *options, struct failure *failure);
 
 /* With the address and port that were bound. It stays the server's. */

@@ -68,6 +68,9 @@ static const struct {
                            "How long the oldest of those batches has waited."},
     [METRIC_DATABASE_BYTES] = {"database_bytes", "The size of the database."},
     [METRIC_WAL_BYTES] = {"wal_bytes", "The size of its write-ahead log."},
+    [METRIC_TEAMS_FILE_BROKEN] =
+        {"teams_file_broken",
+         "Whether the teams file cannot be used, so that an older one is in force."},
     [METRIC_PENDING_ALERTS] = {"pending_alerts", "Alerts that wait for a receiver."},
     [METRIC_FAILING_RECEIVERS] = {"failing_receivers",
                                   "Receivers of alerts whose latest try failed."},

@@ -15,6 +15,7 @@
 #include "query_kernels.h"
 #include "query_totals.h"
 #include "text.h"
+#include "times.h"
 
 #define KERNEL_LABEL_BYTES 256
 
@@ -86,7 +87,8 @@ static void visit_kernel(void *scrape, const struct kernel_item *kernel)
 
 static void gather_figures(struct scrape *scrape)
 {
-    struct list workloads = {.filter = {.since_ns = scrape->since_ns, .until_ns = INT64_MAX},
+    int64_t since_ns = scrape->since_ns - scrape->since_ns % HOUR_NS; /* as figures are kept */
+    struct list workloads = {.filter = {.since_ns = since_ns, .until_ns = INT64_MAX},
                              .limit = scrape->limit,
                              .context = scrape};
     struct list kernels = workloads;
@@ -197,7 +199,6 @@ static void gather_health(struct scrape *scrape)
         {COUNTER_WRITE_FAILURES, METRIC_WRITE_FAILURES, NULL},
     };
     struct store_health health = store_get_health(scrape->view->store);
-    add(scrape, METRIC_BUILD, LABELS("version", BANKWATCH_VERSION), 1);
     for (size_t i = 0; i < COUNT_OF(counters); i++)
         add_count(scrape, counters[i].metric,
                   counters[i].reason ? LABELS("reason", counters[i].reason) : NULL,
@@ -212,18 +213,27 @@ static void gather_health(struct scrape *scrape)
     add(scrape, METRIC_ROLLUP_LAG, NULL, seconds_of(backlog ? column_integer(backlog, 1) : 0));
     add_count(scrape, METRIC_DATABASE_BYTES, NULL, health.database_bytes);
     add_count(scrape, METRIC_WAL_BYTES, NULL, health.wal_bytes);
+}
 
+static void gather_alerts(struct scrape *scrape)
+{
     query_receivers(scrape->view, visit_receiver, scrape);
     add_count(scrape, METRIC_PENDING_ALERTS, NULL, scrape->pending_alerts);
     add_count(scrape, METRIC_FAILING_RECEIVERS, NULL, scrape->failing_receivers);
 }
 
-void scrape_write(struct buffer *text, struct view *view, int64_t since_ns, size_t limit)
+void scrape_write(struct buffer *text, struct view *view, struct teams *teams, int64_t since_ns,
+                  size_t limit)
 {
     struct scrape scrape = {.view = view, .since_ns = since_ns, .limit = limit};
     gather_figures(&scrape);
     gather_regressions(&scrape);
     gather_fleet(&scrape);
-    gather_health(&scrape);
+    gather_alerts(&scrape);
+    add(&scrape, METRIC_BUILD, LABELS("version", BANKWATCH_VERSION), 1);
+    if (!view->scope.teams) { /* the daemon's own figures count every team's work */
+        gather_health(&scrape);
+        add(&scrape, METRIC_TEAMS_FILE_BROKEN, NULL, teams_is_broken(teams));
+    }
     exposition_finish(&scrape.exposition, text);
 }

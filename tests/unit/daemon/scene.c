@@ -72,9 +72,15 @@ enum reply_status scene_ask(struct scene *scene, const char *method, const char 
     strsep(&rest, "?");
     struct request_argument argument = {.name = strsep(&rest, "=")};
     argument.value = rest;
-    struct request request = {
-        method,       path,          &argument, argument.name != NULL, "", .now_ns = scene->now_ns,
-        scene->scope, scene->give_up};
+    struct request request = {method,
+                              path,
+                              &argument,
+                              argument.name != NULL,
+                              "",
+                              .now_ns = scene->now_ns,
+                              scene->scope,
+                              scene->give_up,
+                              &(struct access_client){0}};
     if (body) {
         request.body = body->data;
         request.body_bytes = body->length;

@@ -4,14 +4,15 @@
 
 #include "scene.h"
 
-/* Runs r0 and r3 share their workload, kernels, host and GPU; r1 has a workload of its own. */
+/* Runs r0, r3 and r6 share their workload, kernels, host and GPU; r1 has a workload of its own. */
 static void send_two_teams(struct scene *scene)
 {
     scene_open(scene);
-    scene->scope.team = "ours";
+    scene->scope.teams = ",ours,";
     scene_send_kernels(scene, 0, 0, 2);
+    scene->scope.teams = ",theirs,";
+    scene_send_kernels(scene, 6, 0, 2);
     scene->now_ns += HOUR_NS;
-    scene->scope.team = "theirs";
     scene->conflicts *= 30;
     scene_send_kernels(scene, 3, 0, 5);
     for (int number = 0; number < 20; number++)
@@ -36,7 +37,7 @@ static void a_team_s_lists_count_only_its_runs(void **state)
                                         "totals?group_by=host"};
     struct scene *scene = *state;
     send_two_teams(scene);
-    scene->scope.team = "ours";
+    scene->scope.teams = ",ours,";
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         assert_int_equal(scene_launches_in(scene, lists[i]), 2);
         assert_null(strstr(scene->reply.json.data, "\"r3\""));
@@ -44,9 +45,9 @@ static void a_team_s_lists_count_only_its_runs(void **state)
     }
     static const char *const others[] = {"regressions", "rules"};
     for (size_t i = 0; i < COUNT_OF(others); i++) {
-        scene->scope.team = "ours";
+        scene->scope.teams = ",ours,";
         assert_non_null(strstr(scene_expect(scene, "GET", others[i], NULL), "\"items\":[]"));
-        scene->scope.team = "theirs";
+        scene->scope.teams = ",theirs,";
         assert_null(strstr(scene_expect(scene, "GET", others[i], NULL), "\"items\":[]"));
     }
 }
@@ -69,9 +70,9 @@ static void another_team_s_things_are_not_found(void **state)
     for (size_t i = 0; i < COUNT_OF(things); i++) {
         snprintf(target, sizeof target, things[i].target,
                  (long long)scene_sql(scene, things[i].id_sql));
-        scene->scope.team = "theirs";
+        scene->scope.teams = ",theirs,";
         assert_null(strstr(scene_expect(scene, "GET", target, NULL), i == 3 ? "\"r1\"" : "\"r0\""));
-        scene->scope.team = "ours";
+        scene->scope.teams = ",ours,";
         assert_int_equal(scene_ask(scene, "GET", target, NULL), REPLY_NOT_FOUND);
         snprintf(target, sizeof target, things[i].target,
                  (long long)scene_sql(scene, "SELECT id FROM kernels WHERE name = 'k0'"));

@@ -70,7 +70,8 @@ static void forget(struct scene *scene, int run, bool has_expired)
     if (has_expired)
         scene_change(scene, sql);
     else
-        check(removal_delete_run(scene->daemon.store, id, NULL, NOW_NS, &is_finished, &failure));
+        check(removal_delete_run(scene->daemon.store, &(struct author){.now_ns = NOW_NS}, id, NULL,
+                                 &is_finished, &failure));
     scene_catch_up(scene);
 }
 
@@ -170,7 +171,8 @@ static void a_regression_outlives_its_runs_and_a_replay(void **state)
     for (int run = 1; run <= 6; run++)
         forget(scene, run, true);
     struct rule rule = {.workload = "w", .kernel_id = NOT_MEASURED, .values = {0.1}};
-    check(rules_set(scene->daemon.store, &rule, 1, ignore_rule, NULL, &failure));
+    check(rules_set(scene->daemon.store, &(struct author){.now_ns = NOW_NS}, &rule, 1, ignore_rule,
+                    NULL, &failure));
     assert_string_equal(verdicts(scene), "f c2..c3 1.00>4.00 open;");
     add(scene, 10, 1);
     assert_string_equal(verdicts(scene), "f c2..c3 1.00>4.00 r10;");

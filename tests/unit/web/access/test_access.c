@@ -10,12 +10,19 @@ static struct access load(const struct access_options *options)
     return access;
 }
 
-static enum access_verdict check(const struct access *access, struct access_request request)
+static enum access_verdict check(struct access *access, struct access_request request)
 {
     struct failure failure;
     request.method = request.method ? request.method : "GET";
     request.path = request.path ? request.path : "/api/v1/runs";
-    return access_check(access, &request, &failure);
+    return access_check(access, &request, &(struct access_client){0}, &failure);
+}
+
+static unsigned rights_of(const struct access_tokens *tokens, const char *authorization)
+{
+    struct access_client client = {0};
+    access_tokens_identify(tokens, access_bearer_token(authorization), RIGHT_READ, &client);
+    return client.rights;
 }
 
 static void beyond_loopback_it_needs_tokens_or_the_flag(void **state)
@@ -43,13 +50,13 @@ static void only_the_whole_token_gives_its_rights(void **state)
     scratch_write(state, "two", "0123456789abcdef", 16);
     assert_true(access_tokens_add_file(&tokens, scratch_path(state, "one"), RIGHT_READ, &failure));
     assert_true(access_tokens_add_file(&tokens, scratch_path(state, "two"), RIGHT_ADMIN, &failure));
-    assert_int_equal(access_tokens_rights(&tokens, header),
-                     RIGHT_BIT(RIGHT_READ) | RIGHT_BIT(RIGHT_ADMIN));
-    assert_int_equal(access_tokens_rights(&tokens, "bearer   other\t"), RIGHT_BIT(RIGHT_READ));
+    assert_int_equal(rights_of(&tokens, header),
+                     RIGHT_BIT(RIGHT_READ) | RIGHT_BIT(RIGHT_TRIAGE) | RIGHT_BIT(RIGHT_ADMIN));
+    assert_int_equal(rights_of(&tokens, "bearer   other\t"), RIGHT_BIT(RIGHT_READ));
     static const char *const wrong[] = {NULL,          "Bearer ",      "other",
                                         "Basic other", "Bearer OTHER", "Bearer other other"};
     for (size_t i = 0; i < COUNT_OF(wrong); i++)
-        assert_int_equal(access_tokens_rights(&tokens, wrong[i]), 0);
+        assert_int_equal(rights_of(&tokens, wrong[i]), 0);
 
     uint64_t seed = 3;
     for (int round = 0; round < 2000; round++) {
@@ -57,7 +64,7 @@ static void only_the_whole_token_gives_its_rights(void **state)
         memcpy(changed, header, sizeof header);
         size_t place = strlen("Bearer ") + random_below(&seed, 17);
         changed[place] = (char)(round % 8 ? '!' + random_below(&seed, 94) : 0);
-        assert_int_equal(access_tokens_rights(&tokens, changed) != 0, strcmp(changed, header) == 0);
+        assert_int_equal(rights_of(&tokens, changed) != 0, strcmp(changed, header) == 0);
     }
     access_tokens_free(&tokens);
 }

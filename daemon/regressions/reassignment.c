@@ -1,0 +1,201 @@
+#include "reassignment.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "runs.h"
+#include "text.h"
+#include "times.h"
+
+#define POLL_NS (200 * MILLISECOND_NS)
+#define PASS_GAP_NS MINUTE_NS /* users' groups change without the file */
+
+#define OF_OLD_TEAM " WHERE workload = ?1 AND team = ?2"
+#define SERIES_KEY "kernel_id, run_id, workload, gpu_model"
+
+struct candidate {
+    const char *workload;
+    struct run_owner owner; /* its team is the new one, or empty if there is none */
+};
+
+/* The candidates of one workload, which move in one transaction. */
+struct move {
+    const char *old_team;
+    const struct candidate *first, *end;
+};
+
+/* Where the workload changes hands as a whole, nothing needs to be judged again. */
+static void hand_over_series(struct database *writer, const struct sql_value *values)
+{
+    database_change(writer, "UPDATE series SET team = ?3" OF_OLD_TEAM, values);
+    database_change(writer,
+                    "UPDATE changes SET team = ?3" OF_OLD_TEAM
+                    " AND (team <> '' OR regression_id <> 0)",
+                    values);
+}
+
+/* Else each regression goes with its first run, and both teams' series are replayed. */
+static void split_series(struct database *writer, const struct sql_value *values)
+{
+    static const char *const statements[] = {
+        "UPDATE series SET team = ?3" OF_OLD_TEAM
+        " AND (SELECT team FROM runs WHERE id = run_id) = ?3",
+        "INSERT INTO series (" SERIES_KEY ", team, newest_run_id) SELECT " SERIES_KEY ", ?3, 0"
+        " FROM series" OF_OLD_TEAM " AND run_id = 0 AND EXISTS (SELECT 1 FROM regressions"
+        "  JOIN runs ON runs.id = first_run_id WHERE series_id = series.id AND runs.team = ?3)"
+        " ON CONFLICT DO NOTHING",
+        "UPDATE regressions SET series_id = (SELECT heir.id FROM series AS heir JOIN series"
+        "  USING (" SERIES_KEY ") WHERE series.id = series_id AND heir.team = ?3)"
+        " WHERE series_id IN (SELECT id FROM series" OF_OLD_TEAM " AND run_id = 0)"
+        " AND (SELECT team FROM runs WHERE id = first_run_id) = ?3",
+        "UPDATE changes SET team = ?3" OF_OLD_TEAM
+        " AND (SELECT team FROM regression_details WHERE id = regression_id) = ?3",
+        "UPDATE series SET stale_ns = 0 WHERE workload = ?1 AND team IN (?2, ?3) AND run_id = 0",
+    };
+    for (size_t i = 0; i < COUNT_OF(statements); i++)
+        database_change(writer, statements[i], values);
+    struct rows *runs =
+        database_query(writer, "SELECT id FROM runs WHERE workload = ?1 AND team = ?3", values);
+    while (rows_next(runs))
+        runs_note_change(writer, column_integer(runs, 0));
+}
+
+static bool is_first_of_its_team(const struct move *move, const struct candidate *candidate)
+{
+    const struct candidate *each = move->first;
+    while (strcmp(each->owner.team, candidate->owner.team) != 0)
+        each++;
+    return each == candidate && *candidate->owner.team;
+}
+
+/* Returns how many runs moved. One stays where the team has a run of its name already. */
+static int move_runs(struct database *writer, const struct move *move, const char *team)
+{
+    int count = 0;
+    for (const struct candidate *each = move->first; each < move->end; each++)
+        if (strcmp(each->owner.team, team) == 0)
+            count += database_change(
+                writer,
+                "UPDATE runs SET team = ?3" OF_OLD_TEAM " AND has_fixed_team = 0"
+                " AND coalesce(user_name, '') = coalesce(?4, '')"
+                " AND coalesce(account, '') = coalesce(?5, '')"
+                " AND coalesce(namespace, '') = coalesce(?6, '') AND NOT EXISTS (SELECT 1"
+                "  FROM runs AS twin WHERE twin.run = runs.run AND workload = ?1 AND team = ?3)",
+                VALUES(each->workload, move->old_team, team, each->owner.user, each->owner.account,
+                       each->owner.namespace));
+    return count;
+}
+
+static void move_workload(struct database *writer, void *context)
+{
+    const struct move *move = context;
+    bool is_split = false;
+    for (const struct candidate *each = move->first; each < move->end; each++) {
+        const struct sql_value *values = VALUES(each->workload, move->old_team, each->owner.team);
+        if (!is_first_of_its_team(move, each) || move_runs(writer, move, each->owner.team) == 0)
+            continue;
+        is_split |= database_integer(writer,
+                                     "SELECT EXISTS (SELECT 1 FROM runs" OF_OLD_TEAM ") OR EXISTS"
+                                     " (SELECT 1 FROM series WHERE workload = ?1 AND team = ?3)",
+                                     values) != 0;
+        if (is_split)
+            split_series(writer, values);
+        else
+            hand_over_series(writer, values);
+        database_change(writer,
+                        "INSERT INTO rules (team, workload, kernel_id, conflicts, duration,"
+                        " lost_share, muted) SELECT ?3, workload, kernel_id, conflicts, duration,"
+                        " lost_share, muted FROM rules" OF_OLD_TEAM
+                        " AND team <> '' ON CONFLICT DO NOTHING",
+                        values);
+        database_change(writer,
+                        "DELETE FROM rules" OF_OLD_TEAM " AND team <> ''"
+                        " AND NOT EXISTS (SELECT 1 FROM runs" OF_OLD_TEAM ")",
+                        values);
+    }
+}
+
+static enum store_status reassign_team(struct reassignment *reassignment, const char *old_team,
+                                       struct failure *failure)
+{
+    struct candidate *items = NULL;
+    size_t count = 0, capacity = 0;
+    struct map texts = {0};
+    struct database *reader = store_begin_read(reassignment->store, (struct give_up){0});
+    struct rows *rows = database_query(
+        reader,
+        "SELECT DISTINCT workload, user_name, account, namespace FROM runs WHERE team = ?1"
+        " AND has_fixed_team = 0 ORDER BY workload",
+        VALUES(old_team));
+    while (rows_next(rows) &&
+           database_require_memory(reader, ARRAY_RESERVE(items, capacity, count + 1)))
+        items[count++] = (struct candidate){column_keep(reader, &texts, rows, 0),
+                                            {.user = column_keep(reader, &texts, rows, 1),
+                                             .account = column_keep(reader, &texts, rows, 2),
+                                             .namespace = column_keep(reader, &texts, rows, 3)}};
+    enum store_status status = store_end_read(reassignment->store, reader, failure);
+    for (size_t first = 0, end = 0;
+         status == STORE_OK && first < count && !reassignment->worker.is_stopping; first = end) {
+        bool moves_any = false;
+        for (; end < count && items[end].workload == items[first].workload; end++) {
+            struct run_owner *owner = &items[end].owner;
+            teams_place(reassignment->teams, owner);
+            if (strcmp(owner->team, old_team) == 0) /* the file has changed back meanwhile */
+                *owner->team = '\0';
+            moves_any |= *owner->team != '\0';
+        }
+        if (moves_any)
+            status = store_write(reassignment->store, move_workload,
+                                 &(struct move){old_team, items + first, items + end}, failure);
+    }
+    map_free(&texts);
+    free(items);
+    return status;
+}
+
+/* Replaces `team` by the next that has runs, or by "" after the last. */
+static enum store_status next_team(struct store *store, char team[TEAM_NAME_BYTES],
+                                   struct failure *failure)
+{
+    char before[TEAM_NAME_BYTES];
+    memcpy(before, team, sizeof before);
+    struct database *reader = store_begin_lookup(store);
+    struct rows *row =
+        database_row(reader, "SELECT min(team) FROM runs WHERE team > ?1", VALUES(before));
+    text_copy(team, TEAM_NAME_BYTES, row && column_text(row, 0) ? column_text(row, 0) : "");
+    return store_end_read(store, reader, failure);
+}
+
+static bool make_pass(struct reassignment *reassignment, struct failure *failure)
+{
+    char team[TEAM_NAME_BYTES] = "";
+    reassignment->version = teams_version(reassignment->teams);
+    reassignment->due_ns = time_monotonic_ns() + PASS_GAP_NS;
+    do {
+        if ((!teams_has(reassignment->teams, team) &&
+             reassign_team(reassignment, team, failure) != STORE_OK) ||
+            next_team(reassignment->store, team, failure) != STORE_OK)
+            return FAIL(failure, "cannot give runs their teams: %s", failure->message);
+    } while (*team);
+    return true;
+}
+
+static int64_t take_turn(void *context)
+{
+    struct reassignment *reassignment = context;
+    struct failure failure;
+    if ((teams_version(reassignment->teams) != reassignment->version ||
+         time_monotonic_ns() >= reassignment->due_ns) &&
+        !make_pass(reassignment, &failure))
+        reassignment->teams->log(failure.message);
+    return POLL_NS;
+}
+
+bool reassignment_start(struct reassignment *reassignment, struct store *store, struct teams *teams,
+                        struct failure *failure)
+{
+    *reassignment = (struct reassignment){.store = store, .teams = teams};
+    return teams_version(teams) == 0 ||
+           (make_pass(reassignment, failure) &&
+            worker_start(&reassignment->worker, take_turn, reassignment, failure));
+}
