@@ -11,10 +11,10 @@ endfunction()
 
 # bankwatch_folder(NAME FOLDER [PUBLIC target...] [PRIVATE target...])
 #
-# The same for all the sources of a subfolder.
+# The same for all the sources of a subfolder, and of those within it.
 function(bankwatch_folder name folder)
   cmake_parse_arguments(PARSE_ARGV 2 part "" "" "PUBLIC;PRIVATE")
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
   target_link_libraries(${name} PUBLIC ${part_PUBLIC} PRIVATE ${part_PRIVATE})

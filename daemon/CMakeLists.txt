@@ -1,9 +1,11 @@
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=3.25)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
+pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq>=14)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 # Each folder uses only those before it.
-bankwatch_folder(daemon_db db PUBLIC schema_detect Threads::Threads PRIVATE PkgConfig::SQLITE)
+bankwatch_folder(daemon_db db PUBLIC schema_detect Threads::Threads
+                 PRIVATE PkgConfig::SQLITE PkgConfig::LIBPQ)
 bankwatch_folder(daemon_teams teams PUBLIC common Threads::Threads PRIVATE PkgConfig::CJSON)
 bankwatch_folder(daemon_ingest ingest PUBLIC daemon_db daemon_teams)
 bankwatch_folder(daemon_query query PUBLIC daemon_ingest)

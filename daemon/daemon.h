@@ -18,13 +18,18 @@ struct daemon {
     struct expiry expiry;
     struct reassignment reassignment;
     struct judge *judge;
+
+    struct worker election; /* only where daemons share the database */
+    const char *baseline_branches;
+    bool has_led; /* as the log has it */
 };
 
 /* Opens the database, and upgrades one that is older. Batches are then stored, but no more. */
 bool daemon_open(struct daemon *daemon, const char *database, upgrade_progress *report,
                  struct failure *failure);
 
-/* Starts the threads that fold, judge, alert and expire. */
+/* Starts the threads that fold, judge, alert and expire while this daemon leads. The texts must
+ * outlive it. */
 bool daemon_start(struct daemon *daemon, const char *baseline_branches, struct alert_options alerts,
                   struct failure *failure);
 

@@ -5,11 +5,12 @@ set -euo pipefail
 
 declare -A groups=(
   [build]="cmake make gcc g++ pkg-config libmicrohttpd-dev libsqlite3-dev libcjson-dev libcsv-dev
-           libcurl4-openssl-dev libgnutls28-dev libiberty-dev libzstd-dev libjs-chart.js"
+           libcurl4-openssl-dev libgnutls28-dev libiberty-dev libzstd-dev libpq-dev libjs-chart.js"
   [test]="git libcmocka-dev openssl python3 zlib1g-dev chromium chromium-driver mandoc
           python3-jsonschema"
   # Under systemd, installing these starts them. Tests that lack one are skipped.
-  [servers]="prometheus prometheus-alertmanager slurm-wlm munge iproute2 etcd-server nginx"
+  [servers]="prometheus prometheus-alertmanager slurm-wlm munge iproute2 etcd-server
+             nginx postgresql"
   [package]="dpkg-dev file systemd"
   [lint]="clang-format clang-tidy flake8 mypy shellcheck"
 )

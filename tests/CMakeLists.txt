@@ -39,7 +39,6 @@ add_subdirectory(double)
 add_subdirectory(gpu)
 add_subdirectory(bench)
 add_subdirectory(bench/gpu)
-add_subdirectory(support/postgresql)
 
 # The folders of unit/ mirror those of the source.
 file(GLOB_RECURSE unit_folders CONFIGURE_DEPENDS unit/*/CMakeLists.txt)
@@ -57,4 +56,13 @@ foreach(script ${system_tests})
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/system)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600
                        ENVIRONMENT BANKWATCH_TEST_BUILD=${PROJECT_BINARY_DIR})
+  # Those that start a daemon run again on PostgreSQL, unless they choose their database themselves.
+  file(STRINGS ${script} daemon_lines REGEX "[Dd]aemon[.(T]|PageTestCase|GuardedTestCase")
+  if(daemon_lines AND NOT name MATCHES "postgresql|failover|upgrade|restore|durability|slurm|kubernetes")
+    string(REPLACE "test_" "postgresql_" name ${module})
+    add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest ${module}
+             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/system)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
+                         "BANKWATCH_TEST_BUILD=${PROJECT_BINARY_DIR};BANKWATCH_TEST_POSTGRESQL=1")
+  endif()
 endforeach()

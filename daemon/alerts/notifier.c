@@ -138,9 +138,18 @@ void notifier_follow_teams(struct notifier *notifier)
 {
     struct failure failure;
     pthread_mutex_lock(&notifier->mutex);
-    if (notifier->store && teams_version(notifier->teams) != notifier->teams_version)
+    if (notifier->store && store_leads(notifier->store) &&
+        teams_version(notifier->teams) != notifier->teams_version)
         take_up_teams(notifier, &failure);
     pthread_mutex_unlock(&notifier->mutex);
+}
+
+bool notifier_register(struct notifier *notifier, struct failure *failure)
+{
+    pthread_mutex_lock(&notifier->mutex);
+    bool is_registered = take_up_teams(notifier, failure);
+    pthread_mutex_unlock(&notifier->mutex);
+    return is_registered;
 }
 
 static int64_t take_turn(void *notifier)
@@ -156,8 +165,9 @@ bool notifier_start(struct notifier *notifier, struct store *store, struct teams
     notifier->options = options;
     notifier->store = store;
     notifier->teams = teams;
-    bool has_started = take_up_teams(notifier, failure);
+    notifier->teams_version = teams_version(teams); /* which notifier_register takes up */
     pthread_mutex_unlock(&notifier->mutex);
+    bool has_started = true;
     for (size_t i = 0; has_started && i < notifier->count; i++)
         has_started = receiver_start(notifier->receivers[i], store, &notifier->options, failure);
     return has_started && (teams_version(teams) == 0 ||

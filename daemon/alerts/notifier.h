@@ -26,9 +26,13 @@ struct notifier {
 bool notifier_add(struct notifier *notifier, enum receiver_kind kind, const char *urls,
                   struct failure *failure);
 
-/* Call it before anything is judged, so that no alert misses a receiver. */
+/* The receivers send only while this daemon leads. */
 bool notifier_start(struct notifier *notifier, struct store *store, struct teams *teams,
                     struct alert_options options, struct failure *failure);
+
+/* Makes them the database's receivers. A new leader calls it before it judges anything, so that no
+ * alert misses one. */
+bool notifier_register(struct notifier *notifier, struct failure *failure);
 
 /* Takes up a change to the teams file now, and not in a moment. Any thread may call it. */
 void notifier_follow_teams(struct notifier *notifier);

@@ -151,7 +151,7 @@ static void mark_tried(struct database *writer, void *context)
         if (!database_integer(writer, is_there, VALUES(message->ids[i])))
             message->count = 0;
     for (size_t i = 0; i < message->count; i++)
-        database_change(writer, "UPDATE outbox SET is_tried = 1 WHERE id = ?1",
+        database_change(writer, "UPDATE outbox SET is_tried = 1 WHERE id = ?1 AND is_tried = 0",
                         VALUES(message->ids[i]));
 }
 
@@ -179,21 +179,18 @@ enum store_status outbox_next_message(struct store *store, const struct outbox_r
     snprintf(message->cause, sizeof message->cause, "%s", cause ? cause : "");
     struct rows *rows = database_query(
         reader,
-        "SELECT id, regression_id, is_tried FROM outbox" FREE_ALERTS
+        "SELECT id, regression_id FROM outbox" FREE_ALERTS
         " AND event = ?4 AND cause = ?5 AND team = coalesce(?6, '')"
         " ORDER BY coalesce((SELECT share_at_stake FROM regressions WHERE id = "
         "regression_id), -1) DESC, id",
         VALUES(receiver, since, ALERT_FIRING, message->event, cause, column_text(row, 3)));
-    bool is_tried = true;
     while (message->count < OUTBOX_MAX_ALERTS && rows_next(rows)) {
-        is_tried &= column_integer(rows, 2) != 0;
         message->ids[message->count++] = column_integer(rows, 0);
         regression_list_add(reader, regressions, column_integer(rows, 1));
     }
     regression_list_shorten(reader, regressions);
     enum store_status status = store_end_read(store, reader, failure);
-    return status != STORE_OK || is_tried ? status
-                                          : store_write(store, mark_tried, message, failure);
+    return status != STORE_OK ? status : store_write_as_leader(store, mark_tried, message, failure);
 }
 
 enum store_status outbox_list_firing(struct store *store, int64_t receiver_id, int64_t *id,
@@ -252,6 +249,6 @@ enum store_status outbox_record_delivery(struct store *store, const struct outbo
                                          const struct outbox_message *message, const char *error,
                                          struct failure *failure)
 {
-    return store_write(store, record_delivery, &(struct delivery){request, message, error},
-                       failure);
+    return store_write_as_leader(store, record_delivery,
+                                 &(struct delivery){request, message, error}, failure);
 }

@@ -168,7 +168,7 @@ static enum outcome send_next(struct receiver *receiver, struct failure *failure
     /* Sending it again and again would be worse than waiting for the disk. */
     while (outbox_record_delivery(receiver->store, &receiver->request, message, NULL, failure) !=
                STORE_OK &&
-           !receiver->worker.is_stopping)
+           !receiver->worker.is_stopping && store_leads(receiver->store))
         nanosleep(&(struct timespec){.tv_nsec = IDLE_NS}, NULL);
     return SENT;
 }
@@ -198,7 +198,7 @@ static enum outcome resend_firing(struct receiver *receiver, struct failure *fai
 static int64_t back_off(struct receiver *receiver, const struct failure *failure)
 {
     struct failure note;
-    if (receiver->worker.is_stopping)
+    if (receiver->worker.is_stopping || !store_leads(receiver->store))
         return 0;
     outbox_record_delivery(receiver->store, &receiver->request, NULL, failure->message, &note);
     failure_set(&note, "cannot send an alert to %s %s%s%s, and will keep trying: %s",
@@ -218,6 +218,8 @@ static int64_t take_turn(void *context)
 {
     struct receiver *receiver = context;
     struct failure failure;
+    if (!store_leads(receiver->store))
+        return IDLE_NS;
     receiver->request.now_ns = time_now_ns();
     receiver->reply.status = receiver->reply.retry_after_ns = 0;
     enum outcome outcome = send_next(receiver, &failure);

@@ -9,7 +9,7 @@
  *
  *     greatest(a, b), least(a, b)  passing over NULL
  *     add_figure(a, b)             a + b, passing over NULL; integers stop at 2^63 - 1
- *     sum_figure(a)                the same over a group
+ *     sum_figure(a)                the same over a group, as a column of the result
  *     holds_text(text, part)       whether `part` is in `text`, ASCII letters in any case
  *
  * Text in braces is repeated for each column of a struct figures, with commas between. In it, @ is
@@ -23,6 +23,9 @@
 #include "sql_values.h"
 
 struct database;
+
+/* Whether the name is that of a PostgreSQL database, and not of a SQLite file. */
+bool database_is_uri(const char *name);
 
 /* The rows of a statement. They stay the database's, until the same text is run again. */
 struct rows;
@@ -66,12 +69,29 @@ int64_t database_integer(struct database *database, const char *sql,
 /* Runs a statement to its end and returns how many rows it changed. */
 int database_change(struct database *database, const char *sql, const struct sql_value *values);
 
+/* The same without the count. It does not wait for a server, so an error may show only later. */
+void database_send(struct database *database, const char *sql, const struct sql_value *values);
+
+/* Likewise for an INSERT ... VALUES (...) that has no parameter outside those parentheses. Calls in
+ * a row with the same text may become one statement, so they must not share a key. */
+void database_send_row(struct database *database, const char *sql, const struct sql_value *values);
+
 /* Runs an INSERT of one row, and returns the `id` that the row was given. */
 int64_t database_insert(struct database *database, const char *sql, const struct sql_value *values);
 
 /* The id that `select` finds, or else the one that `insert` makes. */
 int64_t database_find_or_add(struct database *database, const char *select, const char *insert,
                              const struct sql_value *values);
+
+/* NOT_MEASURED where the engine cannot tell. */
+struct database_sizes {
+    int64_t file_bytes, log_bytes;
+    int64_t used_bytes; /* by rows and indexes */
+    int64_t room_bytes; /* for more of them: free in the file, and on its disk */
+    int64_t disk_bytes;
+};
+
+struct database_sizes database_sizes(struct database *database);
 
 /* A statement that is put together piece by piece. Zero-initialised is empty. */
 struct statement {

@@ -1,7 +1,6 @@
 /* The part of database.h that is the same for every engine. */
 #include "database.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,13 +20,16 @@ static const char *figure_name(int column)
                                    : figure_estimate_names[column - FIRST_ESTIMATE];
 }
 
-void database_add_figure_columns(struct database *writer, const char *table)
+void database_add_figure_columns(struct database *writer)
 {
-    /* Rankings read this one alone, and an earlier column is quicker to reach. */
-    engine_add_column(writer, table, figure_estimate_names[ESTIMATE_LOST], SQL_REAL);
-    for (int column = 0; column < FIGURE_COLUMNS; column++)
-        engine_add_column(writer, table, figure_name(column),
-                          column < FIRST_ESTIMATE ? SQL_INTEGER : SQL_REAL);
+    static const char *const tables[] = {"rollups", "rollup_kernels", "gpu_hours"};
+    for (const char *const *table = tables; table < tables + COUNT_OF(tables); table++) {
+        /* Rankings read this one alone, and an earlier column is quicker to reach. */
+        writer->kind->add_column(writer, *table, figure_estimate_names[ESTIMATE_LOST], SQL_REAL);
+        for (int column = 0; column < FIGURE_COLUMNS; column++)
+            writer->kind->add_column(writer, *table, figure_name(column),
+                                     column < FIRST_ESTIMATE ? SQL_INTEGER : SQL_REAL);
+    }
 }
 
 struct figures column_figures(struct rows *row, int column)
@@ -53,8 +55,9 @@ int database_expand_values(struct sql_value expanded[SQL_MAX_VALUES],
     expanded[count++] = sql_integer(figures->launches);
     expanded[count++] = sql_integer(figures->measured_launches);
     for (int sum = 0; sum < SUM_COUNT; sum++)
-        expanded[count++] =
-            figures->sums[sum] == NOT_MEASURED ? sql_real(NAN) : sql_integer(figures->sums[sum]);
+        expanded[count++] = figures->sums[sum] == NOT_MEASURED
+                                ? (struct sql_value){.type = SQL_NO_INTEGER}
+                                : sql_integer(figures->sums[sum]);
     for (int estimate = 0; estimate < ESTIMATE_COUNT; estimate++)
         expanded[count++] = sql_real(figures->seconds[estimate]);
     return count;

@@ -11,8 +11,9 @@ struct sql_value {
     enum {
         SQL_END, /* of a list */
         SQL_INTEGER,
-        SQL_REAL, /* NAN is NULL */
-        SQL_TEXT, /* NULL is NULL */
+        SQL_NO_INTEGER, /* NULL, in the place of an integer */
+        SQL_REAL,       /* NAN is NULL */
+        SQL_TEXT,       /* NULL is NULL */
         SQL_BYTES,
         SQL_FIGURES, /* the parameters of {#}; only as the last of a list */
     } type;

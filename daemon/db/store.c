@@ -9,9 +9,13 @@
 #include <string.h>
 
 #include "engine.h"
+#include "sqlite/sqlite_backup.h"
+#include "sqlite/sqlite_file.h"
 #include "times.h"
 
-#define READER_COUNT 7 /* of which the last is only for lookups */
+#define READER_COUNT 7                /* of which the last is only for lookups */
+#define UNHEALTHY_NS (10 * SECOND_NS) /* after a change has failed */
+#define MAX_BYTES_LOOKED_THROUGH (256 * MEBIBYTE)
 
 const struct store_options store_unlimited = {
     .launch_life_ns = INT64_MAX,
@@ -28,7 +32,7 @@ struct waiting_change {
     store_change *change;
     void *context;
     struct failure *failure; /* NULL for a task that runs between two transactions */
-    bool is_committed;
+    bool needs_lead, is_committed;
     sem_t done;
     struct waiting_change *next;
 };
@@ -42,11 +46,13 @@ struct store {
     const struct store_options *options;
     struct engine *engine;
     _Atomic int64_t counters[COUNTER_COUNT];
-    atomic_bool is_backing_up;
+    atomic_bool is_backing_up, leads;
+    _Atomic int64_t catalog_epoch;
 
     pthread_t thread;
     bool has_thread;
-    struct database *writer; /* the thread's */
+    struct database *writer;               /* the thread's, as are the next two */
+    int64_t reconnect_count, shared_epoch; /* as they were at its latest transaction */
 
     pthread_mutex_t mutex; /* for all below */
     pthread_cond_t change_waits, reader_free;
@@ -54,6 +60,8 @@ struct store {
     struct waiting_change *waiting, **waiting_end;
     struct reader readers[READER_COUNT];
     int64_t read_count;
+    struct failure write_failure;
+    int64_t unhealthy_until_ns; /* monotonic */
 };
 
 static void await_readers(void *context, int64_t patience_ns)
@@ -70,35 +78,73 @@ static void await_readers(void *context, int64_t patience_ns)
     pthread_mutex_unlock(&store->mutex);
 }
 
+/* Another daemon may have deleted from the catalog, and another server may lack its latest rows. */
+static void catch_up(struct store *store)
+{
+    struct database *writer = store->writer;
+    int64_t epoch = database_integer(writer, "SELECT catalog_epoch FROM upkeep", NULL);
+    if (epoch != store->shared_epoch || writer->reconnect_count != store->reconnect_count)
+        store->catalog_epoch++;
+    store->shared_epoch = epoch;
+    store->reconnect_count = writer->reconnect_count;
+}
+
 /* From `first` up to, but not including, `end`. */
-static bool commit(struct database *writer, struct waiting_change *first,
+static bool commit(struct store *store, struct waiting_change *first,
                    const struct waiting_change *end)
 {
-    struct failure failure;
+    struct database *writer = store->writer;
+    struct failure failure = {"another daemon leads now"};
     database_begin(writer, (struct give_up){0});
+    if (store_is_shared(store))
+        catch_up(store);
+    bool leads = store->leads = store->leads && writer->leads;
     for (struct waiting_change *each = first; each != end; each = each->next)
-        if (each->failure)
+        if (each->failure && (leads || !each->needs_lead))
             each->change(writer, each->context);
     bool is_committed = database_end(writer, &failure);
+    store->leads = store->leads && writer->leads;
     for (struct waiting_change *each = first; each != end; each = each->next) {
-        each->is_committed = is_committed;
-        if (!is_committed && each->failure)
+        each->is_committed = is_committed && (leads || !each->needs_lead);
+        if (!each->is_committed && each->failure)
             *each->failure = failure;
     }
     return is_committed;
 }
 
+/* One change that fails must not take the others with it, and tidying may have made room. But a
+ * commit whose server was lost may have happened, and is not for this thread to repeat. */
+static void try_singly(struct store *store, struct waiting_change *group)
+{
+    struct database *writer = store->writer;
+    bool is_worth_it = group->next || writer->lacks_room;
+    writer->kind->tidy(writer, true, await_readers, store);
+    for (struct waiting_change *each = group; each && is_worth_it; each = each->next) {
+        if (!each->failure || writer->is_cut_off || commit(store, each, each->next))
+            continue;
+        if (writer->lacks_room)
+            writer->kind->tidy(writer, true, await_readers, store);
+    }
+}
+
 static void commit_group(struct store *store, struct waiting_change *group)
 {
-    if (!commit(store->writer, group, NULL)) {
-        engine_tidy(store->engine, true, await_readers, store);
-        /* One change that fails must not take the others with it. */
-        for (struct waiting_change *each = group; each && group->next; each = each->next)
-            commit(store->writer, each, each->next);
-    }
-    for (struct waiting_change *each = group; each; each = each->next)
-        if (!each->failure)
+    const struct waiting_change *first_change = group;
+    while (first_change && !first_change->failure)
+        first_change = first_change->next;
+    if (first_change && !commit(store, group, NULL))
+        try_singly(store, group);
+    for (struct waiting_change *each = group; each; each = each->next) {
+        if (!each->failure) {
             each->change(store->writer, each->context);
+        } else if (!each->is_committed && !store->writer->is_cut_off &&
+                   (store->leads || !each->needs_lead)) {
+            pthread_mutex_lock(&store->mutex);
+            store->write_failure = *each->failure;
+            store->unhealthy_until_ns = time_monotonic_ns() + UNHEALTHY_NS;
+            pthread_mutex_unlock(&store->mutex);
+        }
+    }
 }
 
 /* NULL once the store closes. */
@@ -123,32 +169,21 @@ static void *write_changes(void *context)
             next = group->next;
             sem_post(&group->done);
         }
-        engine_tidy(store->engine, false, await_readers, store);
+        store->engine->kind->tidy(store->writer, false, await_readers, store);
     }
     return NULL;
 }
 
-static bool prepare_tables(struct store *store, struct failure *failure)
-{
-    static const char *const tables_with_figures[] = {"rollups", "rollup_kernels", "gpu_hours"};
-    if (!engine_migrate(store->engine, store->writer, failure))
-        return false;
-    database_begin(store->writer, (struct give_up){0});
-    for (size_t i = 0; i < COUNT_OF(tables_with_figures); i++)
-        database_add_figure_columns(store->writer, tables_with_figures[i]);
-    return database_end(store->writer, failure);
-}
-
 static bool connect_all(struct store *store, const char *name, struct failure *failure)
 {
-    store->engine = engine_open(name, failure);
-    store->writer = store->engine ? engine_connect(store->engine, true, failure) : NULL;
-    if (!store->writer || !prepare_tables(store, failure))
+    if (!(store->writer = engine_open_writer(name, failure)))
         return false;
+    store->engine = store->writer->engine;
+    store->leads = !store_is_shared(store);
     for (int i = 0; i < READER_COUNT; i++) {
-        store->readers[i].database = engine_connect(store->engine, false, failure);
+        store->readers[i].database = store->engine->kind->connect(store->engine, false, failure);
         if (!store->readers[i].database)
-            return false;
+            return FAIL(failure, "cannot open the database: %s", failure->message);
     }
     int error = pthread_create(&store->thread, NULL, write_changes, store);
     store->has_thread = error == 0;
@@ -170,7 +205,6 @@ struct store *store_open(const char *name, const struct store_options *options,
                             .waiting_end = &store->waiting};
     if (connect_all(store, name, failure))
         return store;
-    failure_set(failure, "cannot open the database %s: %s", name, failure->message);
     store_close(store);
     return NULL;
 }
@@ -190,17 +224,14 @@ void store_close(struct store *store)
     pthread_mutex_unlock(&store->mutex);
     if (store->has_thread)
         pthread_join(store->thread, NULL);
-    for (int i = 0; i < READER_COUNT; i++)
-        engine_disconnect(store->readers[i].database);
-    engine_disconnect(store->writer);
-    engine_close(store->engine);
+    for (int i = 0; i < READER_COUNT && store->readers[i].database; i++)
+        store->engine->kind->disconnect(store->readers[i].database);
+    engine_close_writer(store->writer);
     free(store);
 }
 
-static bool take_turn(struct store *store, store_change *change, void *context,
-                      struct failure *failure)
+static bool take_turn(struct store *store, struct waiting_change mine)
 {
-    struct waiting_change mine = {.change = change, .context = context, .failure = failure};
     sem_init(&mine.done, 0, 0);
     pthread_mutex_lock(&store->mutex);
     *store->waiting_end = &mine;
@@ -213,14 +244,78 @@ static bool take_turn(struct store *store, store_change *change, void *context,
     return mine.is_committed;
 }
 
+static enum store_status write_change(struct store *store, struct waiting_change change)
+{
+    if (take_turn(store, change))
+        return STORE_OK;
+    store_count(store, COUNTER_WRITE_FAILURES, store->leads || !change.needs_lead);
+    failure_set(change.failure, "cannot write to the database: %s", change.failure->message);
+    return STORE_FAILED;
+}
+
 enum store_status store_write(struct store *store, store_change *change, void *context,
                               struct failure *failure)
 {
-    if (take_turn(store, change, context, failure))
-        return STORE_OK;
-    store_count(store, COUNTER_WRITE_FAILURES, 1);
-    failure_set(failure, "cannot write to the database: %s", failure->message);
-    return STORE_FAILED;
+    return write_change(store, (struct waiting_change){change, context, .failure = failure});
+}
+
+enum store_status store_write_as_leader(struct store *store, store_change *change, void *context,
+                                        struct failure *failure)
+{
+    return write_change(store,
+                        (struct waiting_change){change, context, failure, .needs_lead = true});
+}
+
+bool store_is_shared(const struct store *store)
+{
+    return store->engine->kind->is_shared;
+}
+
+struct claim {
+    struct store *store;
+    bool has_lock;
+};
+
+static void claim_lead(struct database *writer, void *context)
+{
+    struct claim *claim = context;
+    claim->store->leads = claim->store->leads && writer->leads;
+    writer->kind->claim_lead(writer);
+    claim->has_lock = writer->leads;
+    claim->store->leads = claim->store->leads && writer->leads;
+}
+
+bool store_claim_lead(struct store *store)
+{
+    struct claim claim = {.store = store};
+    take_turn(store, (struct waiting_change){claim_lead, .context = &claim});
+    return claim.has_lock;
+}
+
+static void begin_leading(struct database *writer, void *store)
+{
+    ((struct store *)store)->leads = writer->leads;
+}
+
+void store_begin_leading(struct store *store)
+{
+    take_turn(store, (struct waiting_change){begin_leading, .context = store});
+}
+
+bool store_leads(const struct store *store)
+{
+    return store->leads;
+}
+
+int64_t store_catalog_epoch(const struct store *store)
+{
+    return store->catalog_epoch;
+}
+
+void store_end_catalog_epoch(struct store *store, struct database *writer)
+{
+    database_change(writer, "UPDATE upkeep SET catalog_epoch = catalog_epoch + 1", NULL);
+    store->catalog_epoch++;
 }
 
 /* Takes one of the readers from `first` to `last`. */
@@ -271,34 +366,62 @@ enum store_status store_read_integer(struct store *store, const char *sql, int64
     return store_end_read(store, reader, failure);
 }
 
+bool store_get_damage(struct store *store, struct failure *damage)
+{
+    return engine_get_damage(store->engine, damage);
+}
+
+/* SQLite's check cannot be interrupted, and the log grows for as long as it reads. */
+void store_look_for_damage(struct store *store)
+{
+    struct failure failure;
+    if (store->engine->kind != &sqlite_kind)
+        return;
+    struct database *reader = store_begin_read(store, (struct give_up){0});
+    if (database_sizes(reader).used_bytes <= MAX_BYTES_LOOKED_THROUGH)
+        sqlite_verify(reader, false, &failure);
+    store_end_read(store, reader, &failure);
+}
+
 enum store_status store_check(struct store *store, struct failure *failure)
 {
     int64_t last_id;
-    return store_read_integer(store, "SELECT max(id) FROM runs", &last_id, failure);
+    if (store_read_integer(store, "SELECT max(id) FROM runs", &last_id, failure) != STORE_OK ||
+        store_get_damage(store, failure))
+        return STORE_FAILED;
+    pthread_mutex_lock(&store->mutex);
+    bool is_failing = time_monotonic_ns() < store->unhealthy_until_ns;
+    failure_set(failure, "cannot write to the database: %s", store->write_failure.message);
+    pthread_mutex_unlock(&store->mutex);
+    return is_failing ? STORE_FAILED : STORE_OK;
 }
 
 struct copying {
-    struct engine_copy *copy;
+    struct sqlite_copy *copy;
     bool has_more;
 };
 
 static void copy_more(struct database *writer, void *context)
 {
-    (void)writer;
     struct copying *copying = context;
-    copying->has_more = engine_copy_more(copying->copy);
+    copying->has_more = sqlite_copy_more(copying->copy, writer);
 }
 
 enum store_status store_back_up(struct store *store, int *fd, struct failure *failure)
 {
+    if (store->engine->kind != &sqlite_kind) {
+        failure_set(failure, "the database is on PostgreSQL; back it up with pg_dump, or with "
+                             "pg_basebackup and archived WAL");
+        return STORE_WRONG_STATE;
+    }
     if (atomic_exchange(&store->is_backing_up, true)) {
         failure_set(failure, "another backup is being made; try again when it is done");
         return STORE_WRONG_STATE;
     }
-    struct copying copying = {engine_begin_copy(store->engine, failure), .has_more = true};
+    struct copying copying = {sqlite_begin_copy(store->engine, failure), .has_more = true};
     while (copying.copy && copying.has_more)
-        take_turn(store, copy_more, &copying, NULL);
-    *fd = copying.copy ? engine_end_copy(copying.copy, failure) : -1;
+        take_turn(store, (struct waiting_change){copy_more, .context = &copying});
+    *fd = copying.copy ? sqlite_end_copy(copying.copy, failure) : -1;
     store->is_backing_up = false;
     return *fd >= 0 ? STORE_OK : STORE_FAILED;
 }
@@ -317,6 +440,6 @@ struct store_health store_get_health(struct store *store)
     for (const struct waiting_change *each = store->waiting; each; each = each->next)
         health.waiting_changes++;
     pthread_mutex_unlock(&store->mutex);
-    engine_sizes(store->engine, &health.database_bytes, &health.wal_bytes);
+    health.is_damaged = store_get_damage(store, &(struct failure){""});
     return health;
 }

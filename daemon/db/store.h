@@ -47,6 +47,26 @@ typedef void store_change(struct database *writer, void *context);
 enum store_status store_write(struct store *store, store_change *change, void *context,
                               struct failure *failure);
 
+/* Whether other daemons may be using the database. */
+bool store_is_shared(const struct store *store);
+
+/* Of the daemons of one database, one leads: it folds, judges, alerts and expires. The first call
+ * tries for the lock that makes it so, or checks that this daemon still has it; a daemon that has
+ * not written for 5 s loses it. With the lock, the second makes store_leads true until it is lost.
+ */
+bool store_claim_lead(struct store *store);
+void store_begin_leading(struct store *store);
+bool store_leads(const struct store *store);
+
+/* As store_write, but the change is not made unless this daemon leads up to its commit. */
+enum store_status store_write_as_leader(struct store *store, store_change *change, void *context,
+                                        struct failure *failure);
+
+/* Ids that were read from the catalog hold for as long as this number stays the same. Only within a
+ * change is it sure to be up to date. A change that deletes from the catalog calls the second. */
+int64_t store_catalog_epoch(const struct store *store);
+void store_end_catalog_epoch(struct store *store, struct database *writer);
+
 /* A connection inside a read transaction, until store_end_read. Waits for one to be free. What a
  * client is shown is read through a view instead (view.h). */
 struct database *store_begin_read(struct store *store, struct give_up give_up);
@@ -62,12 +82,17 @@ enum store_status store_end_read(struct store *store, struct database *reader,
 enum store_status store_read_integer(struct store *store, const char *sql, int64_t *integer,
                                      struct failure *failure);
 
-/* Whether the database can be read.  */
+/* Fails if the database cannot be read, is damaged, or has just failed to take a change. */
 enum store_status store_check(struct store *store, struct failure *failure);
 
 /* Copies the database beside itself, while it goes on taking changes. The caller gets the open
- * copy, which has no name, and closes it. STORE_WRONG_STATE while another is being made. */
+ * copy, which has no name, and closes it. STORE_WRONG_STATE while another is being made, and on
+ * PostgreSQL. */
 enum store_status store_back_up(struct store *store, int *fd, struct failure *failure);
+
+/* False if no connection has met any. The second reads a small SQLite file through to find out. */
+bool store_get_damage(struct store *store, struct failure *damage);
+void store_look_for_damage(struct store *store);
 
 /* Each counts from the daemon's start. */
 enum store_counter {
@@ -86,7 +111,7 @@ enum store_counter {
 struct store_health {
     int64_t counters[COUNTER_COUNT];
     int64_t waiting_changes; /* for their turn to be written */
-    int64_t database_bytes, wal_bytes;
+    bool is_damaged;
 };
 
 /* Neither waits for the disk. */

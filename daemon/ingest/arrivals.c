@@ -8,7 +8,7 @@
     "workload_id, run_id, host_id, gpu_id, model_id, method, rank, time_ns, received_ns, driver,"  \
     " is_blocked, problem_code, problem_message, figures, breakdown, evidence, launches"
 
-void arrivals_add(struct database *writer, const struct arrival *arrival, bool is_urgent)
+void arrivals_add(struct database *writer, const struct arrival *arrival, enum urgency urgency)
 {
     const struct catalog_source *source = &arrival->source;
     int64_t id = database_insert(
@@ -20,8 +20,8 @@ void arrivals_add(struct database *writer, const struct arrival *arrival, bool i
                arrival->received_ns, arrival->driver, arrival->is_blocked, arrival->problem.code,
                arrival->problem.message, arrival->figures, arrival->kernel_lines, arrival->evidence,
                arrival->launches));
-    database_change(writer, "INSERT INTO unfolded VALUES (?1, ?2, ?3, ?4, ?5)",
-                    VALUES(id, source->workload_id, arrival->run_id, source->host_id, is_urgent));
+    database_send(writer, "INSERT INTO unfolded VALUES (?1, ?2, ?3, ?4, ?5)",
+                  VALUES(id, source->workload_id, arrival->run_id, source->host_id, urgency));
 }
 
 struct rows *arrivals_take(struct database *writer, int64_t id, struct arrival *arrival)

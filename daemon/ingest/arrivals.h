@@ -16,7 +16,14 @@ struct arrival {
     struct unpacking launches; /* the count of entries, each one's kernel number and shape, rows */
 };
 
-void arrivals_add(struct database *writer, const struct arrival *arrival, bool is_urgent);
+/* The database holds these numbers. */
+enum urgency {
+    URGENCY_NONE = 0,    /* it is folded in the next round */
+    URGENCY_FIRST = 1,   /* ... at once */
+    URGENCY_AWAITED = 2, /* ... at once, and reads wait for that */
+};
+
+void arrivals_add(struct database *writer, const struct arrival *arrival, enum urgency urgency);
 
 /* Zero-initialised is empty. */
 struct arrival_list {

@@ -94,6 +94,8 @@ static uint64_t key_of_entry(uint64_t scope, const struct batch_kernel *kernel)
 }
 
 struct resolution {
+    struct store *store;
+    int64_t epoch;
     const struct batch *batch;
     struct catalog_source *source;
     struct catalog_entry *entries;
@@ -104,7 +106,8 @@ struct resolution {
 static void make_keys(const struct catalog_cache *cache, struct resolution *resolution)
 {
     const struct batch *batch = resolution->batch;
-    uint64_t scope = mix_text(mix_text(cache->seed, batch->run.workload), batch->source.gpu_model);
+    uint64_t seed = hash_mix(cache->seed + (uint64_t)resolution->epoch);
+    uint64_t scope = mix_text(mix_text(seed, batch->run.workload), batch->source.gpu_model);
     for (size_t i = 0; i < batch->kernel_count; i++)
         resolution->keys[i] = key_of_entry(scope, &batch->kernels[i]);
     resolution->keys[batch->kernel_count] =
@@ -159,6 +162,8 @@ static void add_the_rest(struct database *writer, void *context)
 {
     struct resolution *resolution = context;
     const struct batch *batch = resolution->batch;
+    if (resolution->epoch != store_catalog_epoch(resolution->store))
+        return;
     if (resolution->keys[batch->kernel_count])
         *resolution->source = catalog_add_source(writer, batch);
     for (size_t i = 0; i < batch->kernel_count && !database_has_failed(writer); i++)
@@ -179,12 +184,13 @@ static void cache_the_rest(struct catalog_cache *cache, const struct resolution 
     pthread_mutex_unlock(&cache->mutex);
 }
 
-bool catalog_resolve(struct catalog_cache *cache, struct store *store, const struct batch *batch,
-                     struct catalog_source *source, struct catalog_entry *entries,
-                     struct failure *failure)
+bool catalog_resolve(struct catalog_cache *cache, struct store *store, int64_t epoch,
+                     const struct batch *batch, struct catalog_source *source,
+                     struct catalog_entry *entries, struct failure *failure)
 {
-    struct resolution resolution = {batch, source, entries,
-                                    .keys = malloc((batch->kernel_count + 1) * sizeof(uint64_t))};
+    struct resolution resolution = {
+        store,  epoch,   batch,
+        source, entries, .keys = malloc((batch->kernel_count + 1) * sizeof(uint64_t))};
     if (!resolution.keys)
         return FAIL(failure, "out of memory while storing a batch");
     make_keys(cache, &resolution);
@@ -194,7 +200,7 @@ bool catalog_resolve(struct catalog_cache *cache, struct store *store, const str
         resolution.names = calloc(batch->kernel_count + 1, sizeof *resolution.names);
         is_resolved = find_names(store, &resolution, failure) &&
                       store_write(store, add_the_rest, &resolution, failure) == STORE_OK;
-        if (is_resolved)
+        if (is_resolved && epoch == store_catalog_epoch(store))
             cache_the_rest(cache, &resolution);
     }
     for (size_t i = 0; resolution.names && i < batch->kernel_count; i++) {

@@ -4,8 +4,8 @@
 #include "folding.h"
 
 #include <stdlib.h>
+#include <time.h>
 
-#include "arrivals.h"
 #include "fold.h"
 #include "held_evidence.h"
 #include "rollups.h"
@@ -20,6 +20,10 @@
 #define IDLE_NS (500 * MILLISECOND_NS)
 #define LATE_BATCH_NS (5 * MINUTE_NS) /* an hour is settled this long after its end */
 #define READ_PATIENCE_NS (5 * SECOND_NS)
+#define MAX_READ_PAUSE_NS (20 * MILLISECOND_NS)
+#define SHARED_LOOK_NS (25 * MILLISECOND_NS) /* for the urgent arrivals of other daemons */
+
+#define COUNT_BACKLOG "SELECT count(*) FROM unfolded"
 
 /* The runs with the id `?`, and their workloads' latest runs of the baseline. */
 #define COMPARED_RUNS                                                                              \
@@ -53,20 +57,18 @@ struct folding {
     worker_log *log;
     struct worker worker;
     _Atomic int64_t backlog;
-    atomic_bool is_busy;
+    atomic_bool is_busy, has_urgent;
+    atomic_bool is_failing; /* and has said so */
 
     /* The thread's own. */
-    bool is_failing; /* and has said so */
     int64_t now_ns;
     struct pass round;
     bool has_more_chores;
     int64_t chores_took_ns, damaged_in_chores;
-    int64_t round_due_ns, chores_due_ns; /* monotonic */
+    int64_t round_due_ns, chores_due_ns, count_due_ns; /* monotonic */
 
     pthread_mutex_t mutex; /* for all below */
     pthread_cond_t served;
-    int64_t urgent_count;                /* of arrivals so far */
-    int64_t awaited_count, served_count; /* reads wait until the second reaches the first */
     struct wanted_run *wanted;
 };
 
@@ -106,7 +108,8 @@ static void count_damaged(struct folding *folding, int64_t count)
 
 static enum store_status go_on(struct folding *folding, struct pass *pass, struct failure *failure)
 {
-    if (store_write(folding->store, fold_slice, pass, failure) != STORE_OK)
+    if ((pass->run ? store_write : store_write_as_leader)(folding->store, fold_slice, pass,
+                                                          failure) != STORE_OK)
         return STORE_FAILED;
     pass->condition = NULL;
     pass->next = pass->reached;
@@ -129,28 +132,43 @@ static enum store_status fold_whole(struct folding *folding, const char *conditi
     return status;
 }
 
-/* Those who wait are let go after a failure too. */
-enum store_status folding_do_urgent(struct folding *folding, struct failure *failure)
+static void serve_wanted_runs(struct folding *folding)
 {
     pthread_mutex_lock(&folding->mutex);
-    int64_t urgent_count = folding->urgent_count;
-    bool has_any = urgent_count > folding->served_count || folding->is_failing;
     struct wanted_run *wanted = folding->wanted;
     folding->wanted = NULL;
     pthread_mutex_unlock(&folding->mutex);
 
-    enum store_status status =
-        has_any ? fold_whole(folding, "is_urgent = 1", NULL, failure) : STORE_OK;
     for (struct wanted_run *each = wanted; each; each = each->next)
         each->status = fold_whole(folding, COMPARED_RUNS, each->id, each->failure);
 
     pthread_mutex_lock(&folding->mutex);
-    folding->served_count = urgent_count;
     for (; wanted; wanted = wanted->next)
         wanted->is_served = true;
     pthread_cond_broadcast(&folding->served);
     pthread_mutex_unlock(&folding->mutex);
-    return status;
+}
+
+enum store_status folding_do_urgent(struct folding *folding, struct failure *failure)
+{
+    int64_t has_any = atomic_exchange(&folding->has_urgent, false) || folding->is_failing;
+    if (!has_any && store_is_shared(folding->store) &&
+        store_read_integer(folding->store, "SELECT max(id) FROM unfolded WHERE urgency > 0",
+                           &has_any, failure) != STORE_OK)
+        return STORE_FAILED;
+    return has_any ? fold_whole(folding, "urgency > 0", NULL, failure) : STORE_OK;
+}
+
+/* Other daemons add to it, or fold it. */
+static void count_backlog(struct folding *folding)
+{
+    int64_t backlog;
+    struct failure ignored; /* writing will meet it too */
+    if (!store_is_shared(folding->store) || time_monotonic_ns() < folding->count_due_ns)
+        return;
+    if (store_read_integer(folding->store, COUNT_BACKLOG, &backlog, &ignored) == STORE_OK)
+        folding->backlog = backlog;
+    folding->count_due_ns = time_monotonic_ns() + IDLE_NS;
 }
 
 /* A round that is late takes ever more of the writer, which slows ingest to what can be folded. */
@@ -162,7 +180,7 @@ static enum store_status go_on_with_round(struct folding *folding, struct failur
     if (begins && (clock_ns < folding->round_due_ns || folding->backlog <= 0))
         return STORE_OK;
     if (begins) {
-        round->condition = "is_urgent = 0";
+        round->condition = "urgency = 0";
         round->next = 0;
     }
     int64_t late_ns = begins ? 0 : clock_ns - (folding->round_due_ns - ROUND_NS / 2);
@@ -193,7 +211,8 @@ static void chores_slice(struct database *writer, void *context)
 
 static enum store_status do_chores(struct folding *folding, struct failure *failure)
 {
-    enum store_status status = store_write(folding->store, chores_slice, folding, failure);
+    enum store_status status =
+        store_write_as_leader(folding->store, chores_slice, folding, failure);
     count_damaged(folding, status == STORE_OK ? folding->damaged_in_chores : 0);
     int64_t rest_ns = folding->chores_took_ns * (folding->is_busy ? BUSY_REST_FACTOR : 1);
     bool goes_on = status == STORE_OK && folding->has_more_chores && rest_ns < IDLE_NS;
@@ -205,13 +224,20 @@ static int64_t take_turn(void *context)
 {
     struct folding *folding = context;
     struct failure failure;
+    serve_wanted_runs(folding);
+    count_backlog(folding);
+    if (!store_leads(folding->store)) {
+        folding->is_failing = false;
+        folding->round.next = folding->round.list.count;
+        return 4 * SHARED_LOOK_NS;
+    }
     folding->now_ns = time_now_ns();
     bool has_failed = folding_do_urgent(folding, &failure) != STORE_OK;
     has_failed |= go_on_with_round(folding, &failure) != STORE_OK;
     int64_t clock_ns = time_monotonic_ns(), due_ns = folding->round_due_ns;
     folding->is_busy = !is_over(&folding->round) || clock_ns < due_ns + IDLE_NS;
     has_failed |= clock_ns >= folding->chores_due_ns && do_chores(folding, &failure) != STORE_OK;
-    if (has_failed && !folding->is_failing) {
+    if (has_failed && !folding->is_failing && store_leads(folding->store)) {
         failure_set(&failure, "cannot add batches up, and will keep trying: %s", failure.message);
         folding->log(failure.message);
     }
@@ -220,12 +246,13 @@ static int64_t take_turn(void *context)
         return has_failed ? IDLE_NS : 0;
     if (due_ns < clock_ns || due_ns > folding->chores_due_ns)
         due_ns = folding->chores_due_ns;
-    return due_ns - time_monotonic_ns();
+    int64_t rest_ns = due_ns - time_monotonic_ns();
+    return store_is_shared(folding->store) && rest_ns > SHARED_LOOK_NS ? SHARED_LOOK_NS : rest_ns;
 }
 
 enum store_status folding_do_all(struct folding *folding, int64_t now_ns, struct failure *failure)
 {
-    enum store_status status = fold_whole(folding, "is_urgent >= 0", NULL, failure);
+    enum store_status status = fold_whole(folding, "urgency >= 0", NULL, failure);
     folding->now_ns = now_ns;
     for (folding->has_more_chores = true; status == STORE_OK && folding->has_more_chores;)
         status = do_chores(folding, failure);
@@ -235,7 +262,7 @@ enum store_status folding_do_all(struct folding *folding, int64_t now_ns, struct
 struct folding *folding_create(struct store *store, struct failure *failure)
 {
     int64_t backlog;
-    if (store_read_integer(store, "SELECT count(*) FROM unfolded", &backlog, failure) != STORE_OK)
+    if (store_read_integer(store, COUNT_BACKLOG, &backlog, failure) != STORE_OK)
         return NULL;
     struct folding *folding = malloc(sizeof *folding);
     if (!folding) {
@@ -248,8 +275,7 @@ struct folding *folding_create(struct store *store, struct failure *failure)
                                 .round = {.store = store, .holds_evidence = true},
                                 .mutex = PTHREAD_MUTEX_INITIALIZER,
                                 .served = PTHREAD_COND_INITIALIZER,
-                                .urgent_count = 1,
-                                .awaited_count = 1};
+                                .has_urgent = true};
     return folding;
 }
 
@@ -273,24 +299,26 @@ void folding_note_arrival(struct folding *folding, enum urgency urgency)
     folding->backlog++;
     if (urgency == URGENCY_NONE)
         return;
-    pthread_mutex_lock(&folding->mutex);
-    folding->urgent_count++;
-    if (urgency == URGENCY_AWAITED)
-        folding->awaited_count = folding->urgent_count;
-    pthread_mutex_unlock(&folding->mutex);
+    folding->has_urgent = true;
     worker_wake(&folding->worker);
 }
 
+/* The database is asked, as the batch may have come through one daemon and be folded by another. */
 void folding_await(struct folding *folding)
 {
-    int64_t until_ns = time_now_ns() + READ_PATIENCE_NS;
-    struct timespec until = {until_ns / SECOND_NS, until_ns % SECOND_NS};
-    pthread_mutex_lock(&folding->mutex);
-    int64_t awaited_count = folding->worker.is_running ? folding->awaited_count : 0;
-    while (folding->served_count < awaited_count &&
-           pthread_cond_timedwait(&folding->served, &folding->mutex, &until) == 0)
-        continue;
-    pthread_mutex_unlock(&folding->mutex);
+    struct failure ignored; /* the read will meet it too */
+    int64_t last_id = INT64_MAX, until_ns = time_monotonic_ns() + READ_PATIENCE_NS;
+    for (long pause_ns = MILLISECOND_NS / 2; folding->worker.is_running && !folding->is_failing;
+         pause_ns += pause_ns < MAX_READ_PAUSE_NS ? pause_ns / 2 : 0) {
+        struct database *reader = store_begin_lookup(folding->store);
+        last_id = database_integer(
+            reader, "SELECT max(id) FROM unfolded WHERE urgency > 0 AND urgency = ?1 AND id <= ?2",
+            VALUES(URGENCY_AWAITED, last_id));
+        store_end_read(folding->store, reader, &ignored);
+        if (last_id == 0 || time_monotonic_ns() > until_ns)
+            return;
+        nanosleep(&(struct timespec){.tv_nsec = pause_ns}, NULL);
+    }
 }
 
 enum store_status folding_await_run(struct folding *folding, const char *id,

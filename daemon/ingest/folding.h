@@ -1,20 +1,16 @@
 /* The thread that folds arrivals, and how others wait for it. Only it adds to the rollups and the
- * evidence. */
+ * evidence. In a daemon that does not lead, it folds nothing but the runs that are to be compared.
+ */
 #ifndef BANKWATCH_FOLDING_H
 #define BANKWATCH_FOLDING_H
 
+#include "arrivals.h"
 #include "store.h"
 #include "worker.h"
 
 /* SQL for whether anything that was acknowledged has yet to reach the rollups or the evidence. */
 #define FOLDING_HAS_WORK                                                                           \
     "SELECT EXISTS (SELECT 1 FROM unfolded) OR EXISTS (SELECT 1 FROM held_evidence)"
-
-enum urgency {
-    URGENCY_NONE,    /* it is folded in the next round */
-    URGENCY_FIRST,   /* ... at once */
-    URGENCY_AWAITED, /* ... at once, and reads wait for that */
-};
 
 struct folding;
 

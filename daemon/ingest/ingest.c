@@ -4,7 +4,6 @@
 
 #include <stdlib.h>
 
-#include "arrivals.h"
 #include "batch_ids.h"
 #include "gpu_state.h"
 #include "held_evidence.h"
@@ -32,7 +31,8 @@ struct storing {
     unsigned char figures[MAX_FIGURES_BYTES];
     struct arrival arrival;
     enum urgency urgency;
-    bool is_duplicate;
+    int64_t epoch; /* of the catalog's ids */
+    bool is_outdated, is_duplicate;
 };
 
 /* True while calls come at least `gap_ns` apart, or within a burst of `burst` beyond that. */
@@ -102,9 +102,11 @@ static bool pack_rows(struct storing *storing)
 static bool prepare(struct storing *storing, struct failure *failure)
 {
     struct ingest *ingest = storing->ingest;
+    storing->epoch = store_catalog_epoch(ingest->store);
     storing->entries = calloc(storing->batch->kernel_count + 1, sizeof *storing->entries);
-    if (storing->entries && !catalog_resolve(ingest->catalog, ingest->store, storing->batch,
-                                             &storing->arrival.source, storing->entries, failure))
+    if (storing->entries &&
+        !catalog_resolve(ingest->catalog, ingest->store, storing->epoch, storing->batch,
+                         &storing->arrival.source, storing->entries, failure))
         return false;
     work_gate_enter();
     bool is_packed = storing->entries && pack_tally(storing) && pack_rows(storing);
@@ -117,11 +119,17 @@ static void add_batch(struct database *writer, void *context)
     struct storing *storing = context;
     struct ingest *ingest = storing->ingest;
     struct arrival *arrival = &storing->arrival;
+    storing->is_outdated = storing->epoch != store_catalog_epoch(ingest->store);
+    if (storing->is_outdated)
+        return;
     struct batch_id_place place = batch_ids_find(
         writer, storing->batch->id, storing->owner->has_fixed_team ? storing->owner->team : NULL);
     storing->is_duplicate = place.is_known;
-    if (storing->is_duplicate)
+    if (storing->is_duplicate) {
+        /* The first commit may not have reached a standby. Only one that writes waits for that. */
+        database_send(writer, "UPDATE upkeep SET steady_ns = steady_ns", NULL);
         return;
+    }
     struct stored_run run = runs_add_batch(writer, storing->batch, storing->owner,
                                            arrival->source.workload_id, arrival->received_ns);
     arrival->run_id = run.id;
@@ -131,7 +139,25 @@ static void add_batch(struct database *writer, void *context)
         is_within_rate(ingest, &ingest->young_debt, YOUNG_GAP_NS,
                        store_options_of(ingest->store)->young_burst, arrival->received_ns))
         storing->urgency = URGENCY_FIRST;
-    arrivals_add(writer, arrival, storing->urgency != URGENCY_NONE);
+    arrivals_add(writer, arrival, storing->urgency);
+}
+
+/* Each try works on a copy. */
+static enum store_status try_storing(struct storing *given, struct failure *failure)
+{
+    struct storing storing = *given;
+    enum store_status status =
+        prepare(&storing, failure)
+            ? store_write(storing.ingest->store, add_batch, &storing, failure)
+            : STORE_FAILED;
+    given->is_outdated = status == STORE_OK && storing.is_outdated;
+    given->is_duplicate = storing.is_duplicate;
+    given->urgency = storing.urgency;
+    buffer_free(&storing.kernel_lines);
+    buffer_free(&storing.evidence);
+    buffer_free(&storing.launches);
+    free(storing.entries);
+    return status;
 }
 
 enum store_status ingest_batch(struct ingest *ingest, const struct batch *batch,
@@ -164,9 +190,10 @@ enum store_status ingest_batch(struct ingest *ingest, const struct batch *batch,
                                           .received_ns = now_ns,
                                           .driver = batch->source.driver},
                               .urgency = is_prompt ? URGENCY_AWAITED : URGENCY_NONE};
-    enum store_status status = prepare(&storing, failure)
-                                   ? store_write(store, add_batch, &storing, failure)
-                                   : STORE_FAILED;
+    enum store_status status;
+    do
+        status = try_storing(&storing, failure);
+    while (storing.is_outdated);
     *is_duplicate = storing.is_duplicate;
     if (status == STORE_OK)
         store_count(store, *is_duplicate ? COUNTER_DUPLICATES : COUNTER_BATCHES, 1);
@@ -174,10 +201,6 @@ enum store_status ingest_batch(struct ingest *ingest, const struct batch *batch,
         store_count(store, COUNTER_LAUNCHES, (int64_t)batch->launch_count);
         folding_note_arrival(ingest->folding, storing.urgency);
     }
-    buffer_free(&storing.kernel_lines);
-    buffer_free(&storing.evidence);
-    buffer_free(&storing.launches);
-    free(storing.entries);
     return status;
 }
 

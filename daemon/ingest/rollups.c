@@ -110,14 +110,19 @@ void rollups_add(struct database *writer, struct rollup_key key, const struct to
         top_lost = look_ahead(writer, list, top_lost, lines, note);
     }
     for (size_t i = 0; list != 0 && i < lines->count; i++) {
-        const struct kernel_line *line = &lines->items[i];
-        database_change(
+        struct kernel_line line = lines->items[i];
+        /* Only a run keeps a kernel's shapes apart. */
+        while (key.subject != OF_RUN && i + 1 < lines->count &&
+               lines->items[i + 1].kernel.name_id == line.kernel.name_id)
+            total_add(&line.total, &lines->items[++i].total);
+        database_send_row(
             writer,
             "INSERT INTO rollup_kernels AS k (kernel_list, name_id, shape_id, last_ns, {@})"
             " VALUES (?1, ?2, ?3, ?4, {#}) ON CONFLICT (kernel_list, name_id, shape_id)"
-            " DO UPDATE SET last_ns = greatest(k.last_ns, ?4), {@ = add_figure(k.@, excluded.@)}",
-            VALUES(list, line->kernel.name_id, key.subject == OF_RUN ? line->shape_id : NO_SHAPE,
-                   line->total.last_ns, &line->total.figures));
+            " DO UPDATE SET last_ns = greatest(k.last_ns, excluded.last_ns),"
+            " {@ = add_figure(k.@, excluded.@)}",
+            VALUES(list, line.kernel.name_id, key.subject == OF_RUN ? line.shape_id : NO_SHAPE,
+                   line.total.last_ns, &line.total.figures));
     }
     database_change(
         writer,

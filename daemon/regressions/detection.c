@@ -115,7 +115,7 @@ enum store_status detection_judge(struct store *store, struct judging_round *rou
                                   int64_t budget_ns, struct failure *failure)
 {
     struct slice slice = {.start = round, .now_ns = now_ns, .budget_ns = budget_ns};
-    enum store_status status = store_write(store, judge_slice, &slice, failure);
+    enum store_status status = store_write_as_leader(store, judge_slice, &slice, failure);
     if (status == STORE_OK)
         *round = slice.end;
     return status;

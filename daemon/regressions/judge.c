@@ -24,7 +24,7 @@ struct judge {
 static int64_t back_off(struct judge *judge, struct failure *failure)
 {
     failure_set(failure, "cannot look for regressions, and will keep trying: %s", failure->message);
-    if (!judge->is_failing)
+    if (!judge->is_failing && store_leads(judge->ingest->store))
         judge->log(failure->message);
     judge->is_failing = true;
     return MAX_REST_NS;
@@ -34,6 +34,8 @@ static int64_t take_turn(void *context)
 {
     struct judge *judge = context;
     struct failure failure;
+    if (!store_leads(judge->ingest->store))
+        return IDLE_NS;
     if (judge->round.is_over) {
         int64_t has_work;
         if (store_read_integer(judge->ingest->store, DETECTION_HAS_WORK, &has_work, &failure) !=

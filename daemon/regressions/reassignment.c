@@ -145,8 +145,9 @@ static enum store_status reassign_team(struct reassignment *reassignment, const 
             moves_any |= *owner->team != '\0';
         }
         if (moves_any)
-            status = store_write(reassignment->store, move_workload,
-                                 &(struct move){old_team, items + first, items + end}, failure);
+            status = store_write_as_leader(reassignment->store, move_workload,
+                                           &(struct move){old_team, items + first, items + end},
+                                           failure);
     }
     map_free(&texts);
     free(items);
@@ -184,7 +185,8 @@ static int64_t take_turn(void *context)
 {
     struct reassignment *reassignment = context;
     struct failure failure;
-    if ((teams_version(reassignment->teams) != reassignment->version ||
+    if (store_leads(reassignment->store) &&
+        (teams_version(reassignment->teams) != reassignment->version ||
          time_monotonic_ns() >= reassignment->due_ns) &&
         !make_pass(reassignment, &failure))
         reassignment->teams->log(failure.message);
@@ -196,6 +198,6 @@ bool reassignment_start(struct reassignment *reassignment, struct store *store, 
 {
     *reassignment = (struct reassignment){.store = store, .teams = teams};
     return teams_version(teams) == 0 ||
-           (make_pass(reassignment, failure) &&
+           ((!store_leads(store) || make_pass(reassignment, failure)) &&
             worker_start(&reassignment->worker, take_turn, reassignment, failure));
 }

@@ -16,7 +16,8 @@ struct reassignment {
         due_ns; /* of the teams in the latest pass; of the next, on the monotonic clock */
 };
 
-/* Makes one pass at once, and then others on a thread of its own. Stop it with worker_stop. */
+/* While this daemon leads, makes one pass at once and then others on a thread of its own. Stop it
+ * with worker_stop. */
 bool reassignment_start(struct reassignment *reassignment, struct store *store, struct teams *teams,
                         struct failure *failure);
 

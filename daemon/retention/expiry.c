@@ -31,10 +31,12 @@ static int64_t take_turn(void *context)
 {
     struct expiry *expiry = context;
     struct failure failure;
+    if (!store_leads(expiry->ingest->store))
+        return IDLE_NS;
     expiry->now_ns = time_now_ns();
     bool was_failing = expiry->is_failing;
     expiry->is_failing =
-        store_write(expiry->ingest->store, expire_slice, expiry, &failure) != STORE_OK;
+        store_write_as_leader(expiry->ingest->store, expire_slice, expiry, &failure) != STORE_OK;
     if (expiry->is_failing && !was_failing) {
         failure_set(&failure, "cannot expire old data, and will keep trying: %s", failure.message);
         expiry->log(failure.message);
@@ -59,6 +61,6 @@ enum store_status expiry_do_all(struct expiry *expiry, int64_t now_ns, struct fa
     enum store_status status = STORE_OK;
     expiry->now_ns = now_ns;
     for (expiry->has_more = true; status == STORE_OK && expiry->has_more;)
-        status = store_write(expiry->ingest->store, expire_slice, expiry, failure);
+        status = store_write_as_leader(expiry->ingest->store, expire_slice, expiry, failure);
     return status;
 }

@@ -5,7 +5,16 @@
 -- stand for "not given". A flag is 0 or 1. Where a table is said to have figures, the daemon adds a
 -- numeric column for each member of struct figures, and so for each summed counter of columns.def.
 
--- The catalog. Its rows are never deleted, so their ids may be cached and held in blobs.
+-- One row: what the daemons of this database share besides the data.
+CREATE TABLE IF NOT EXISTS upkeep (
+    catalog_epoch INTEGER NOT NULL, -- rises whenever rows leave the catalog
+    steady_ns INTEGER NOT NULL, -- the time that expiry trusts; see steady_clock.h
+    resend_since_ns INTEGER NOT NULL, -- shippers are asked for what they delivered from this time
+    resend_until_ns INTEGER NOT NULL -- ... to this
+);
+INSERT INTO upkeep SELECT 0, 0, 0, 0 WHERE NOT EXISTS (SELECT 1 FROM upkeep);
+
+-- The catalog. A row stays while anything else has its id, so ids may be held in blobs.
 
 CREATE TABLE IF NOT EXISTS workloads (
     id INTEGER PRIMARY KEY,
@@ -198,9 +207,9 @@ CREATE TABLE IF NOT EXISTS unfolded (
     workload_id INTEGER NOT NULL,
     run_id INTEGER NOT NULL,
     host_id INTEGER NOT NULL,
-    is_urgent INTEGER NOT NULL DEFAULT 0 -- it does not wait for the next round
+    urgency INTEGER NOT NULL DEFAULT 0 -- an enum urgency
 );
-CREATE INDEX IF NOT EXISTS unfolded_urgent ON unfolded (id) WHERE is_urgent = 1;
+CREATE INDEX IF NOT EXISTS unfolded_urgent ON unfolded (id) WHERE urgency > 0;
 
 -- What is left of arrivals and held evidence that could not be read, in case it can be mended.
 CREATE TABLE IF NOT EXISTS damaged (

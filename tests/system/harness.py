@@ -1,11 +1,14 @@
 """What the system tests share: the built binary, a daemon of their own, and batches to send it.
 
 BANKWATCH_TEST_BUILD names the build folder; the default is build/ in the repository.
+With BANKWATCH_TEST_POSTGRESQL=1, daemons keep their data on a PostgreSQL server that this starts.
 """
 
+import atexit
 import collections
 import contextlib
 import datetime
+import functools
 import http.client
 import itertools
 import json
@@ -20,11 +23,17 @@ import time
 import unittest
 import urllib.parse
 
+import postgresql
+
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("BANKWATCH_TEST_BUILD", ROOT / "build")).resolve()
 BINARY = BUILD / "bankwatch"
 DATA = ROOT / "tests" / "data"
 PATIENCE_SECONDS = 60
+ON_POSTGRESQL = bool(os.environ.get("BANKWATCH_TEST_POSTGRESQL"))
+
+only_sqlite = unittest.skipIf(ON_POSTGRESQL, "it is about SQLite's file")
+needs_postgresql = unittest.skipUnless(postgresql.INITDB, "needs PostgreSQL's server")
 
 START = datetime.datetime(2025, 3, 1, tzinfo=datetime.timezone.utc)
 COLUMNS = ["kernel", "start_ns", "duration_ns", "load_conflicts", "store_conflicts",
@@ -72,6 +81,22 @@ def run_sql(path, sql):
         return database.execute(sql).fetchall()
 
 
+@functools.cache
+def shared_postgresql():
+    """The server of all tests that do it no harm."""
+    if not postgresql.INITDB:
+        raise unittest.SkipTest("needs PostgreSQL's server")
+    server = postgresql.Postgresql()
+    atexit.register(server.remove)
+    return server.start()
+
+
+@functools.cache
+def postgresql_uri(key):
+    """That of a database which is empty at first, and the same for the same key."""
+    return shared_postgresql().uri(shared_postgresql().new_schema())
+
+
 def at(hours):
     """The time that many hours after START, as the API writes it."""
     return (START + datetime.timedelta(hours=hours)).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -106,8 +131,10 @@ def recorded_batches():
 class Daemon:
     """`bankwatch serve` on a free loopback port, with its database and log in `folder`."""
 
-    def __init__(self, folder):
-        self.database = pathlib.Path(folder) / "bankwatch.db"
+    def __init__(self, folder, database=None):
+        self.database = database or (postgresql_uri(str(folder)) if ON_POSTGRESQL
+                                     else pathlib.Path(folder) / "bankwatch.db")
+        self.environment = {}
         self.log_path = pathlib.Path(folder) / "serve.log"
         self.flags = []
         self.process = None
@@ -121,11 +148,17 @@ class Daemon:
     def log(self):
         return self.log_path.read_text(errors="replace")
 
+    def sql(self, sql):
+        """Runs a statement behind the daemon's back. PostgreSQL's rows are all text."""
+        is_uri = isinstance(self.database, str)
+        return (postgresql.psql if is_uri else run_sql)(self.database, sql)
+
     def start(self, port=0):
         command = [BINARY, "serve", "--db", self.database, "--listen", f"127.0.0.1:{port}",
                    *self.flags]
         with self.log_path.open("wb") as log:
-            self.process = subprocess.Popen(command, stderr=log, env=environment())
+            self.process = subprocess.Popen(command, stderr=log,
+                                            env=environment(**self.environment))
         self.port = wait_for(self._announced_port, "the daemon to listen")
         return self
 
@@ -197,13 +230,27 @@ class Daemon:
         return items
 
 
-class DaemonTestCase(unittest.TestCase):
-    """Gives each test a scratch `folder` and a running `daemon` with an empty database."""
+class FolderTestCase(unittest.TestCase):
+    """Gives each test a scratch `folder`."""
 
     def setUp(self):
         scratch = tempfile.TemporaryDirectory(prefix="bankwatch-test-")
         self.addCleanup(scratch.cleanup)
         self.folder = pathlib.Path(scratch.name)
+
+    def start_daemon(self, database, *flags):
+        """One with a log of its own, which ends with the test."""
+        daemon = Daemon(tempfile.mkdtemp(dir=self.folder), database)
+        daemon.flags = list(flags)
+        self.addCleanup(daemon.stop)
+        return daemon.start()
+
+
+class DaemonTestCase(FolderTestCase):
+    """Also gives it a running `daemon` with an empty database."""
+
+    def setUp(self):
+        super().setUp()
         self.daemon = Daemon(self.folder)
         self.addCleanup(self.daemon.stop)
         self.daemon.start()

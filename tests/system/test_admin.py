@@ -5,10 +5,12 @@ import random
 import stat
 import threading
 
-from harness import Daemon, DaemonTestCase, bankwatch, batch, launch, run_sql, wait_for
+from harness import (Daemon, DaemonTestCase, bankwatch, batch, launch, only_sqlite, run_sql,
+                     wait_for)
 from stand_ins import StandInTestCase
 
 
+@only_sqlite
 class BackupTest(DaemonTestCase):
     def back_up(self, path):
         return bankwatch("backup", "--server", self.daemon.url, path)

@@ -2,7 +2,6 @@
 
 import json
 import re
-import sqlite3
 
 from harness import ROOT, at, launch
 from runs import RunsTestCase, named
@@ -134,9 +133,7 @@ class DetectionTest(RunsTestCase):
         self.send_runs(*[1] * 100, *[4] * 100)
         self.assertEqual(self.verdicts(), [("r101", "open")])
         self.daemon.stop()
-        with sqlite3.connect(self.daemon.database) as database:
-            database.execute("UPDATE evidence SET conflicts = 9e9 WHERE run_id < 120")
-        database.close()
+        self.daemon.sql("UPDATE evidence SET conflicts = 9e9 WHERE run_id < 120")
         self.daemon.start()
         self.send_run(201, 1)
         self.assert_holds(self.only_regression(), state="resolved", before=1, after=4)

@@ -7,7 +7,7 @@ import json
 import sqlite3
 
 from harness import (COLUMNS, PATIENCE_SECONDS, DaemonTestCase, bankwatch, batch, launch,
-                     recorded_batches)
+                     only_sqlite, recorded_batches)
 
 LARGEST = 2**63 - 1
 MAX_BODY_BYTES = 32 * 1024 * 1024
@@ -124,6 +124,7 @@ class IngestTest(DaemonTestCase):
         self.assert_refused(batch(workload="a\0b"), 400, "NUL")
         self.assert_refused(batch(workload="a?b").replace(b"?", b"\0"), 400, "NUL")
 
+    @only_sqlite
     def test_only_the_documented_fields_are_stored(self):
         body = batch(arguments=["--key=s3cret"], source={"environment": {"KEY": "s3cret"}},
                      workload="findable")

@@ -6,7 +6,6 @@ import json
 import re
 import shutil
 import socket
-import sqlite3
 import subprocess
 import time
 import unittest
@@ -64,9 +63,8 @@ class MetricsTestCase(RunsTestCase):
         self.beat("gone", waiting=100, dropped=2)
         self.beat("node1", waiting=3, dropped=5)
         self.daemon.stop()
-        with contextlib.closing(sqlite3.connect(self.daemon.database)) as database, database:
-            database.execute("UPDATE hosts SET heartbeat_ns = heartbeat_ns - 3600000000000"
-                             " WHERE host LIKE 'gone%'")
+        self.daemon.sql("UPDATE hosts SET heartbeat_ns = heartbeat_ns - 3600000000000"
+                        " WHERE host LIKE 'gone%'")
         self.daemon.start()
         return self.settled()
 

@@ -2,7 +2,7 @@
 
 import datetime
 
-from harness import START, TRANSPOSE, DaemonTestCase, at, batch, launch
+from harness import ON_POSTGRESQL, START, TRANSPOSE, DaemonTestCase, at, batch, launch
 
 REDUCE = {**TRANSPOSE, "symbol": "_Z6reducePf"}
 SECOND_GPU = {"host": "node2", "rank": 1, "gpu_uuid": "GPU-2"}
@@ -172,7 +172,8 @@ class FleetTest(DaemonTestCase):
                  and route["path"] != "/api/v1/compare"]
         self.assertIn("/healthz", paths)
         for path in paths:
-            self.assertEqual(self.daemon.request("HEAD", path).status, 200, path)
+            status = 409 if ON_POSTGRESQL and path == "/api/v1/backup" else 200
+            self.assertEqual(self.daemon.request("HEAD", path).status, status, path)
 
 
 class TimeTest(DaemonTestCase):
@@ -224,7 +225,8 @@ class ShapeTest(DaemonTestCase):
         grids = [{**REDUCE, "grid": [number + 1, 1, 1]} for number in range(20_000)]
         self.daemon.send(batch([launch(kernel=number) for number in range(20_000)], kernels=grids))
         self.daemon.send(batch([launch(2)] * 3))
-        kernels = [self.daemon.get("kernels/" + item["id"]) for item in self.daemon.items("kernels")]
+        kernels = [self.daemon.get("kernels/" + item["id"])
+                   for item in self.daemon.items("kernels")]
         self.assertEqual([(sum(shape["launches"] for shape in kernel["shapes"]),
                            kernel["other_shapes_launches"]) for kernel in kernels],
                          [(20, 0), (1000, 19_000)])

@@ -3,7 +3,7 @@
 import gzip
 import json
 
-from harness import DaemonTestCase, batch, run_sql
+from harness import DaemonTestCase, batch, only_sqlite, run_sql
 from make_release_fixture import FOR_EVER, RELEASES, replies, split_batches
 
 SCHEMA = """
@@ -17,6 +17,21 @@ def read(release, name):
     return gzip.decompress((release / f"{name}.gz").read_bytes())
 
 
+def assert_covers(test, now, then, where):
+    if isinstance(then, dict):
+        for name, value in then.items():
+            assert_covers(test, now[name], value, f"{where}.{name}")
+    elif isinstance(then, list):
+        test.assertEqual(len(now), len(then), where)
+        for each in zip(now, then):
+            assert_covers(test, *each, where)
+    elif isinstance(then, float):
+        test.assertAlmostEqual(now, then, delta=then * 1e-9, msg=where)
+    else:
+        test.assertEqual(now, then, where)
+
+
+@only_sqlite
 class ReleaseTest(DaemonTestCase):
     def releases(self):
         """Each with the daemon stopped, and no database."""
@@ -28,27 +43,14 @@ class ReleaseTest(DaemonTestCase):
             self.daemon.database.unlink()
             yield release
 
-    def assert_covers(self, now, then, where):
-        if isinstance(then, dict):
-            for name, value in then.items():
-                self.assert_covers(now[name], value, f"{where}.{name}")
-        elif isinstance(then, list):
-            self.assertEqual(len(now), len(then), where)
-            for each in zip(now, then):
-                self.assert_covers(*each, where)
-        elif isinstance(then, float):
-            self.assertAlmostEqual(now, then, delta=then * 1e-9, msg=where)
-        else:
-            self.assertEqual(now, then, where)
-
     def test_its_database_opens_with_all_that_it_held(self):
         schema = run_sql(self.daemon.database, SCHEMA)
         for release in self.releases():
             self.daemon.database.write_bytes(read(release, "bankwatch.db"))
             self.daemon.start()
             self.assertEqual(run_sql(self.daemon.database, SCHEMA), schema, REMAKE)
-            self.assert_covers(replies(self.daemon), json.loads(read(release, "replies.json")),
-                               release.name)
+            assert_covers(self, replies(self.daemon), json.loads(read(release, "replies.json")),
+                          release.name)
             for body in split_batches(read(release, "batches.jsonl")):
                 self.assertTrue(self.daemon.send(body)["duplicate"])
             self.assertEqual(self.daemon.send(batch(id="new"))["stored"], 1)
@@ -61,4 +63,4 @@ class ReleaseTest(DaemonTestCase):
             then = json.loads(read(release, "replies.json"))
             for regression in then["regressions"]:
                 del regression["id"], regression["opened"]
-            self.assert_covers(replies(self.daemon), then, release.name)
+            assert_covers(self, replies(self.daemon), then, release.name)

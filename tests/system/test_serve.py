@@ -4,7 +4,7 @@ import resource
 import signal
 import socket
 
-from harness import PATIENCE_SECONDS, DaemonTestCase, bankwatch, batch, run_sql
+from harness import PATIENCE_SECONDS, DaemonTestCase, bankwatch, batch, only_sqlite, run_sql
 
 
 class ServeTest(DaemonTestCase):
@@ -17,6 +17,7 @@ class ServeTest(DaemonTestCase):
         for word in words:
             self.assertIn(str(word), result.stderr)
 
+    @only_sqlite
     def test_it_comes_back_on_the_same_port_with_its_data(self):
         body = batch()
         self.daemon.send(body)
@@ -41,6 +42,7 @@ class ServeTest(DaemonTestCase):
         self.daemon.start()
         self.assertEqual(self.launch_count(), 1)
 
+    @only_sqlite
     def test_a_write_that_fails_stores_nothing_and_can_be_sent_again(self):
         pid, body = self.daemon.process.pid, batch()
         limits = resource.prlimit(pid, resource.RLIMIT_FSIZE)
@@ -52,11 +54,13 @@ class ServeTest(DaemonTestCase):
         self.assertEqual(self.launch_count(), 0)
         self.assertEqual(self.daemon.send(body), {"stored": 1, "duplicate": False})
 
+    @only_sqlite
     def test_a_second_daemon_is_refused(self):
         self.assert_does_not_start(self.daemon.database, self.daemon.database, "another daemon")
         address = f"127.0.0.1:{self.daemon.port}"
         self.assert_does_not_start(self.folder / "second.db", address, "in use", listen=address)
 
+    @only_sqlite
     def test_a_database_from_a_newer_release_is_refused(self):
         self.daemon.stop()
         run_sql(self.daemon.database, "PRAGMA user_version = 999")

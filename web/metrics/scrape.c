@@ -211,8 +211,9 @@ static void gather_health(struct scrape *scrape)
                      VALUES(scrape->view->now_ns));
     add_count(scrape, METRIC_ROLLUP_BACKLOG, NULL, backlog ? column_integer(backlog, 0) : 0);
     add(scrape, METRIC_ROLLUP_LAG, NULL, seconds_of(backlog ? column_integer(backlog, 1) : 0));
-    add_count(scrape, METRIC_DATABASE_BYTES, NULL, health.database_bytes);
-    add_count(scrape, METRIC_WAL_BYTES, NULL, health.wal_bytes);
+    struct database_sizes sizes = database_sizes(scrape->view->reader);
+    add_count(scrape, METRIC_DATABASE_BYTES, NULL, sizes.file_bytes);
+    add_count(scrape, METRIC_WAL_BYTES, NULL, sizes.log_bytes);
 }
 
 static void gather_alerts(struct scrape *scrape)

@@ -1,9 +1,11 @@
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 
 add_library(daemon_scene STATIC scene.c steps.c)
 target_include_directories(daemon_scene PUBLIC .)
-target_link_libraries(daemon_scene PUBLIC test_support web_api schema_reader PkgConfig::SQLITE)
+target_link_libraries(daemon_scene PUBLIC test_support web_api schema_reader PkgConfig::SQLITE
+                      PkgConfig::LIBPQ)
 
 unit_test(faults daemon_scene PkgConfig::CJSON)
 target_link_options(test_faults PRIVATE

@@ -1,6 +1,7 @@
 #include "scene.h"
 
 #include <inttypes.h>
+#include <libpq-fe.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,10 +34,29 @@ static void check(const struct scene *scene, enum store_status status)
         fail_msg("%s", scene->failure.message);
 }
 
+/* A daemon that has not written for some seconds must do so anew. */
+static void lead(struct scene *scene)
+{
+    while (!store_claim_lead(scene->daemon.store))
+        usleep(1000);
+    store_begin_leading(scene->daemon.store);
+}
+
 void scene_open(struct scene *scene)
 {
-    if (!daemon_open(&scene->daemon, scene->path, NULL, &scene->failure))
+    const char *server = getenv("BANKWATCH_TEST_SERVER");
+    char uri[256], create[64];
+    if (server) {
+        uint64_t schema = hash_text(HASH_START, scene->path);
+        snprintf(uri, sizeof uri, "%ss%" PRIx64, server, schema);
+        snprintf(create, sizeof create, "CREATE SCHEMA s%" PRIx64, schema);
+        PGconn *connection = PQconnectdb(uri);
+        PQclear(PQexec(connection, create));
+        PQfinish(connection);
+    }
+    if (!daemon_open(&scene->daemon, server ? uri : scene->path, NULL, &scene->failure))
         fail_msg("%s", scene->failure.message);
+    lead(scene);
 }
 
 void scene_close(struct scene *scene)
@@ -142,6 +162,7 @@ bool scene_send(struct scene *scene, int run, int number)
 
 void scene_catch_up(struct scene *scene)
 {
+    lead(scene);
     check(scene, folding_do_all(scene->daemon.ingest.folding, scene->now_ns, &scene->failure));
     check(scene, expiry_do_all(&scene->daemon.expiry, scene->now_ns, &scene->failure));
 }

@@ -1,4 +1,6 @@
-/* A daemon in a scratch file, with a clock that the test sets, reached through the routes. */
+/* A daemon in a scratch file, with a clock that the test sets, reached through the routes.
+ *
+ * With BANKWATCH_TEST_SERVER, a URI that lacks only a schema's name, its data are on PostgreSQL. */
 #ifndef BANKWATCH_TESTS_SCENE_H
 #define BANKWATCH_TESTS_SCENE_H
 

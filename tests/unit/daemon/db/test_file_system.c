@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "buffer.h"
-#include "file_system.h"
+#include "sqlite/file_system.h"
 #include "unit.h"
 
 static void the_mount_that_holds_the_file_decides(void **state)

@@ -37,7 +37,9 @@ static void the_log_stays_bounded_under_readers_that_overlap(void **state)
             pthread_create(&readers[i], NULL, read_without_a_break, scene->daemon.store), 0);
     for (int i = 0; i < 100; i++) {
         store_write(scene->daemon.store, write_four_mebibytes, NULL, &scene->failure);
-        int64_t bytes = store_get_health(scene->daemon.store).wal_bytes;
+        struct database *reader = store_begin_lookup(scene->daemon.store);
+        int64_t bytes = database_sizes(reader).log_bytes;
+        store_end_read(scene->daemon.store, reader, &scene->failure);
         most_bytes = bytes > most_bytes ? bytes : most_bytes;
     }
     readers_stop = true;
