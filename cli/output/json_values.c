@@ -54,5 +54,6 @@ struct verdict_figures api_figures(const cJSON *object)
         .lost_share = api_number(object, "lost_share"),
         .gpu_seconds = api_number(object, "gpu_seconds"),
         .measured_share = api_number(object, "measured_share"),
+        .unmeasured_gpu_hours = api_number(object, "unmeasured_gpu_hours"),
     };
 }

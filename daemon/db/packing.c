@@ -17,24 +17,26 @@ enum estimate_form {
 #define SUM_SHIFT(place) (FORM_SHIFT(ESTIMATE_COUNT) + (place))
 
 /* The sums in the order in which they are stored. Any other is the total of a column, and has the
- * place after these that the column has in columns.def. So a new counter moves none. */
+ * column's place in columns.def, counted from FIRST_COLUMN_PLACE. So a new counter moves none. The
+ * first columns need no place of their own, and leave theirs to these. */
 static const enum figure_sum first_sums[] = {
     SUM_DURATION_NS,      SUM_LOAD_CONFLICTS,   SUM_STORE_CONFLICTS,   SUM_LOAD_WAVEFRONTS,
     SUM_STORE_WAVEFRONTS, SUM_PAIRED_CONFLICTS, SUM_PAIRED_WAVEFRONTS, SUM_ALL_CONFLICTS,
-    SUM_ALL_WAVEFRONTS,   SUM_UNTIMED_LAUNCHES};
-_Static_assert(SUM_COUNT - SUM_PAIRED_CONFLICTS == 5, "a new kind of sum needs a place here");
-#define PLACE_COUNT ((int)COUNT_OF(first_sums) + COLUMN_COUNT)
+    SUM_ALL_WAVEFRONTS,   SUM_UNTIMED_LAUNCHES, SUM_HEARD_HOURS,       SUM_RECORDED_HOURS};
+_Static_assert(SUM_COUNT - SUM_PAIRED_CONFLICTS == 7, "a new kind of sum needs a place here");
+#define FIRST_COLUMN_PLACE 10
+#define PLACE_COUNT (FIRST_COLUMN_PLACE + COLUMN_COUNT)
 
 /* -1 if no sum has that place. */
 static int sum_at(int place)
 {
     static const int sums_of_columns[COLUMN_COUNT] = {
-        /* plus 1 */
+    /* plus 1 */
 #define COLUMN(id, name, summing, ...) IF_##summing([COLUMN_##id] = SUM_##id + 1, )
 #include "columns.def"
     };
-    int column = place - (int)COUNT_OF(first_sums);
-    if (column < 0)
+    int column = place - FIRST_COLUMN_PLACE;
+    if (place < (int)COUNT_OF(first_sums))
         return (int)first_sums[place];
     return column > COLUMN_STORE_WAVEFRONTS ? sums_of_columns[column] - 1 : -1;
 }

@@ -200,6 +200,7 @@ static void fold_one(struct fold *fold, const struct arrival *arrival)
             "INSERT INTO drivers (driver) VALUES (?1)", VALUES(arrival->driver));
     if (!pending_for(fold, key)->is_used && !load_run(fold, arrival))
         return;
+    gpu_hours_count_once(fold->writer, key, source->gpu_id, arrival->rank, &total.figures);
     add_to_rollups(fold, key, source, &total);
     gpu_hours_add(fold->writer, key, source->gpu_id, arrival->rank, &total);
     held_evidence_append(fold->writer, &fold->evidence, &fold->evidence_at_hand);

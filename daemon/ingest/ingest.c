@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "batch_ids.h"
+#include "coverage.h"
 #include "gpu_state.h"
 #include "held_evidence.h"
 #include "launch_packing.h"
@@ -74,6 +75,7 @@ static bool pack_tally(struct storing *storing)
     kernel_lines_pack(&storing->kernel_lines, &lines);
     arrival->kernel_lines = unpacking_of(&storing->kernel_lines);
     arrival->evidence = unpacking_of(&storing->evidence);
+    coverage_count_batch(&tally.total, batch);
     arrival->figures.at = storing->figures;
     arrival->figures.left =
         (size_t)(put_figures(storing->figures, &tally.total) - storing->figures);

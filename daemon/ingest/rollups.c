@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "coverage.h"
+
 #define LINES_AT_ONCE 1024
 #define LISTS_PER_RANGE (INT64_C(1) << 40)
 
@@ -222,6 +224,19 @@ void rollups_delete_period(struct database *writer, struct rollup_key key)
 }
 
 #define GPU_HOUR_KEY "run_id, hour, gpu_id, method, host_id, rank, driver_id"
+
+void gpu_hours_count_once(struct database *writer, struct rollup_key key, int64_t gpu_id,
+                          int64_t rank, struct figures *figures)
+{
+    struct rows *row = database_row(
+        writer, "SELECT {@} FROM gpu_hours WHERE (" GPU_HOUR_KEY ") = (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
+        VALUES(key.owner, key.hour, gpu_id, key.method, key.host_id, rank, key.driver_id));
+    if (!row)
+        return;
+    struct figures known = column_figures(row, 0);
+    rows_end(row);
+    coverage_count_once(figures, &known);
+}
 
 void gpu_hours_add(struct database *writer, struct rollup_key key, int64_t gpu_id, int64_t rank,
                    const struct total *total)

@@ -85,6 +85,10 @@ bool rollups_settle_period(struct database *writer, struct rollup_key key);
 
 void rollups_delete_period(struct database *writer, struct rollup_key key);
 
+/* Takes out of a batch's figures the hours that gpu_hours_add has been given before. */
+void gpu_hours_count_once(struct database *writer, struct rollup_key key, int64_t gpu_id,
+                          int64_t rank, struct figures *figures);
+
 /* Adds to one GPU's part of a run's hour. `key` is the run's. */
 void gpu_hours_add(struct database *writer, struct rollup_key key, int64_t gpu_id, int64_t rank,
                    const struct total *total);

@@ -164,6 +164,7 @@ struct figures query_kernels(struct view *view, struct list *list, kernel_visito
     struct figures all = figures_empty();
     if (selection.name_count > 0) {
         offer_kernels(&selection, &ranking, &all);
+        selection_add_unmeasured(&selection, &all);
     } else {
         offer_costliest(selection, &ranking);
         all = selection_total(&selection).figures;

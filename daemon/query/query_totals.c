@@ -77,6 +77,7 @@ struct figures query_totals(struct view *view, struct group_by group_by, struct 
         if (!database_has_failed(view->reader))
             visit(list->context, name && *name ? name : NULL, &item->total);
     }
+    selection_add_unmeasured(&selection, &all);
     map_free(&texts);
     free(ranking.items);
     return all;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "coverage.h"
 #include "times.h"
 
 static int64_t find_id(struct selection *selection, enum filter_field field, const char *sql)
@@ -250,6 +251,16 @@ struct total selection_total(const struct selection *selection)
     selection_add_sums(&whole, &sql);
     struct rows *row = statement_run(selection->reader, &sql);
     return rows_next(row) ? column_total(row, 0) : total_empty();
+}
+
+void selection_add_unmeasured(const struct selection *selection, struct figures *total)
+{
+    if (selection->name_count == 0)
+        return;
+    struct selection any_kernel = *selection;
+    any_kernel.name_count = 0;
+    struct total of_runs = selection_total(&any_kernel);
+    coverage_copy(total, &of_runs.figures);
 }
 
 struct total selection_total_of(const struct selection *selection, enum rollup_subject subject,

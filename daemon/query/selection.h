@@ -51,6 +51,10 @@ void selection_filter_sources(const struct selection *selection, struct statemen
 
 struct total selection_total(const struct selection *selection);
 
+/* Completes a total of kernels that were chosen by name. The runs that could not be measured may
+ * have launched them too. */
+void selection_add_unmeasured(const struct selection *selection, struct figures *total);
+
 /* What it leaves of one owner, which the caller has found to match it. */
 struct total selection_total_of(const struct selection *selection, enum rollup_subject subject,
                                 int64_t owner);

@@ -20,6 +20,14 @@ groups:
             bank conflicts
           description: "`bankwatch top` lists the kernels."
 
+      - alert: BankwatchLittleMeasured
+        expr: bankwatch_measured_ratio < 0.8
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "Only {{ $value | humanizePercentage }} of GPU time is measured"
+          description: Regressions in the rest go unseen. The runs' problems say why.
+
   - name: bankwatch-nodes
     rules:
       - alert: BankwatchHostSilent

@@ -64,6 +64,19 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: 'bankwatch_measured_ratio', values: 0.9x70 0.25x70}
+    alert_rule_test:
+      - {alertname: BankwatchLittleMeasured, eval_time: 120m, exp_alerts: []}
+      - alertname: BankwatchLittleMeasured
+        eval_time: 135m
+        exp_alerts:
+          - exp_labels: {severity: info}
+            exp_annotations:
+              summary: "Only 25% of GPU time is measured"
+              description: Regressions in the rest go unseen. The runs' problems say why.
+
+  - interval: 1m
+    input_series:
       - {series: 'bankwatch_spool_dropped_batches', values: 9x5 0x40 7x60}
     alert_rule_test:
       - {alertname: BankwatchSpoolsDropping, eval_time: 40m, exp_alerts: []}

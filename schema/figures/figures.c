@@ -5,12 +5,15 @@
 
 #include "json_writer.h"
 
+#define HOUR_SECONDS 3600
+
 const char *const figure_sum_names[SUM_COUNT] = {
 #define COLUMN(id, name, summing, ...) IF_##summing([SUM_##id] = (name), )
 #include "columns.def"
     [SUM_PAIRED_CONFLICTS] = "paired_conflicts", [SUM_PAIRED_WAVEFRONTS] = "paired_wavefronts",
     [SUM_ALL_CONFLICTS] = "all_conflicts",       [SUM_ALL_WAVEFRONTS] = "all_wavefronts",
-    [SUM_UNTIMED_LAUNCHES] = "untimed_launches",
+    [SUM_UNTIMED_LAUNCHES] = "untimed_launches", [SUM_HEARD_HOURS] = "heard_hours",
+    [SUM_RECORDED_HOURS] = "recorded_hours",
 };
 
 const char *const figure_estimate_names[ESTIMATE_COUNT] = {
@@ -213,9 +216,25 @@ double figures_lost_share(const struct figures *figures)
     return share(figures->seconds[ESTIMATE_LOST], figures->seconds[ESTIMATE_LOST_BASIS]);
 }
 
+static int64_t hours_of(const struct figures *figures, enum figure_sum sum)
+{
+    return figures->sums[sum] == NOT_MEASURED ? 0 : figures->sums[sum];
+}
+
+int64_t figures_unmeasured_hours(const struct figures *figures)
+{
+    return hours_of(figures, SUM_HEARD_HOURS) - hours_of(figures, SUM_RECORDED_HOURS);
+}
+
 double figures_measured_share(const struct figures *figures)
 {
-    return share(figures->seconds[ESTIMATE_MEASURED], figures->seconds[ESTIMATE_GPU]);
+    double gpu_seconds = figures->seconds[ESTIMATE_GPU];
+    double unmeasured = (double)figures_unmeasured_hours(figures);
+    /* A window may stand for several hours, and release 0.1.0 counted none. */
+    double recorded =
+        fmax((double)hours_of(figures, SUM_RECORDED_HOURS), ceil(gpu_seconds / HOUR_SECONDS));
+    return share(figures->seconds[ESTIMATE_MEASURED], gpu_seconds) *
+           (recorded / (recorded + unmeasured));
 }
 
 void figures_write(struct buffer *json, const struct figures *figures)
@@ -232,4 +251,5 @@ void figures_write(struct buffer *json, const struct figures *figures)
     json_number(json, "lost_share", figures_lost_share(figures));
     json_number(json, "gpu_seconds", figures->seconds[ESTIMATE_GPU]);
     json_number(json, "measured_share", figures_measured_share(figures));
+    json_count(json, "unmeasured_gpu_hours", figures_unmeasured_hours(figures));
 }

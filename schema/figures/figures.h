@@ -24,6 +24,8 @@ enum figure_sum {
     SUM_ALL_CONFLICTS,     /* every kind of shared traffic, where a row has both counts */
     SUM_ALL_WAVEFRONTS,
     SUM_UNTIMED_LAUNCHES, /* rows without a duration, which are rare */
+    SUM_HEARD_HOURS,      /* see coverage.h; figures of kernels have neither */
+    SUM_RECORDED_HOURS,
     SUM_COUNT
 };
 extern const char *const figure_sum_names[SUM_COUNT];
@@ -75,6 +77,11 @@ double figures_degree_of(int64_t conflicts, int64_t wavefronts);
 double figures_degree(const struct figures *figures);
 double figures_all_degree(const struct figures *figures);
 double figures_lost_share(const struct figures *figures);
+
+/* The GPU-hours, whole or begun, in which a run reported an obstacle and no launch. */
+int64_t figures_unmeasured_hours(const struct figures *figures);
+
+/* Each of those hours is taken to hold as much GPU time as the mean recorded one. */
 double figures_measured_share(const struct figures *figures);
 
 /* Appends the figures as members of an open JSON object, under the API's names. */

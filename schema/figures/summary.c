@@ -1,17 +1,22 @@
 #include "summary.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <regex.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "advice.h"
+#include "coverage.h"
 #include "json_writer.h"
 #include "kernel_name.h"
+#include "times.h"
 
 #define KEY_PARTS 4
 
-/* A kernel, a shape, a run or a problem. Its key is a few texts, of which the unused ones are
+/* A kernel, a shape, a run, a GPU-hour or a problem. Its key is a few texts, of which the unused
+ * ones are
  * "". */
 struct entry {
     const char *key[KEY_PARTS];
@@ -28,10 +33,11 @@ struct entries {
 
 struct summary {
     int64_t batch_count, sampled_count;
-    struct entries kernels;  /* by symbol less its hashes, workload and GPU model */
-    struct entries shapes;   /* likewise, and by the shape as JSON */
-    struct entries runs;     /* by id and workload */
-    struct entries problems; /* by code and message */
+    struct entries kernels;   /* by symbol less its hashes, workload and GPU model */
+    struct entries shapes;    /* likewise, and by the shape as JSON */
+    struct entries runs;      /* by id and workload */
+    struct entries problems;  /* by code and message */
+    struct entries gpu_hours; /* by run, host, GPU, and the rest as one text */
     bool has_pattern;
     regex_t pattern;
 };
@@ -85,6 +91,7 @@ void summary_destroy(struct summary *summary)
         regfree(&summary->pattern);
     free_entries(&summary->runs);
     free_entries(&summary->problems);
+    free_entries(&summary->gpu_hours);
     free(summary);
 }
 
@@ -145,17 +152,34 @@ static bool add_kernel(struct summary *summary, const struct batch *batch,
     return add_shape(summary, entry, kernel, figures, use);
 }
 
+static bool add_gpu_hour(struct summary *summary, const struct batch *batch, struct figures total)
+{
+    char rest[64];
+    snprintf(rest, sizeof rest, "%" PRId64 " %" PRId64 " %d", batch->time_ns / HOUR_NS,
+             batch->source.rank, (int)batch->method);
+    struct entry *hour = count_entry(
+        &summary->gpu_hours, KEY(batch->run.id, batch->source.host, batch->source.gpu_uuid, rest));
+    if (!hour)
+        return false;
+    coverage_count_batch(&total, batch);
+    coverage_count_once(&total, &hour->input.figures);
+    figures_add(&hour->input.figures, &total);
+    return true;
+}
+
 static bool add_launches(struct summary *summary, const struct batch *batch)
 {
     struct figure_scale *scales = figures_scales(batch);
     struct figures *shapes = calloc(batch->kernel_count + 1, sizeof *shapes);
     struct pipe_use *uses = pipe_use_of_kernels(batch);
+    struct figures total = figures_empty();
     bool added = scales && shapes && uses;
     for (size_t i = 0; added && i < batch->kernel_count; i++)
         shapes[i] = figures_empty();
     for (size_t i = 0; added && i < batch->launch_count; i++) {
         struct figures launch = figures_of_launch(batch, scales, i);
         figures_add(&shapes[batch->launches[i].cells[COLUMN_KERNEL]], &launch);
+        figures_add(&total, &launch);
     }
     for (size_t i = 0; added && i < batch->kernel_count; i++)
         if (shapes[i].launches > 0 || batch->kernels[i].line_count > 0)
@@ -163,7 +187,7 @@ static bool add_launches(struct summary *summary, const struct batch *batch)
     free(uses);
     free(shapes);
     free(scales);
-    return added;
+    return added && add_gpu_hour(summary, batch, total);
 }
 
 bool summary_add_problem(struct summary *summary, const struct batch_problem *problem)
@@ -262,15 +286,25 @@ static void open_item(struct buffer *json, const struct entry *entry, const char
     figures_write(json, &entry->input.figures);
 }
 
-static void write_kernels(struct buffer *json, const struct entries *kernels)
+static struct figures total_of(const struct entries *entries)
 {
     struct figures total = figures_empty();
-    for (size_t i = 0; i < kernels->count; i++)
-        figures_add(&total, &kernels->items[i]->input.figures);
+    for (size_t i = 0; i < entries->count; i++)
+        figures_add(&total, &entries->items[i]->input.figures);
+    return total;
+}
+
+static void write_total(struct buffer *json, const struct summary *summary)
+{
+    struct figures total = total_of(&summary->kernels), hours = total_of(&summary->gpu_hours);
+    coverage_copy(&total, &hours);
     json_open_object(json, "total");
     figures_write(json, &total);
     json_close_object(json);
+}
 
+static void write_kernels(struct buffer *json, const struct entries *kernels)
+{
     json_open_array(json, "items");
     for (size_t i = 0; i < kernels->count; i++) {
         if (kernels->items[i]->input.figures.launches == 0)
@@ -303,6 +337,7 @@ void summary_write(struct buffer *json, struct summary *summary)
     json_count(json, "windows", summary->sampled_count);
     write_runs(json, &summary->runs);
     write_problems(json, &summary->problems);
+    write_total(json, summary);
     write_kernels(json, &summary->kernels);
     write_shapes(json, &summary->shapes);
 }

@@ -90,7 +90,7 @@ void verdict_append(struct buffer *text, const struct verdict_figures *figures)
     buffer_append_text(text, words[verdict]);
 }
 
-void verdict_append_coverage(struct buffer *text, const struct verdict_figures *figures)
+static void append_launches(struct buffer *text, const struct verdict_figures *figures)
 {
     if (!(figures->launches > 0)) {
         buffer_append_text(text, "no launches were recorded");
@@ -100,7 +100,17 @@ void verdict_append_coverage(struct buffer *text, const struct verdict_figures *
                   figures->launches, figures->launches == 1 ? "" : "es");
     if (isnan(figures->measured_share))
         return;
-    buffer_append_text(text, ", standing for ");
+    buffer_append_text(text, figures->unmeasured_gpu_hours > 0 ? ", standing for about "
+                                                               : ", standing for ");
     verdict_append_at_least(text, figures->measured_share);
     buffer_append_text(text, " of GPU time");
+}
+
+void verdict_append_coverage(struct buffer *text, const struct verdict_figures *figures)
+{
+    double hours = figures->unmeasured_gpu_hours;
+    append_launches(text, figures);
+    if (hours > 0 && figures->launches > 0)
+        buffer_format(text, "\n%.0f GPU-hour%s, whole or begun, could not be measured", hours,
+                      hours == 1 ? "" : "s");
 }

@@ -23,6 +23,7 @@ struct verdict_figures {
     double lost_share;
     double gpu_seconds;
     double measured_share;
+    double unmeasured_gpu_hours;
     bool lacks_traffic; /* some kernel's atomics or cp.async are known not to have been counted */
 };
 
@@ -49,7 +50,7 @@ extern const char *const verdict_names[VERDICT_COUNT];
 
 enum verdict verdict_of(const struct figures *figures, bool lacks_traffic);
 
-/* Each appends one sentence, without a line end: what conflicts cost; how much was measured. */
+/* Each appends text without a last line end: what conflicts cost; how much was measured. */
 void verdict_append(struct buffer *text, const struct verdict_figures *figures);
 void verdict_append_coverage(struct buffer *text, const struct verdict_figures *figures);
 

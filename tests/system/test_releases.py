@@ -2,8 +2,9 @@
 
 import gzip
 import json
+import math
 
-from harness import DaemonTestCase, batch, only_sqlite, run_sql
+from harness import SOURCE, DaemonTestCase, batch, only_sqlite, run_sql
 from make_release_fixture import FOR_EVER, RELEASES, replies, split_batches
 
 SCHEMA = """
@@ -63,4 +64,8 @@ class ReleaseTest(DaemonTestCase):
             then = json.loads(read(release, "replies.json"))
             for regression in then["regressions"]:
                 del regression["id"], regression["opened"]
+            if release.name == "0.1.0":  # which left out the hour of the run "blocked"
+                for field, name in [("workload", "made-up"), ("host", SOURCE["host"])]:
+                    item, = (each for each in then[field + "s"] if each[field] == name)
+                    item["measured_share"] /= 1 + 1 / math.ceil(item["gpu_seconds"] / 3600)
             assert_covers(self, replies(self.daemon), then, release.name)

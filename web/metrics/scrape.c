@@ -62,7 +62,9 @@ static void add_figures(struct scrape *scrape, enum metric first, const char *co
     add(scrape, first, labels, figures->seconds[ESTIMATE_LOST]);
     add(scrape, first + 1, labels, figures->seconds[ESTIMATE_GPU]);
     add(scrape, first + 2, labels, figures_lost_share(figures));
-    add(scrape, first + 3, labels, figures_measured_share(figures));
+    /* No alert could fire on a series that is missing. */
+    bool is_blind = figures->measured_launches == 0 && figures_unmeasured_hours(figures) > 0;
+    add(scrape, first + 3, labels, is_blind ? 0 : figures_measured_share(figures));
 }
 
 static void visit_workload(void *scrape, const char *name, const struct total *workload)

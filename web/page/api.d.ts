@@ -29,6 +29,7 @@ declare namespace Api {
     lost_share: Measure;
     gpu_seconds: Measure;
     measured_share: Measure;
+    unmeasured_gpu_hours: number;
     verdict: Verdict;
   }
 

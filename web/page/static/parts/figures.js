@@ -99,11 +99,15 @@ export function lossTiles(figures) {
 }
 
 /** @param {Api.Figures} figures */
-export function measuredTile({ measured_share, measured_launches, timed_launches, launches: all }) {
+export function measuredTile(figures) {
+  const { measured_share, measured_launches, timed_launches, launches: all } = figures;
+  const hours = figures.unmeasured_gpu_hours;
   const launches = measured_launches <= timed_launches && timed_launches > 0 ? timed_launches : all;
   return tile('Measured', format.atLeast(measured_share),
     `${format.count(measured_launches)} of `
-    + format.plural(launches, 'recorded launch', 'recorded launches'), MEANING.measured);
+    + format.plural(launches, 'recorded launch', 'recorded launches')
+    + (hours > 0 ? `; ${format.plural(hours, 'GPU-hour', 'GPU-hours')} could not be measured` : ''),
+    MEANING.measured);
 }
 
 /** @param {Api.Figures} figures @param {Api.Figures} [latest] Of the latest baseline run */
