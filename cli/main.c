@@ -147,7 +147,7 @@ static const struct command commands[] = {
     },
     {
         .name = "import",
-        .summary = "Read Nsight Compute's CSV files, or saved batches",
+        .summary = "Read Nsight Compute's reports and CSV files, or saved batches",
         .details =
             "FILE may be - for standard input. A file that is imported twice is stored once.",
         .operand = "FILE",
@@ -156,8 +156,7 @@ static const struct command commands[] = {
                              SETTING_IMPORT_GPU_MODEL, SETTING_IMPORT_TIME, SETTING_DECIMAL_MARK,
                              SETTING_STDOUT, CLIENT_SETTINGS),
         .examples = EXAMPLES("bankwatch import --workload gemm --commit 9fceb02 profile.csv",
-                             "ncu --import report.ncu-rep --csv --page raw --print-units base | "
-                             "bankwatch import -"),
+                             "bankwatch import report.ncu-rep"),
         .entry = import_command,
     },
     {

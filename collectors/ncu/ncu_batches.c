@@ -43,6 +43,7 @@ struct maker {
     double cycles, clocked_ns;
     double top_clock_mhz;
     bool has_impossible;
+    size_t aborted_launches; /* in the whole file */
 };
 
 static uint64_t hash_counts(uint64_t hash, const int64_t *counts, size_t count)
@@ -114,6 +115,10 @@ static bool survey_launch(void *context, const struct ncu_launch *launch, struct
     struct surveying *surveying = context;
     struct ncu_survey *survey = surveying->survey;
     struct batch_launch row = launch->row;
+    if (launch->is_aborted) {
+        survey->aborted_launches++;
+        return true;
+    }
     if (survey->launches++ == 0) {
         const char *after_id = *launch->process == '[' ? strstr(launch->process, "] ") : NULL;
         snprintf(survey->process, sizeof survey->process, "%s",
@@ -153,6 +158,10 @@ bool ncu_survey(struct text_file *file, char decimal_mark, const struct ncu_list
     for (size_t set = 0; set < COUNT_SETS; set++)
         fullest |= surveying.launches_by_counts[set] > 0 ? set : 0;
     survey->partial_launches = survey->launches - surveying.launches_by_counts[fullest];
+    if (survey->launches == 0 && survey->aborted_launches > 0)
+        return FAIL(
+            failure,
+            "Nsight Compute could profile none of its launches; see the errors that it printed");
     return survey->launches > 0 || FAIL(failure, "its table has no launches");
 }
 
@@ -177,13 +186,19 @@ static bool flush(struct maker *maker, struct failure *failure)
 {
     static const struct batch_problem impossible = {
         "impossible_counts", "launches with more conflicts than wavefronts were left unmeasured"};
-    char id[BATCH_MAX_ID_BYTES];
+    char id[BATCH_MAX_ID_BYTES], aborted[96];
     snprintf(id, sizeof id, "ncu-%016" PRIx64 "-%zu", maker->id_hash, maker->batch_number++);
     struct batch batch = maker->batch;
     batch.id = id;
     batch.source.clock_mhz = clock_mhz_of(maker);
-    batch.problems = &impossible;
-    batch.problem_count = maker->has_impossible;
+    struct batch_problem problems[2];
+    batch.problems = problems;
+    if (maker->has_impossible)
+        problems[batch.problem_count++] = impossible;
+    snprintf(aborted, sizeof aborted, "Nsight Compute could not profile %zu of the file's launches",
+             maker->aborted_launches);
+    if (maker->aborted_launches > 0)
+        problems[batch.problem_count++] = (struct batch_problem){"not_profiled", aborted};
     bool is_taken = maker->listener->take_batch(maker->listener->context, &batch, failure);
     empty(maker);
     return is_taken;
@@ -240,6 +255,8 @@ static bool add_launch(void *context, const struct ncu_launch *launch, struct fa
 {
     struct maker *maker = context;
     struct batch *batch = &maker->batch;
+    if (launch->is_aborted)
+        return true;
     bool is_full = batch->launch_count == MAX_LAUNCHES || maker->symbol_bytes >= MAX_SYMBOL_BYTES;
     if (batch->launch_count > 0 &&
         (is_full || maker->source_hash != hash_source(HASH_START, launch)) &&
@@ -272,6 +289,7 @@ bool ncu_make_batches(struct text_file *file, const struct ncu_survey *survey,
     maker->listener = listener;
     maker->given_gpu_model = options->gpu_model;
     maker->hash = HASH_START;
+    maker->aborted_launches = survey->aborted_launches;
     maker->id_hash =
         hash_mix(hash_text(hash_text(survey->hash, options->run.workload), options->run.id));
     char run_id[BATCH_MAX_ID_BYTES];

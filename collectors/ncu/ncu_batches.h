@@ -16,6 +16,7 @@ struct ncu_survey {
     char decimal_mark; /* or 0 */
     uint64_t hash;
     size_t launches;
+    size_t aborted_launches;    /* that Nsight Compute could not profile; not among `launches` */
     size_t impossible_launches; /* with more conflicts than wavefronts, which are left unmeasured */
     size_t partial_launches;    /* that lack a count of loads or stores which another one has */
     bool may_be_cut;            /* the file ends in a number, with no line's end */

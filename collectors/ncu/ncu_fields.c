@@ -75,6 +75,11 @@ static const struct ncu_name *all_names(void)
     return names;
 }
 
+bool ncu_name_is_metric(const struct ncu_name *name)
+{
+    return strstr(name->text, "__");
+}
+
 bool ncu_field_is_traffic(enum ncu_field field)
 {
     return field >= NCU_FIRST_NUMBER && field <= NCU_LAST_COLUMN &&
@@ -108,6 +113,9 @@ static bool is_same_name(const char *text, const char *end, const char *name)
 struct ncu_label ncu_label_read(const char *text, bool is_metric)
 {
     struct ncu_label label = {0};
+    const char *last = strrchr(text, '(');
+    if (is_metric && last && strstr(last, "__"))
+        text = last + 1;
     const char *end = text + strcspn(text, "[(");
     for (const struct ncu_name *name = all_names(); name->text && !label.name; name++) {
         bool may_be_metric = name->field >= NCU_FIRST_NUMBER || name->field == NCU_GPU_MODEL;

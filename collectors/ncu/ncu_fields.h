@@ -68,8 +68,11 @@ struct ncu_label {
 
 /* Reads "NAME" or "NAME [UNIT]". Names are compared by their letters and digits only, in any case.
  * `is_metric` is true for the long form's Metric Name cells: there "Grid Size" is one number, while
- * the column of that name has three. */
+ * the column of that name has three. Those may also be "LABEL (NAME)". */
 struct ncu_label ncu_label_read(const char *text, bool is_metric);
+
+/* A metric's own name means one value. A label, such as "SM Frequency", may stand for several. */
+bool ncu_name_is_metric(const struct ncu_name *name);
 
 /* Whether the field is a count of conflicts or of wavefronts. */
 bool ncu_field_is_traffic(enum ncu_field field);

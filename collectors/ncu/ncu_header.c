@@ -17,7 +17,7 @@ static enum ncu_form form_of(const struct ncu_cells *cells, struct ncu_header *h
         header->places[label.name->field] = place;
         header->columns[header->column_count].place = place;
         header->columns[header->column_count++].label = label;
-        has_metrics |= label.name->field >= NCU_FIRST_NUMBER && strstr(label.name->text, "__");
+        has_metrics |= label.name->field >= NCU_FIRST_NUMBER && ncu_name_is_metric(label.name);
     }
     const size_t *places = header->places;
     if (places[NCU_ID] == 0 && ncu_cell_is_number(ncu_cell(cells, 1)))

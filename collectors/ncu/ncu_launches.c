@@ -17,6 +17,7 @@ struct draft {
     const struct ncu_name *sources[NCU_FIELD_COUNT]; /* NULL where there is no value */
     int64_t values[NCU_FIELD_COUNT];                 /* a text's is its place in `texts` */
     bool may_be_cut;
+    bool is_aborted;
 };
 
 struct gathering {
@@ -33,7 +34,7 @@ static bool take_mark(void *context, const struct ncu_value *value, struct failu
 {
     char *mark = context;
     if (value->name->field >= NCU_FIRST_NUMBER)
-        *mark = ncu_number_mark(value->text, value->unit, value->name->quantity);
+        *mark = ncu_number_mark(value->text, value->unit, value->name->quantity, value->separator);
     return !*mark || FAIL(failure, "found");
 }
 
@@ -85,6 +86,15 @@ static bool parse_dimensions(const char *text, int64_t dimensions[3])
     return axis == 2 && dimensions[0] > 0 && dimensions[1] > 0 && dimensions[2] > 0;
 }
 
+/* Nsight Compute gives a launch that it could not profile the size (0, 0, 0). */
+static bool shows_abort(const struct ncu_value *value)
+{
+    enum ncu_field field = value->name->field;
+    const char *text = value->text;
+    return (field == NCU_GRID || field == NCU_BLOCK) && strchr(text, '0') &&
+           !text[strspn(text, "(0,; )")];
+}
+
 static bool keep_text(struct gathering *gathering, const struct ncu_value *value, int64_t *place,
                       struct failure *failure)
 {
@@ -122,7 +132,12 @@ static bool take_value(void *context, const struct ncu_value *value, struct fail
 
     struct draft *draft = &gathering->drafts[value->slot];
     const struct ncu_name *source = draft->sources[field];
-    if (source && (source < value->name || (source == value->name && is_text)))
+    draft->is_aborted |= shows_abort(value);
+    if (draft->is_aborted)
+        return true;
+    /* Of a repeated label, the first is from a section's header and the rest from its charts. */
+    if (source && (source < value->name ||
+                   (source == value->name && (is_text || !ncu_name_is_metric(source)))))
         return true;
     int64_t number;
     if (!(is_text ? keep_text : read_number)(gathering, value, &number, failure))
@@ -203,10 +218,11 @@ static bool finish(const struct gathering *gathering, const struct draft *draft,
         .clock_hz = number_of(draft, NCU_CLOCK_HZ),
         .top_clock_khz = number_of(draft, NCU_TOP_CLOCK_KHZ),
         .may_be_cut = draft->may_be_cut,
+        .is_aborted = draft->is_aborted,
     };
     find_dimensions(text_of(gathering, draft, NCU_GRID), draft, NCU_GRID_X, launch.kernel.grid);
     find_dimensions(text_of(gathering, draft, NCU_BLOCK), draft, NCU_BLOCK_X, launch.kernel.block);
-    if (*launch.kernel.symbol)
+    if (*launch.kernel.symbol || launch.is_aborted)
         return gathering->visit(gathering->context, &launch, failure);
     for (int field = 0; field < NCU_FIELD_COUNT; field++)
         if (draft->sources[field] && ncu_field_is_traffic(field))

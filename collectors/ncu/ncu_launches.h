@@ -20,6 +20,7 @@ struct ncu_launch {
     int64_t clock_hz;      /* as measured */
     int64_t top_clock_khz; /* as the GPU is rated */
     bool may_be_cut;       /* the file ends in one of its numbers */
+    bool is_aborted;       /* Nsight Compute could not profile it */
 };
 
 /* The launch lasts for the call. False ends the reading. */

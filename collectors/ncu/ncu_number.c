@@ -12,6 +12,7 @@
 #define MAX_DIGITS 40
 #define MAX_EXPONENT 99
 #define MAX_UNIT_BYTES 32
+#define RAW_PAGE_DECIMALS 6
 /* From this many digits on, spreadsheets write a count as 1.23457E+11. */
 #define SPREADSHEET_DIGITS 12
 
@@ -185,11 +186,18 @@ static char mark_of(const struct spelling *spelling, bool is_whole)
     return with_point == 0 ? '.' : ',';
 }
 
-char ncu_number_mark(const char *text, const char *unit, enum ncu_quantity quantity)
+/* Other separators than the comma mean a spreadsheet, which may have changed such numbers. */
+static bool ignores_locale(const struct spelling *spelling, char separator)
+{
+    return separator == ',' && spelling->mark_count == 1 && spelling->marks[0] == '.' &&
+           spelling->digit_count - spelling->mark_places[0] == RAW_PAGE_DECIMALS;
+}
+
+char ncu_number_mark(const char *text, const char *unit, enum ncu_quantity quantity, char separator)
 {
     struct spelling spelling;
     int power;
-    if (!spell(text, &spelling) ||
+    if (!spell(text, &spelling) || ignores_locale(&spelling, separator) ||
         !scale_of(*spelling.unit ? spelling.unit : unit, quantity, &power))
         return 0;
     return mark_of(&spelling, power == 0 && quantity != NCU_HERTZ);
@@ -204,6 +212,8 @@ static int decimals_of(const struct spelling *spelling, bool is_whole, struct nc
         failure_set(failure, "is not a number");
         return -1;
     }
+    if (ignores_locale(spelling, notation.separator))
+        return with_point;
     if (notation.decimal_mark) {
         int decimals = notation.decimal_mark == '.' ? with_point : with_comma;
         if (decimals < 0)

@@ -353,9 +353,11 @@ static bool refuse_file(const struct table *table, struct failure *failure)
         return FAIL(failure, "it has no table, as Nsight Compute failed: %s", table->complaint);
     if (text_file_line_number(table->file) == 0)
         return FAIL(failure, "it is empty");
-    return FAIL(failure, "it has neither batches nor a CSV table with Nsight Compute's columns, "
-                         "such as \"ID\" and \"Kernel Name\"; ncu writes one with --csv. If it is "
-                         "compressed with gzip, unpack it");
+    return FAIL(
+        failure,
+        "it has neither batches nor a CSV table with Nsight Compute's columns, "
+        "such as \"ID\" and \"Kernel Name\"; ncu writes one with --csv --page raw. If it is "
+        "compressed with gzip, unpack it");
 }
 
 static bool check_first_line(const struct buffer *first, struct failure *failure)
@@ -365,8 +367,8 @@ static bool check_first_line(const struct buffer *first, struct failure *failure
         return FAIL(failure,
                     "it is not text, or is UTF-16 with no byte order mark; save it as UTF-8");
     if (strcmp(line, "NVR") == 0)
-        return FAIL(failure, "it is a report, not CSV; convert it with: ncu --import REPORT --csv "
-                             "--page raw --print-units base");
+        return FAIL(failure,
+                    "it is a report, which ncu cannot read from a pipe; give the file's name");
     return !text_starts_with(line, "PK\x03\x04") ||
            FAIL(failure, "it is a workbook or a zip archive; save the sheet as CSV");
 }

@@ -241,7 +241,6 @@ class Forms(unittest.TestCase):
             (LONG.encode("utf-16-le"), "UTF-16"),
             ("==ERROR== ERR_NVGPUCTRPERM - no permission\n", "ERR_NVGPUCTRPERM"),
             ("  Section: Occupancy\n", "--csv"),
-            (b"NVR\0\1\2", "ncu --import"),
             (b"PK\3\4", "save the sheet as CSV"),
             (b"\x1f\x8b\x08", "gzip"),
             ("", "empty"),

@@ -29,6 +29,9 @@ static void remark(const char *name, const struct ncu_survey *survey, bool has_g
         command_say("%s: it lacks durations, grids, the clock or the number of multiprocessors, so "
                     "no lost time",
                     name);
+    if (survey->aborted_launches > 0)
+        command_say("%s: Nsight Compute could not profile %zu of %zu launches, which are left out",
+                    name, survey->aborted_launches, survey->aborted_launches + survey->launches);
     if (survey->partial_launches > 0)
         command_say("%s: %zu of %zu launches lack counts that others have; either those are n/a, "
                     "or the file is cut or filtered",

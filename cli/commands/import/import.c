@@ -7,6 +7,7 @@
 #include "git.h"
 #include "ncu_batches.h"
 #include "ncu_fields.h"
+#include "ncu_report.h"
 #include "sources.h"
 #include "text.h"
 #include "times.h"
@@ -78,10 +79,11 @@ static bool import_file(const char *path, const struct import_options *options,
 {
     struct failure failure;
     bool is_standard_input = strcmp(path, "-") == 0, has_batches;
-    struct text_file *file = text_file_open(
-        is_standard_input ? NULL : path,
-        (struct text_file_options){.max_line_bytes = NCU_MAX_LINE_BYTES, .rewinds = true},
-        &failure);
+    struct text_file_options reading = {.max_line_bytes = NCU_MAX_LINE_BYTES, .rewinds = true};
+    struct text_file *file =
+        !is_standard_input && ncu_report_is_at(path)
+            ? ncu_report_open(path, reading, &failure)
+            : text_file_open(is_standard_input ? NULL : path, reading, &failure);
     destination_begin_file(destination, is_standard_input ? "standard input" : path, file);
     bool is_imported =
         file && find_kind(file, &has_batches, &failure) &&

@@ -10,7 +10,7 @@
 static bool read_alone(const char *text, const char *unit, enum ncu_quantity quantity,
                        int64_t *value, struct failure *failure)
 {
-    struct ncu_notation notation = {ncu_number_mark(text, unit, quantity), ';'};
+    struct ncu_notation notation = {ncu_number_mark(text, unit, quantity, ';'), ';'};
     return ncu_number_read(text, unit, quantity, notation, value, failure);
 }
 
@@ -115,7 +115,7 @@ static void any_count_keeps_its_digits_in_any_locale(void **state)
             buffer_format(&text, "%c%.*s", mark, 1 + (int)random_below(&seed, 6), "000000");
 
         struct failure failure;
-        char shown = ncu_number_mark(text.data, "", NCU_COUNT);
+        char shown = ncu_number_mark(text.data, "", NCU_COUNT, ';');
         assert_true(!shown || shown == mark);
         assert_true(ncu_number_read(text.data, "", NCU_COUNT, (struct ncu_notation){mark, ';'},
                                     &value, &failure));
