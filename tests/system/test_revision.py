@@ -72,7 +72,7 @@ class WithoutCheckoutTest(RevisionTestCase):
                 ("GitHub", {"GITHUB_HEAD_REF": "develop"}, "develop+pull"),
                 ("GitHub", {"GITHUB_HEAD_REF": "next", "GITHUB_BASE_REF": "next"}, "next+pull"),
                 ("GitHub", {"GITHUB_REF_TYPE": "tag"}, "main+tag"),
-                ("GitHub", {"GITHUB_REF_NAME": "origin/main"}, "origin/main"),
+                ("GitHub", {"GITHUB_HEAD_REF": "origin/main"}, "origin/main+pull"),
                 ("GitLab", {"CI_MERGE_REQUEST_SOURCE_BRANCH_NAME": "y"}, "y"),
                 ("GitLab", {"CI_MERGE_REQUEST_SOURCE_BRANCH_NAME": "next",
                             "CI_DEFAULT_BRANCH": "next"}, "next+pull"),

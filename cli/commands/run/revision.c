@@ -52,6 +52,10 @@ static bool names_commit(const char *name, const char *commit)
 
 static bool looks_like_baseline(const char *name, const struct ci_build *build)
 {
+    /* The daemon looks past these. */
+    static const char *const prefixes[] = {"refs/heads/", "refs/remotes/", "origin/"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        name += text_starts_with(name, prefixes[i]) ? strlen(prefixes[i]) : 0;
     return field_is_one_of(name, strlen(name), USUAL_BASELINES) ||
            strcmp(name, build->target_branch) == 0 || strcmp(name, build->default_branch) == 0;
 }
