@@ -19,9 +19,12 @@
         SETTING_ALERT_DELAY, SETTING_ALERT_INTERVAL, SETTING_ALERT_RESEND
 #define CHECK_SETTINGS SETTING_BASE, SETTING_MAX_DEGREE, SETTING_MAX_SLOWDOWN
 #define OUTPUT_SETTINGS SETTING_LIMIT, SETTING_JSON
-#define LAUNCH_FILTERS                                                                             \
-    SETTING_ONLY_GPU_MODEL, SETTING_ONLY_RUN, SETTING_ONLY_JOB, SETTING_ONLY_USER,                 \
-        SETTING_ONLY_METHOD, SETTING_SINCE, SETTING_UNTIL
+#define RUN_FILTERS                                                                                \
+    SETTING_ONLY_TEAM, SETTING_ONLY_USER, SETTING_ONLY_RUN, SETTING_ONLY_JOB,                      \
+        SETTING_ONLY_CLUSTER, SETTING_ONLY_COMMIT, SETTING_ONLY_BRANCH, SETTING_ONLY_LABEL,        \
+        SETTING_ONLY_HOST, SETTING_ONLY_DRIVER, SETTING_ONLY_GPU_UUID, SETTING_ONLY_GPU_MODEL,     \
+        SETTING_ONLY_METHOD
+#define LAUNCH_FILTERS RUN_FILTERS, SETTING_SINCE, SETTING_UNTIL
 
 static const struct command commands[] = {
     {
@@ -57,8 +60,8 @@ static const struct command commands[] = {
         .details =
             "Runs until SIGTERM or SIGINT. With --once, exits 2 if any batch is left to retry.",
         .settings =
-            SETTINGS(SETTING_SPOOL, SETTING_ONCE, SETTING_TRUSTED_USERS, SETTING_USER_CAP_MIB,
-                     SETTING_DEDICATED, SETTING_HEARTBEAT, CLIENT_SETTINGS),
+            SETTINGS(SETTING_SPOOL, SETTING_ONCE, SETTING_TRUSTED_USERS, SETTING_ACCOUNTS_DIR,
+                     SETTING_USER_CAP_MIB, SETTING_DEDICATED, SETTING_HEARTBEAT, CLIENT_SETTINGS),
         .examples =
             EXAMPLES("bankwatch ship --server https://monitor:8632 --token-file ingest.token",
                      "bankwatch ship --once --spool ./batches"),
@@ -99,8 +102,8 @@ static const struct command commands[] = {
         .name = "regressions",
         .summary = "List the kernels that got worse, and in which commit",
         .details = "Exits 1 if an open regression is listed.",
-        .settings = SETTINGS(SETTING_ONLY_WORKLOAD, SETTING_ONLY_STATE, SETTING_ONLY_KIND,
-                             OUTPUT_SETTINGS, CLIENT_SETTINGS),
+        .settings = SETTINGS(SETTING_ONLY_TEAM, SETTING_ONLY_WORKLOAD, SETTING_ONLY_STATE,
+                             SETTING_ONLY_KIND, OUTPUT_SETTINGS, CLIENT_SETTINGS),
         .examples = EXAMPLES("bankwatch regressions --state open",
                              "bankwatch regressions --workload gpt2 --kind conflicts --json"),
         .entry = regressions_command,
@@ -110,27 +113,63 @@ static const struct command commands[] = {
         .summary = "Make a regression's level the normal one",
         .details = "REGRESSION is an id from regressions. Its alert ends.",
         .operand = "REGRESSION",
-        .settings = SETTINGS(SETTING_JSON, CLIENT_SETTINGS),
-        .examples = EXAMPLES("bankwatch accept --token-file admin.token REGRESSION"),
+        .settings = SETTINGS(SETTING_REASON, SETTING_UNDO, SETTING_JSON, CLIENT_SETTINGS),
+        .examples =
+            EXAMPLES("bankwatch accept --token-file admin.token --reason 'larger tiles' REGRESSION",
+                     "bankwatch accept --undo REGRESSION"),
         .entry = accept_command,
     },
     {
         .name = "rules",
         .summary = "List thresholds and muting, or set them for a workload or a kernel",
         .details = "A kernel's rule goes before its workload's.",
-        .settings = SETTINGS(SETTING_RULE_WORKLOAD, SETTING_RULE_KERNEL, SETTING_DEGREE_THRESHOLD,
-                             SETTING_DURATION_THRESHOLD, SETTING_SHARE_THRESHOLD, SETTING_MUTE,
-                             SETTING_UNMUTE, SETTING_RESET, SETTING_JSON, CLIENT_SETTINGS),
+        .settings = SETTINGS(SETTING_RULE_TEAM, SETTING_RULE_WORKLOAD, SETTING_RULE_KERNEL,
+                             SETTING_DEGREE_THRESHOLD, SETTING_DURATION_THRESHOLD,
+                             SETTING_SHARE_THRESHOLD, SETTING_MUTE, SETTING_UNMUTE, SETTING_RESET,
+                             SETTING_REASON, SETTING_JSON, CLIENT_SETTINGS),
         .examples =
             EXAMPLES("bankwatch rules", "bankwatch rules --workload gpt2 --degree-threshold 20%",
                      "bankwatch rules --workload scratch --mute"),
         .entry = rules_command,
     },
     {
+        .name = "changes",
+        .summary = "List who accepted, muted or deleted what, and why",
+        .details = "Newest first.",
+        .settings = SETTINGS(SETTING_ONLY_TEAM, SETTING_ONLY_WORKLOAD, SETTING_SINCE, SETTING_UNTIL,
+                             OUTPUT_SETTINGS, CLIENT_SETTINGS),
+        .examples = EXAMPLES("bankwatch changes --team vision --since 30d"),
+        .entry = changes_command,
+    },
+    {
+        .name = "report",
+        .summary = "Give GPU hours, hours lost and regressions by team or any other group",
+        .details = "It compares a period, by default the last 7 days, with the one before.",
+        .settings =
+            SETTINGS(SETTING_GROUP_BY, SETTING_REPORT_SINCE, SETTING_UNTIL, SETTING_ONLY_WORKLOAD,
+                     SETTING_ONLY_NAME, RUN_FILTERS, SETTING_REPORT_LIMIT, SETTING_JSON,
+                     SETTING_REPORT_MARKDOWN, CLIENT_SETTINGS),
+        .examples = EXAMPLES("bankwatch report --markdown",
+                             "bankwatch report --team vision --group-by user --since 30d"),
+        .entry = report_command,
+    },
+    {
+        .name = "export",
+        .summary = "Print runs, kernels or single launches as CSV or JSON Lines",
+        .details = "WHAT is runs, kernels or launches. Rows are printed as they come, however many "
+                   "there are.",
+        .operand = "WHAT",
+        .settings = SETTINGS(SETTING_FORMAT, SETTING_ONLY_WORKLOAD, SETTING_ONLY_NAME,
+                             LAUNCH_FILTERS, CLIENT_SETTINGS),
+        .examples = EXAMPLES("bankwatch export runs --since 30d > runs.csv",
+                             "bankwatch export launches --run nightly-412 --format jsonl"),
+        .entry = export_command,
+    },
+    {
         .name = "alerts",
         .summary = "Show the daemon's receivers of alerts, or send them a test alert",
         .details = "With --test, exits 2 unless every receiver takes it.",
-        .settings = SETTINGS(SETTING_TEST, SETTING_JSON, CLIENT_SETTINGS),
+        .settings = SETTINGS(SETTING_TEST, SETTING_ONLY_TEAM, SETTING_JSON, CLIENT_SETTINGS),
         .examples = EXAMPLES("bankwatch alerts", "bankwatch alerts --test"),
         .entry = alerts_command,
     },
@@ -184,7 +223,8 @@ static const struct command commands[] = {
         .summary = "Delete a bad run and all that was measured in it",
         .details = "RUN is its id. Where there are tokens, it needs the admin's.",
         .operand = "RUN",
-        .settings = SETTINGS(SETTING_CHECKED_WORKLOAD, SETTING_JSON, CLIENT_SETTINGS),
+        .settings = SETTINGS(SETTING_CHECKED_WORKLOAD, SETTING_ONLY_TEAM, SETTING_REASON,
+                             SETTING_JSON, CLIENT_SETTINGS),
         .examples = EXAMPLES("bankwatch delete --workload gpt2 nightly-412"),
         .entry = delete_command,
     },

@@ -11,6 +11,7 @@ elseif(TARGET library)
   install(TARGETS library LIBRARY DESTINATION lib/bankwatch)
 endif()
 install(PROGRAMS deploy/slurm/task-prolog.sh DESTINATION lib/bankwatch RENAME slurm-task-prolog)
+install(PROGRAMS deploy/slurm/prolog.sh DESTINATION lib/bankwatch RENAME slurm-prolog)
 install(PROGRAMS deploy/kubernetes/sidecar-ship.sh DESTINATION lib/bankwatch RENAME sidecar-ship)
 
 install(DIRECTORY deploy/systemd/ DESTINATION lib/systemd/system FILES_MATCHING PATTERN *.service)

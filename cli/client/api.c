@@ -23,6 +23,10 @@ void api_add_filters(struct buffer *path, const struct settings *settings)
     for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
         if (setting_parameter(setting))
             http_url_add_parameter(path, setting_parameter(setting), settings->given[setting]);
+    for (size_t i = 0; i < settings->repeat_count; i++)
+        if (setting_parameter(settings->repeats[i].setting))
+            http_url_add_parameter(path, setting_parameter(settings->repeats[i].setting),
+                                   settings->repeats[i].value);
 }
 
 void api_add_limit(struct buffer *path, const struct settings *settings)
@@ -45,6 +49,12 @@ void api_describe_filters(struct buffer *text, const struct settings *settings)
         if (!setting_parameter(setting) || !settings->given[setting])
             continue;
         buffer_format(text, "%s --%s ", any ? "" : "with", setting_name(setting));
+        for (size_t i = 0; i < settings->repeat_count; i++) {
+            if (settings->repeats[i].setting == setting) {
+                text_append_printable(text, settings->repeats[i].value);
+                buffer_format(text, " --%s ", setting_name(setting));
+            }
+        }
         text_append_printable(text, settings->given[setting]);
         any = true;
     }
@@ -76,6 +86,19 @@ bool api_get(struct http_client *client, const struct buffer *path, struct api_r
     bool has_reply =
         is_whole(path, failure) && http_get(client, buffer_text(path), &reply->http, failure);
     return take_answer(client, has_reply, reply, failure);
+}
+
+bool api_get_text(struct http_client *client, const struct buffer *path, const char *start,
+                  struct api_reply *reply, struct failure *failure)
+{
+    bool has_reply =
+        is_whole(path, failure) && http_get(client, buffer_text(path), &reply->http, failure);
+    if (has_reply && reply->http.status == 200 &&
+        text_starts_with(buffer_text(&reply->http.body), start))
+        return true;
+    if (take_answer(client, has_reply, reply, failure))
+        http_explain(client, &reply->http, NULL, failure);
+    return false;
 }
 
 bool api_post(struct http_client *client, const struct buffer *path, const struct buffer *json,

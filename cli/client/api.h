@@ -38,6 +38,11 @@ bool api_post(struct http_client *client, const struct buffer *path, const struc
               struct api_reply *reply, struct failure *failure);
 bool api_delete(struct http_client *client, const struct buffer *path, struct api_reply *reply,
                 struct failure *failure);
+
+/* True for a 200 whose body, which is left in `reply`, begins with `start`. */
+bool api_get_text(struct http_client *client, const struct buffer *path, const char *start,
+                  struct api_reply *reply, struct failure *failure);
+
 void api_reply_free(struct api_reply *reply);
 
 /* True for a 200, whose body has then been written to `fd`. */

@@ -10,6 +10,7 @@
 #define POLL_NS (100 * MILLISECOND_NS)
 
 static const struct table_column columns[] = {
+    {"TEAM", "team", .cell = cell_text},
     {"KIND", "kind", .cell = cell_text},
     {"SERVER", "server", .cell = cell_text},
     {"PENDING", "pending", cell_count, .traits = TABLE_RIGHT},
@@ -39,10 +40,12 @@ static bool send_test(struct query *query)
 {
     int64_t until_ns = time_monotonic_ns() + settings_duration_ns(query->settings, SETTING_TIMEOUT);
     query_start(query, "alerts/test");
+    api_add_filters(&query->path, query->settings);
     if (!query_post(query, &(struct buffer){0}))
         return false;
     cJSON *at_first = cJSON_DetachItemFromObject(query->reply.json, "items");
     query_start(query, "alerts");
+    api_add_filters(&query->path, query->settings);
     bool is_listed;
     while ((is_listed = query_list(query)) && !all_have_answered(query, at_first) &&
            time_monotonic_ns() < until_ns)
@@ -57,6 +60,7 @@ static bool answer(struct query *query)
 {
     bool is_test = settings_is_on(query->settings, SETTING_TEST);
     query_start(query, "alerts");
+    api_add_filters(&query->path, query->settings);
     if (!(is_test ? send_test(query) : query_list(query)))
         return false;
     if (query_answers_in_json(query))

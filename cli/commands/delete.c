@@ -13,6 +13,8 @@ static bool answer(struct query *query)
     http_url_append_escaped(&query->path, id);
     http_url_add_parameter(&query->path, "workload",
                            query->settings->given[SETTING_CHECKED_WORKLOAD]);
+    api_add_filters(&query->path, query->settings);
+    http_url_add_parameter(&query->path, "reason", query->settings->given[SETTING_REASON]);
     if (!api_delete(query->client, &query->path, &query->reply, &query->failure))
         return false;
     if (!query_answers_in_json(query))

@@ -48,6 +48,7 @@ static const struct table_column columns[] = {
     {"AFTER", "after", cell_level, .traits = TABLE_RIGHT},
     {"LAST GOOD", "last_good_commit", cell_commit, TABLE_SPARE, .max_columns = 16},
     {"FIRST BAD", "first_commit", cell_first_bad, .max_columns = 40},
+    {"TEAM", "team", cell_text, TABLE_SHARED, .max_columns = 12},
     {"WORKLOAD", "workload", cell_text, TABLE_SHARED, .max_columns = 16},
     {"GPU", "gpu_model", cell_text, TABLE_SHARED | TABLE_SPARE, .max_columns = 16},
     {"KERNEL", "kernel", cell_text, .traits = TABLE_KERNEL},
@@ -68,6 +69,7 @@ static bool append_coverage(struct query *query)
     struct api_reply kernels = {0};
     query_start(query, "kernels?limit=1");
     http_url_add_parameter(&query->path, "workload", query->settings->given[SETTING_ONLY_WORKLOAD]);
+    http_url_add_parameter(&query->path, "team", query->settings->given[SETTING_ONLY_TEAM]);
     bool fetched = api_get_list(query->client, &query->path, &kernels, &query->failure);
     struct verdict_figures total = api_figures(api_member(kernels.json, "total"));
     verdict_append_coverage(&query->output, &total);
@@ -82,6 +84,7 @@ static bool append_baseline(struct query *query)
     struct api_reply runs = {0};
     query_start(query, "runs?limit=100");
     http_url_add_parameter(&query->path, "workload", query->settings->given[SETTING_ONLY_WORKLOAD]);
+    http_url_add_parameter(&query->path, "team", query->settings->given[SETTING_ONLY_TEAM]);
     bool fetched = api_get_list(query->client, &query->path, &runs, &query->failure);
     const cJSON *items = api_member(runs.json, "items");
     bool is_off = fetched && items->child;

@@ -29,6 +29,7 @@ static void cell_muted(struct buffer *cell, const cJSON *row, const char *name)
 }
 
 static const struct table_column columns[] = {
+    {"TEAM", "team", cell_text, .max_columns = 16},
     {"WORKLOAD", "workload", cell_text, .max_columns = 24},
     {"DEGREE", "degree_threshold", cell_percent, .traits = TABLE_RIGHT},
     {"DURATION", "duration_threshold", cell_percent, .traits = TABLE_RIGHT},
@@ -46,6 +47,10 @@ static bool write_rule(struct buffer *json, const struct settings *settings)
     bool sets_muted = mutes || settings_is_on(settings, SETTING_UNMUTE);
     bool changes = resets || sets_muted;
     json_open_object(json, NULL);
+    if (settings->given[SETTING_RULE_TEAM])
+        json_text(json, "team", settings->given[SETTING_RULE_TEAM]);
+    if (settings->given[SETTING_REASON])
+        json_text(json, "reason", settings->given[SETTING_REASON]);
     json_text(json, "workload", settings->given[SETTING_RULE_WORKLOAD]);
     json_text(json, "kernel_id", settings->given[SETTING_RULE_KERNEL]);
     for (size_t i = 0; i < COUNT_OF(thresholds); i++) {
@@ -77,6 +82,7 @@ static bool answer(struct query *query)
     http_url_add_parameter(&query->path, "workload",
                            changes ? api_text(query->reply.json, "workload", NULL)
                                    : settings->given[SETTING_RULE_WORKLOAD]);
+    http_url_add_parameter(&query->path, "team", settings->given[SETTING_RULE_TEAM]);
     api_add_largest_limit(&query->path);
     if (!query_list(query))
         return false;

@@ -174,6 +174,7 @@ int ship_command(const struct settings *settings)
                     .stop = &command_must_stop,
                     .owners = &node.owners,
                     .on_note = command_say_note},
+        .owners.accounts_directory = settings_text(settings, SETTING_ACCOUNTS_DIR),
         .is_dedicated = settings_is_on(settings, SETTING_DEDICATED),
         .heartbeat_period_ns = settings_duration_ns(settings, SETTING_HEARTBEAT),
     };

@@ -40,6 +40,7 @@ static bool fetch_problems(struct query *query, cJSON *problems)
     http_url_add_parameter(&query->path, "run", id);
     http_url_add_parameter(&query->path, "workload",
                            settings_text(query->settings, SETTING_ONLY_WORKLOAD));
+    http_url_add_parameter(&query->path, "team", settings_text(query->settings, SETTING_ONLY_TEAM));
     api_add_largest_limit(&query->path);
     if (!query_list(query))
         return false;

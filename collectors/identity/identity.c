@@ -135,6 +135,7 @@ struct identity *identity_from(const struct process_info *info)
         .workload = identity->workload,
         .job = or_null(job->display_id),
         .user = or_null(job->user[0] ? job->user : identity->login),
+        .account = or_null(job->account),
         .cluster = or_null(job->cluster),
         .commit = or_null(identity->commit),
         .commit_time_ns = read_commit_time(identity, environment),

@@ -13,6 +13,7 @@ struct job {
     char display_id[FIELD_BYTES]; /* as the scheduler's own commands print it: 4411[7].head */
     char id[FIELD_BYTES];         /* for the run's id, so equal in all parts of the job: 4411_7 */
     char name[FIELD_BYTES];       /* for the workload, so equal each time the job is submitted */
+    char account[FIELD_BYTES];
     char cluster[FIELD_BYTES];
     char user[FIELD_BYTES];
     int64_t start_seconds; /* since 1970 */

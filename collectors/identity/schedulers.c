@@ -52,6 +52,7 @@ static void adjust_slurm(struct job *job, const struct process_info *info)
 {
     const char *const *environment = info->environment;
     join_slurm_components(job, environment);
+    field_copy(job->account, environment_text(environment, "SLURM_JOB_ACCOUNT"));
     /* srun --pty sets this port for its shell. Steps started from that shell inherit it, so a step
      * with several tasks is not taken for one. */
     bool has_terminal = environment_text(environment, "SLURM_PTY_PORT") &&

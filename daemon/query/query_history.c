@@ -8,6 +8,11 @@
 #define HOURS_PER_WEEK (7 * HOURS_PER_DAY)
 #define HOURS_SINCE_MONDAY (3 * HOURS_PER_DAY) /* when 1970 began */
 
+int64_t history_shift_hours(int64_t step_hours)
+{
+    return step_hours % HOURS_PER_WEEK == 0 ? HOURS_SINCE_MONDAY : 0;
+}
+
 struct interval {
     int64_t place; /* its number, negated if the newest come first */
     int64_t runs_begun, runs_ended;
@@ -50,8 +55,8 @@ static void select_runs(const struct selection *selection, struct statement *sql
 
 static void count_runs(const struct selection *selection, struct intervals *page)
 {
-    bool looks_inside =
-        selection->method != ANY || selection->host_id != ANY || selection->driver_id != ANY;
+    bool looks_inside = selection->method != ANY || selection->host_id != ANY ||
+                        selection->driver_id != ANY || selection->filter->texts[FILTER_GPU_UUID];
     struct statement sql = {0};
     select_runs(selection, &sql);
     for (struct rows *runs = statement_run(selection->reader, &sql); rows_next(runs);) {
@@ -81,7 +86,7 @@ static void fill(struct intervals *page, struct selection selection, const struc
     if (list->after.is_set && page->sign > 0 &&
         after_hour + page->step_hours > selection.first_hour)
         selection.first_hour = after_hour + page->step_hours;
-    selection.prefers_fleet = true;
+    selection.preferred = OF_FLEET;
     struct statement sql = {0};
     statement_add(&sql, "SELECT ? * ((r.hour + ?) / ?),",
                   VALUES(page->sign, page->shift_hours, page->step_hours));
@@ -95,9 +100,9 @@ static void fill(struct intervals *page, struct selection selection, const struc
 static void list_intervals(const struct selection *selection, struct history_order order,
                            struct list *list, point_visitor *visit)
 {
-    struct intervals page = {
-        order.step_hours, order.step_hours % HOURS_PER_WEEK == 0 ? HOURS_SINCE_MONDAY : 0,
-        order.newest_first ? -1 : 1, .items = malloc((list->limit + 1) * sizeof *page.items)};
+    struct intervals page = {order.step_hours, history_shift_hours(order.step_hours),
+                             order.newest_first ? -1 : 1,
+                             .items = malloc((list->limit + 1) * sizeof *page.items)};
     if (!database_require_memory(selection->reader, page.items))
         return;
     fill(&page, *selection, list);

@@ -5,6 +5,9 @@
 #include "view.h"
 
 /* One run or, with `run` NULL, one interval. */
+/* Intervals count from this many hours before 1970, so that weeks begin on Monday. */
+int64_t history_shift_hours(int64_t step_hours);
+
 struct point {
     const char *run, *commit, *branch;
     int64_t time_ns;

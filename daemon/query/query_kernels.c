@@ -166,13 +166,63 @@ struct figures query_kernels(struct view *view, struct list *list, kernel_visito
         offer_kernels(&selection, &ranking, &all);
         selection_add_unmeasured(&selection, &all);
     } else {
-        offer_costliest(selection, &ranking);
+        if (list->filter.texts[FILTER_GPU_UUID]) /* whose rows have no bounds */
+            offer_kernels(&selection, &ranking, NULL);
+        else
+            offer_costliest(selection, &ranking);
         all = selection_total(&selection).figures;
     }
     for (size_t i = 0; ranking_next(&ranking); i++)
         ranking.items[i].total = total_of_kernel(selection, ranking.items[i].id);
     visit_kernels(view->reader, ranking.items, list->count, visit, list->context);
     free(ranking.items);
+    return all;
+}
+
+/* Adds those of the selection's one workload to the page. */
+static void take_kernels_of_workload(const struct selection *selection, struct list *list,
+                                     struct ranked *items)
+{
+    bool resumes = list->after.is_set && list->after.keys[0] == selection->workload_id;
+    struct statement sql = {0};
+    statement_add(&sql,
+                  "SELECT id FROM kernel_keys WHERE workload_id = ? AND id > ?"
+                  " AND (model_id, name_id) IN (SELECT r.model_id, k.name_id",
+                  VALUES(selection->workload_id, resumes ? list->after.keys[1] : 0));
+    selection_add_rows(selection, &sql, true);
+    statement_add(&sql, ") ORDER BY +id", NULL);
+    for (struct rows *rows = statement_run(selection->reader, &sql); rows_next(rows);) {
+        int64_t id = column_integer(rows, 0);
+        if (!list_take(list, PLACE(selection->workload_id, id)))
+            return;
+        items[list->count - 1] =
+            (struct ranked){.id = id, .total = total_of_kernel(*selection, id)};
+    }
+}
+
+struct figures query_kernels_by_workload(struct view *view, struct list *list,
+                                         kernel_visitor *visit)
+{
+    struct selection selection;
+    selection_open(&selection, view, &list->filter);
+    struct ranked *items = calloc(list->limit, sizeof *items);
+    struct selection one = selection;
+    struct statement sql = {0};
+    statement_add(&sql, "SELECT DISTINCT ", NULL);
+    statement_add(&sql, selection_workload_column(&selection), NULL);
+    selection_add_rows(&selection, &sql, false);
+    statement_add(&sql, " ORDER BY 1", NULL);
+    struct rows *workloads = statement_run(view->reader, &sql);
+    while (database_require_memory(view->reader, items) && !list->next.is_set &&
+           rows_next(workloads)) {
+        one.workload_id = column_integer(workloads, 0);
+        if (one.workload_id >= list->after.keys[0])
+            take_kernels_of_workload(&one, list, items);
+    }
+    visit_kernels(view->reader, items, list->count, visit, list->context);
+    free(items);
+    struct figures all = selection_total(&selection).figures;
+    selection_add_unmeasured(&selection, &all);
     return all;
 }
 

@@ -15,6 +15,10 @@ typedef void kernel_visitor(void *context, const struct kernel_item *kernel);
 /* Costliest first. Returns the figures of all that the filter matches, on whatever page. */
 struct figures query_kernels(struct view *view, struct list *list, kernel_visitor *visit);
 
+/* The same by workload and id, an order that new batches do not change between two pages. */
+struct figures query_kernels_by_workload(struct view *view, struct list *list,
+                                         kernel_visitor *visit);
+
 struct shape {
     const char *grid_json, *block_json;
     int64_t shared_bytes;

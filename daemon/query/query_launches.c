@@ -19,39 +19,58 @@ enum place_key {
     KEY_ROW,
 };
 
+/* One of a batch's kernels in one shape. */
+struct entry {
+    int64_t kernel_number; /* within its workload */
+    int64_t shape_id;      /* 0 if the kernel is not wanted */
+};
+
 struct search {
     struct database *reader;
     struct selection selection;
-    int64_t kernel_number;
-    struct buffer bytes; /* of the batch at hand */
+    int64_t kernel_number; /* or ANY */
+    struct rows *run;      /* at hand: its time, id, name, workload's id and team */
+    struct buffer bytes;   /* of the batch at hand */
     struct list *list;
     launch_visitor *visit;
     struct cursor place;
-    int64_t *shape_ids; /* for each entry of the batch at hand; 0 if it is another kernel's */
+    struct entry *entries; /* of the batch at hand */
     size_t entry_count, entry_capacity;
 };
 
-/* Returns whether the kernel is among them. */
+static bool is_wanted(const struct search *search, int64_t kernel_number)
+{
+    const char *part = search->list->filter.texts[FILTER_NAME_PART];
+    if (search->kernel_number != ANY || !part)
+        return search->kernel_number == ANY || search->kernel_number == kernel_number;
+    return database_integer(
+        search->reader,
+        "SELECT holds_text(name, ?3) FROM kernels WHERE workload_id = ?1 AND number = ?2",
+        VALUES(column_integer(search->run, 3), kernel_number, part));
+}
+
+/* Returns whether any is wanted. */
 static bool read_entries(struct search *search, struct unpacking *bytes)
 {
     search->entry_count = unpack_varint(bytes);
     if (search->entry_count > BATCH_MAX_KERNELS ||
-        !ARRAY_RESERVE(search->shape_ids, search->entry_capacity, search->entry_count)) {
+        !ARRAY_RESERVE(search->entries, search->entry_capacity, search->entry_count)) {
         database_fail(search->reader, DAMAGED);
         return false;
     }
     bool has_kernel = false;
     for (size_t i = 0; i < search->entry_count; i++) {
-        bool is_kernel = (int64_t)unpack_varint(bytes) == search->kernel_number;
+        int64_t number = (int64_t)unpack_varint(bytes);
+        bool is_kernel = is_wanted(search, number);
         int64_t shape_id = (int64_t)unpack_varint(bytes);
-        search->shape_ids[i] = is_kernel ? shape_id : 0;
+        search->entries[i] = (struct entry){number, is_kernel ? shape_id : 0};
         has_kernel |= is_kernel;
     }
     return has_kernel;
 }
 
 static void visit_launch(struct search *search, struct rows *batch, const struct batch_launch *row,
-                         int64_t shape_id)
+                         struct entry entry)
 {
     struct launch_item launch = {
         .time_ns = column_integer(batch, 1),
@@ -62,7 +81,21 @@ static void visit_launch(struct search *search, struct rows *batch, const struct
         .rank = column_count(batch, 2),
         .row = row,
     };
-    if (query_shape(search->selection.view, shape_id, &launch.shape))
+    struct rows *kernel =
+        search->kernel_number != ANY
+            ? NULL
+            : database_row(search->reader,
+                           "SELECT id, name, gpu_model, workload FROM kernels"
+                           " WHERE workload_id = ?1 AND number = ?2",
+                           VALUES(column_integer(search->run, 3), entry.kernel_number));
+    if (kernel) {
+        launch.kernel_id = column_integer(kernel, 0);
+        launch.kernel = column_text(kernel, 1);
+        launch.gpu_model = column_text(kernel, 2);
+        launch.workload = column_text(kernel, 3);
+        launch.team = column_text(search->run, 4);
+    }
+    if (query_shape(search->selection.view, entry.shape_id, &launch.shape))
         search->visit(search->list->context, &launch);
 }
 
@@ -86,12 +119,12 @@ static void search_batch(struct search *search, struct rows *batch)
     keys[KEY_BATCH_NS] = column_integer(batch, 1);
     bool resumes = list->after.is_set && list->after.keys[KEY_BATCH_ID] == keys[KEY_BATCH_ID];
     for (size_t i = 0; i < count && !list->next.is_set; i++) {
-        int64_t shape_id = search->shape_ids[rows[i].cells[COLUMN_KERNEL]];
+        struct entry entry = search->entries[rows[i].cells[COLUMN_KERNEL]];
         keys[KEY_ROW] = (int64_t)i;
-        if (shape_id == 0 || (resumes && keys[KEY_ROW] <= list->after.keys[KEY_ROW]))
+        if (entry.shape_id == 0 || (resumes && keys[KEY_ROW] <= list->after.keys[KEY_ROW]))
             continue;
         if (list_take(list, search->place))
-            visit_launch(search, batch, &rows[i], shape_id);
+            visit_launch(search, batch, &rows[i], entry);
     }
     free(rows);
 }
@@ -116,6 +149,9 @@ static void search_run(struct search *search)
     struct selection sources = search->selection;
     sources.model_id = sources.driver_id = ANY; /* which a batch's row lacks */
     selection_filter_sources(&sources, &sql);
+    if (filter->texts[FILTER_GPU_MODEL])
+        statement_add(&sql, " AND (SELECT gpu_model FROM gpus WHERE id = gpu_id) = ?",
+                      VALUES(filter->texts[FILTER_GPU_MODEL]));
     if (search->selection.driver_id != ANY)
         statement_add(&sql,
                       " AND EXISTS (SELECT 1 FROM gpu_hours WHERE run_id = r.run_id"
@@ -130,18 +166,23 @@ static void search_run(struct search *search)
 #define RUNS_OF_KERNEL                                                                             \
     " FROM kernel_runs AS seen CROSS JOIN runs WHERE kernel_id = ? AND runs.id = run_id"
 
+#define RUNS_IN_ORDER(time, tables)                                                                \
+    "SELECT " time ", runs.id, run, workload_id, team" tables " AND held_launches > 0"             \
+    " AND " time " >= ? AND (" time ", run, runs.id) >= (?, ?, ?)"
+
 static void search_runs(struct search *search)
 {
     const struct cursor *after = &search->list->after;
+    int64_t kernel_id = search->selection.kernel_id;
     struct statement sql = {0};
     statement_add(&sql,
-                  "SELECT run_ns, run_id, run" RUNS_OF_KERNEL
-                  " AND held_launches > 0 AND run_ns >= ? AND (run_ns, run, run_id) >= (?, ?, ?)",
-                  VALUES(search->selection.kernel_id, after->keys[KEY_RUN_NS],
-                         after->keys[KEY_RUN_NS], after->run, after->keys[KEY_RUN_ID]));
+                  kernel_id ? RUNS_IN_ORDER("run_ns", RUNS_OF_KERNEL)
+                            : RUNS_IN_ORDER("first_ns", " FROM runs WHERE ? = 0"),
+                  VALUES(kernel_id, after->keys[KEY_RUN_NS], after->keys[KEY_RUN_NS], after->run,
+                         after->keys[KEY_RUN_ID]));
     selection_filter_runs(&search->selection, &sql);
-    statement_add(&sql, " ORDER BY run_ns, run, run_id", NULL);
-    struct rows *runs = statement_run(search->reader, &sql);
+    statement_add(&sql, " ORDER BY 1, 3, 2", NULL);
+    struct rows *runs = search->run = statement_run(search->reader, &sql);
     while (!search->list->next.is_set && rows_next(runs)) {
         search->place = place_in_run(PLACE(column_integer(runs, 0), column_integer(runs, 1)),
                                      column_text(runs, 2));
@@ -153,8 +194,10 @@ static int64_t count_past_quota(const struct selection *selection)
 {
     struct statement sql = {0};
     statement_add(&sql,
-                  "SELECT sum(seen.launches_past_quota)" RUNS_OF_KERNEL
-                  " AND seen.launches_past_quota > 0",
+                  selection->kernel_id ? "SELECT sum(seen.launches_past_quota)" RUNS_OF_KERNEL
+                                         " AND seen.launches_past_quota > 0"
+                                       : "SELECT sum(launches_past_quota) FROM runs"
+                                         " WHERE launches_past_quota > 0",
                   VALUES(selection->kernel_id));
     selection_filter_runs(selection, &sql);
     struct rows *row = statement_run(selection->reader, &sql);
@@ -174,13 +217,16 @@ enum store_status query_launches(struct view *view, int64_t kernel_id, struct li
                          : (hours.until_ns + HOUR_NS - 1) / HOUR_NS * HOUR_NS;
     struct search search = {.reader = view->reader, .list = list, .visit = visit};
     selection_open(&search.selection, view, &hours);
-    if (!selection_keep_kernel(&search.selection, kernel_id, failure))
+    if (kernel_id != NOT_MEASURED && !selection_keep_kernel(&search.selection, kernel_id, failure))
         return STORE_NOT_FOUND;
-    search.kernel_number = database_integer(
-        view->reader, "SELECT number FROM kernel_keys WHERE id = ?1", VALUES(kernel_id));
+    search.kernel_number =
+        kernel_id == NOT_MEASURED
+            ? ANY
+            : database_integer(view->reader, "SELECT number FROM kernel_keys WHERE id = ?1",
+                               VALUES(kernel_id));
     search_runs(&search);
     *past_quota = count_past_quota(&search.selection);
     buffer_free(&search.bytes);
-    free(search.shape_ids);
+    free(search.entries);
     return STORE_OK;
 }

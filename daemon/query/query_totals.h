@@ -2,30 +2,12 @@
 #ifndef BANKWATCH_QUERY_TOTALS_H
 #define BANKWATCH_QUERY_TOTALS_H
 
-#include "view.h"
+#include "group_sums.h"
 
-enum grouping {
-    BY_WORKLOAD,
-    BY_GPU_MODEL,
-    BY_USER, /* from here on, only the rollups of runs can tell */
-    BY_CLUSTER,
-    BY_HOST,
-    BY_DRIVER,
-    BY_LABEL,
-    GROUPING_COUNT
-};
-extern const char *const grouping_names[GROUPING_COUNT];
-
-struct group_by {
-    enum grouping grouping;
-    const char *label; /* the name, for BY_LABEL */
-};
-
-/* `group` is NULL for the batches that have none. */
-typedef void group_visitor(void *context, const char *group, const struct total *total);
-
-/* Costliest first. Returns the figures of all that the filter matches, on whatever page. */
-struct figures query_totals(struct view *view, struct group_by group_by, struct list *list,
-                            group_visitor *visit);
+/* Costliest first. Unless `step_hours` is 0, each group has an item for each interval in which it
+ * has batches, and the oldest come first. Returns the figures of all that the filter matches, on
+ * whatever page. */
+struct figures query_totals(struct view *view, struct group_by group_by, int64_t step_hours,
+                            struct list *list, group_visitor *visit);
 
 #endif

@@ -5,7 +5,7 @@
 
 /* The bits of doubles that are not negative order as the doubles do. The last are rounded off, as
  * they depend on the order of adding, which settling changes between two pages of a list. */
-static int64_t cost_of(double lost_seconds)
+int64_t ranking_cost_of(double lost_seconds)
 {
     uint64_t bits;
     memcpy(&bits, &lost_seconds, sizeof bits);
@@ -29,14 +29,14 @@ bool ranking_has_room_for(const struct ranking *ranking, double lost_seconds)
 {
     size_t limit = ranking->list->limit;
     return ranking->items &&
-           (ranking->count <= limit || cost_of(lost_seconds) >= ranking->items[limit].cost);
+           (ranking->count <= limit || ranking_cost_of(lost_seconds) >= ranking->items[limit].cost);
 }
 
 void ranking_offer(struct ranking *ranking, int64_t id, const struct total *total)
 {
     const struct cursor *after = &ranking->list->after;
     double lost_seconds = total->figures.seconds[ESTIMATE_LOST];
-    int64_t cost = cost_of(lost_seconds);
+    int64_t cost = ranking_cost_of(lost_seconds);
     if (!ranking_has_room_for(ranking, lost_seconds) ||
         (after->is_set && !precedes(after->keys[0], after->keys[1], cost, id)))
         return;

@@ -17,6 +17,8 @@ struct ranking {
     size_t count;         /* up to one more than the list's limit */
 };
 
+int64_t ranking_cost_of(double lost_seconds);
+
 /* The caller frees `items`. Without memory, the transaction fails and nothing is taken. */
 struct ranking ranking_start(struct database *reader, struct list *list);
 

@@ -5,6 +5,13 @@
 #include "coverage.h"
 #include "times.h"
 
+#define GPUS_OF_UUID "(SELECT id FROM gpus WHERE gpu_uuid = ?)"
+
+/* Rows `g` of gpu_hours that went into the same rollup of a run as `r`, given the run's id. */
+#define BESIDE(run_id)                                                                             \
+    " AND EXISTS (SELECT 1 FROM gpu_hours AS g WHERE g.run_id = " run_id " AND g.hour = r.hour"    \
+    " AND +g.host_id = r.host_id AND g.method = r.method AND g.model_id = r.model_id"
+
 static int64_t find_id(struct selection *selection, enum filter_field field, const char *sql)
 {
     const char *text = selection->filter->texts[field];
@@ -57,11 +64,12 @@ void selection_open(struct selection *selection, struct view *view, const struct
         .filter = filter,
         .first_hour = first_hour_after(view, filter->since_ns),
         .end_hour = first_hour_after(view, filter->until_ns),
-        .coarsest = texts[FILTER_HOST] ? LEVEL_HOUR : LEVEL_ALL,
+        .coarsest = texts[FILTER_HOST] || texts[FILTER_GPU_UUID] ? LEVEL_HOUR : LEVEL_ALL,
+        .preferred = OF_WORKLOAD,
         .method = find_method(texts[FILTER_METHOD]),
         .is_by_run = view->scope.teams || filter->label_count > 0,
     };
-    for (int field = FILTER_RUN; field <= FILTER_DRIVER; field++)
+    for (int field = FILTER_RUN; field <= FILTER_GPU_UUID; field++)
         selection->is_by_run |= texts[field] != NULL;
     selection->is_empty = selection->first_hour >= selection->end_hour;
     selection->workload_id =
@@ -124,14 +132,24 @@ void selection_filter_runs(const struct selection *selection, struct statement *
     if (selection->host_id != ANY)
         statement_add(sql, " AND runs.id IN (SELECT run_id FROM gpu_hours WHERE host_id = ?)",
                       VALUES(selection->host_id));
+    if (filter->texts[FILTER_GPU_UUID])
+        statement_add(
+            sql, " AND runs.id IN (SELECT run_id FROM gpu_hours WHERE gpu_id IN " GPUS_OF_UUID ")",
+            VALUES(filter->texts[FILTER_GPU_UUID]));
     if (selection->first_hour > 0)
         statement_add(sql, " AND runs.last_ns / ? >= ?", VALUES(HOUR_NS, selection->first_hour));
     if (selection->end_hour <= INT64_MAX / HOUR_NS)
         statement_add(sql, " AND runs.first_ns < ?", VALUES(selection->end_hour * HOUR_NS));
 }
 
-void selection_filter_sources(const struct selection *selection, struct statement *sql)
+static void filter_sources(const struct selection *selection, struct statement *sql, bool has_gpu)
 {
+    const char *uuid = selection->filter->texts[FILTER_GPU_UUID];
+    if (uuid)
+        statement_add(sql,
+                      has_gpu ? " AND +r.gpu_id IN " GPUS_OF_UUID
+                              : BESIDE("r.owner") " AND g.gpu_id IN " GPUS_OF_UUID ")",
+                      VALUES(uuid));
     if (selection->model_id != ANY)
         statement_add(sql, " AND r.model_id = ?", VALUES(selection->model_id));
     if (selection->method != ANY)
@@ -140,6 +158,40 @@ void selection_filter_sources(const struct selection *selection, struct statemen
         statement_add(sql, " AND +r.host_id = ?", VALUES(selection->host_id));
     if (selection->driver_id != ANY)
         statement_add(sql, " AND r.driver_id = ?", VALUES(selection->driver_id));
+}
+
+void selection_filter_sources(const struct selection *selection, struct statement *sql)
+{
+    filter_sources(selection, sql, true);
+}
+
+static void add_gpu_hours(const struct selection *selection, struct statement *sql)
+{
+    statement_add(sql,
+                  " FROM runs CROSS JOIN gpu_hours AS r WHERE r.run_id = runs.id"
+                  " AND r.hour >= ? AND r.hour < ?",
+                  VALUES(selection->first_hour, selection->end_hour));
+    selection_filter_runs(selection, sql);
+    selection_filter_sources(selection, sql);
+}
+
+bool selection_can_tell_kernels(struct view *view, const struct filter *filter,
+                                struct failure *failure)
+{
+    if (!filter->texts[FILTER_GPU_UUID])
+        return true;
+    struct selection selection;
+    struct statement sql = {0};
+    selection_open(&selection, view, filter);
+    statement_add(&sql, "SELECT run", NULL);
+    add_gpu_hours(&selection, &sql);
+    statement_add(&sql, BESIDE("r.run_id") " AND g.gpu_id <> r.gpu_id) LIMIT 1", NULL);
+    struct rows *row = statement_run(view->reader, &sql);
+    return !rows_next(row) ||
+           FAIL(failure,
+                "figures by kernel are kept for each host, and run %s used this GPU beside others "
+                "of its host; filter by host, or ask for totals or single launches",
+                column_text(row, 0));
 }
 
 struct span {
@@ -196,18 +248,29 @@ void selection_add_sums(const struct selection *selection, struct statement *sql
     selection_add_rows(selection, sql, by_kernel);
 }
 
+static enum rollup_subject subject_of(const struct selection *selection, bool by_kernel)
+{
+    if (selection->is_by_run)
+        return OF_RUN;
+    return by_kernel || selection->workload_id != ANY ? OF_WORKLOAD : selection->preferred;
+}
+
 void selection_add_rows(const struct selection *selection, struct statement *sql, bool by_kernel)
 {
-    bool is_fleet = selection->prefers_fleet && !by_kernel && !selection->is_by_run &&
-                    selection->workload_id == ANY;
+    if (selection->filter->texts[FILTER_GPU_UUID] && !by_kernel) {
+        add_gpu_hours(selection, sql);
+        return;
+    }
+    enum rollup_subject subject = subject_of(selection, by_kernel);
     statement_add(sql, " FROM", NULL);
     if (selection->is_by_run)
         statement_add(sql,
                       selection->kernel_id ? " kernel_runs AS seen CROSS JOIN runs CROSS JOIN"
                                            : " runs CROSS JOIN",
                       NULL);
-    else if (!is_fleet)
-        statement_add(sql, " workloads CROSS JOIN", NULL);
+    else if (subject != OF_FLEET)
+        statement_add(sql, subject == OF_HOST ? " hosts CROSS JOIN" : " workloads CROSS JOIN",
+                      NULL);
     struct span spans[4];
     for (int i = 0, count = cover(selection, spans); i < count; i++)
         statement_add(sql, i == 0 ? " (VALUES (?, ?, ?)" : ", (?, ?, ?)",
@@ -219,9 +282,10 @@ void selection_add_rows(const struct selection *selection, struct statement *sql
                   " AND r.hour < span.column3",
                   NULL);
     statement_add(sql,
-                  selection->is_by_run ? " AND r.subject = 0 AND r.owner = runs.id"
-                  : is_fleet           ? " AND r.subject = 2 AND r.owner = 0"
-                                       : " AND r.subject = 1 AND r.owner = workloads.id",
+                  subject == OF_RUN     ? " AND r.subject = 0 AND r.owner = runs.id"
+                  : subject == OF_FLEET ? " AND r.subject = 2 AND r.owner = 0"
+                  : subject == OF_HOST  ? " AND r.subject = 3 AND r.owner = hosts.id"
+                                        : " AND r.subject = 1 AND r.owner = workloads.id",
                   NULL);
     if (selection->is_by_run && selection->kernel_id)
         statement_add(sql, " AND seen.kernel_id = ? AND runs.id = seen.run_id",
@@ -232,7 +296,7 @@ void selection_add_rows(const struct selection *selection, struct statement *sql
         statement_add(sql, " AND 0 = 1", NULL);
     else if (selection->workload_id != ANY)
         statement_add(sql, " AND workloads.id = ?", VALUES(selection->workload_id));
-    selection_filter_sources(selection, sql);
+    filter_sources(selection, sql, false);
     if (by_kernel)
         filter_kernels(selection, sql, false);
 }
@@ -246,7 +310,7 @@ struct total selection_total(const struct selection *selection)
 {
     struct selection whole = *selection;
     struct statement sql = {0};
-    whole.prefers_fleet = true;
+    whole.preferred = OF_FLEET;
     statement_add(&sql, "SELECT", NULL);
     selection_add_sums(&whole, &sql);
     struct rows *row = statement_run(selection->reader, &sql);
@@ -266,6 +330,14 @@ void selection_add_unmeasured(const struct selection *selection, struct figures 
 struct total selection_total_of(const struct selection *selection, enum rollup_subject subject,
                                 int64_t owner)
 {
+    if (selection->filter->texts[FILTER_GPU_UUID] && selection->name_count == 0) {
+        struct statement sql = {0};
+        statement_add(&sql, "SELECT", NULL);
+        selection_add_sums(selection, &sql);
+        statement_add(&sql, " AND runs.id = ?", VALUES(owner));
+        struct rows *row = statement_run(selection->reader, &sql);
+        return rows_next(row) ? column_total(row, 0) : total_empty();
+    }
     struct total total = total_empty();
     struct span spans[4];
     for (int i = 0, count = selection->is_empty ? 0 : cover(selection, spans); i < count; i++) {
@@ -279,7 +351,7 @@ struct total selection_total_of(const struct selection *selection, enum rollup_s
         statement_add(
             &sql, " WHERE subject = ? AND level = ? AND owner = ? AND hour >= ? AND hour < ?",
             VALUES(subject, spans[i].level, owner, spans[i].first_hour, spans[i].end_hour));
-        selection_filter_sources(selection, &sql);
+        filter_sources(selection, &sql, false);
         if (selection->name_count > 0)
             filter_kernels(selection, &sql, true);
         struct rows *row = statement_run(selection->reader, &sql);

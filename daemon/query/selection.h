@@ -26,18 +26,22 @@ struct selection {
     /* A query may change these, to have the rollups that it needs. */
     enum rollup_level coarsest;
     bool is_by_run;
-    bool prefers_fleet; /* it does not tell workloads apart */
+    enum rollup_subject preferred; /* OF_FLEET or OF_HOST if it does not tell workloads apart */
 };
 
 /* `filter` must outlive it. */
 void selection_open(struct selection *selection, struct view *view, const struct filter *filter);
+
+/* False, with a failure, if the filter names a GPU whose kernels were added up with another's. */
+bool selection_can_tell_kernels(struct view *view, const struct filter *filter,
+                                struct failure *failure);
 
 /* Narrows it to one kernel. False, with a failure, if there is no such kernel. */
 bool selection_keep_kernel(struct selection *selection, int64_t kernel_id, struct failure *failure);
 
 /* Adds FROM and WHERE, for rows that cover the selection exactly once. The rest of the statement
  * may name `rollups AS r`, `runs` if it is by run, and with `by_kernel` also `rollup_kernels AS k`.
- * A selection with names needs that. */
+ * A selection with names needs that. Without it, the `r` of one GPU is of gpu_hours. */
 void selection_add_rows(const struct selection *selection, struct statement *sql, bool by_kernel);
 
 /* The same, after the columns for column_total. The caller may add GROUP BY. */
@@ -45,7 +49,7 @@ void selection_add_sums(const struct selection *selection, struct statement *sql
 
 const char *selection_workload_column(const struct selection *selection);
 
-/* Each adds conditions: on `runs`, or on an `r` of rollups or gpu_hours. */
+/* Each adds conditions: on `runs`, or on an `r` of gpu_hours or launches. */
 void selection_filter_runs(const struct selection *selection, struct statement *sql);
 void selection_filter_sources(const struct selection *selection, struct statement *sql);
 

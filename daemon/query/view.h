@@ -39,7 +39,7 @@ void view_shorten_names(struct database *reader, struct map *texts, const char *
 
 enum filter_field {
     FILTER_WORKLOAD,
-    FILTER_RUN, /* from here to FILTER_DRIVER, only the rollups of runs can tell */
+    FILTER_RUN, /* from here to FILTER_GPU_UUID, only the rows of runs can tell */
     FILTER_JOB,
     FILTER_USER,
     FILTER_CLUSTER,
@@ -47,6 +47,7 @@ enum filter_field {
     FILTER_BRANCH,
     FILTER_HOST,
     FILTER_DRIVER,
+    FILTER_GPU_UUID,
     FILTER_GPU_MODEL,
     FILTER_METHOD,
     FILTER_NAME_PART, /* of a kernel's name, in any case */

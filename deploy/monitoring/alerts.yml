@@ -86,6 +86,14 @@ groups:
           summary: "The daemon's figures are {{ $value | humanizeDuration }} behind"
           description: It takes in more than its processors or its disk can sum up.
 
+      - alert: BankwatchTeamsFileBroken
+        expr: bankwatch_teams_file_broken > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The daemon cannot use its teams file, and goes by an older one"
+          description: "Its log names the mistake."
+
       - alert: BankwatchAlertsUndelivered
         expr: bankwatch_failing_receivers > 0 and bankwatch_pending_alerts > 0
         for: 15m

@@ -148,6 +148,20 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: 'bankwatch_teams_file_broken', values: 1x7 0x5}
+    alert_rule_test:
+      - {alertname: BankwatchTeamsFileBroken, eval_time: 4m, exp_alerts: []}
+      - {alertname: BankwatchTeamsFileBroken, eval_time: 10m, exp_alerts: []}
+      - alertname: BankwatchTeamsFileBroken
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "The daemon cannot use its teams file, and goes by an older one"
+              description: "Its log names the mistake."
+
+  - interval: 1m
+    input_series:
       - {series: 'bankwatch_failing_receivers', values: 1x30}
       - {series: 'bankwatch_pending_alerts', values: 4x20 0x9}
     alert_rule_test:

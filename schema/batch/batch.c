@@ -82,6 +82,7 @@ static void write_run(struct buffer *json, const struct batch_run *run)
     json_text(json, "workload", run->workload);
     optional_text(json, "job", run->job);
     optional_text(json, "user", run->user);
+    optional_text(json, "account", run->account);
     optional_text(json, "cluster", run->cluster);
     optional_text(json, "commit", run->commit);
     if (run->commit_time_ns > 0)

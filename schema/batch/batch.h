@@ -46,6 +46,7 @@ struct batch_run {
     const char *workload;
     const char *job;
     const char *user;
+    const char *account; /* a claim, which only a node's shipper can verify */
     const char *cluster;
     const char *commit;
     int64_t commit_time_ns; /* later for a commit than for its ancestors; 0 if absent */

@@ -240,6 +240,7 @@ static void read_run(struct reading *reading, struct batch_header *header)
     run->workload = read_required_text(reading, json, "workload");
     run->job = read_text(reading, json, "job");
     run->user = read_text(reading, json, "user");
+    run->account = read_text(reading, json, "account");
     run->cluster = read_text(reading, json, "cluster");
     run->commit = read_text(reading, json, "commit");
     run->commit_time_ns = as_time(reading, read_text(reading, json, "commit_time"), "commit_time");

@@ -131,6 +131,7 @@ CREATE INDEX IF NOT EXISTS runs_by_workload ON runs (workload, first_ns);
 CREATE INDEX IF NOT EXISTS runs_by_job ON runs (job, first_ns);
 CREATE INDEX IF NOT EXISTS runs_by_user ON runs (user_name, first_ns);
 CREATE INDEX IF NOT EXISTS runs_by_team ON runs (team, workload, first_ns);
+CREATE INDEX IF NOT EXISTS runs_past_quota ON runs (id) WHERE launches_past_quota > 0;
 CREATE INDEX IF NOT EXISTS runs_by_hearing ON runs (heard_hour);
 
 CREATE TABLE IF NOT EXISTS run_labels (

@@ -29,6 +29,7 @@ SchedulerParameters=batch_sched_delay=0
 MailProg=/bin/true
 SlurmdParameters=config_overrides
 TaskProlog={folder}/site-prolog
+Prolog={folder}/node-prolog
 NodeName=localhost CPUs=4
 PartitionName=all Nodes=ALL Default=YES
 """
@@ -172,6 +173,9 @@ class SlurmTest(unittest.TestCase):
         (folder / "site-prolog").write_text(
             f"#!/bin/sh\n{site.prolog} BANKWATCH_SPOOL={site.spool}\nexit 0\n")
         (folder / "site-prolog").chmod(0o755)
+        (folder / "node-prolog").write_text(
+            f"#!/bin/sh\n{harness.ROOT}/deploy/slurm/prolog.sh {folder}/accounts\n")
+        (folder / "node-prolog").chmod(0o755)
         cls.variables = {"PATH": os.environ["PATH"], "SLURM_CONF": str(folder / "slurm.conf")}
         with (folder / "log").open("wb") as log:
             cls.cluster = subprocess.Popen(
@@ -218,6 +222,14 @@ class SlurmTest(unittest.TestCase):
         self.assertEqual(self.srun(*show, CUDA_INJECTION64_PATH="/tool.so"), ["[/tool.so]"])
         self.assertEqual(self.submit(self.checkout, "srun", "sh", "-c", "exit 7").returncode, 7)
 
+    def test_the_account_is_noted_as_slurm_has_it(self):
+        show = ("printenv", "SLURM_JOB_ACCOUNT")
+        self.assertEqual(self.srun("--account=speech", *show, SLURM_JOB_USER="root"), ["speech"])
+        self.srun("--account=../up", "true")
+        self.assertIn("nobody:speech", os.listdir(self.site.folder / "accounts"))
+        self.assertEqual({path.name for path in self.site.folder.rglob("*:*")} - {"nobody:asr"},
+                         {"nobody:speech"})
+
     def test_jobs_run_when_bankwatch_is_half_removed(self):
         for path in (self.site.library, self.site.spool, pathlib.Path(self.site.prolog)):
             away = path.rename(path.with_name("away"))
@@ -234,8 +246,9 @@ class SlurmTest(unittest.TestCase):
             shutil.copy(DOUBLE / name, self.checkout)
         stop = self.checkout / "stop"
         (self.checkout / "rank").write_text("until [ -e stop ]; do sleep 0.1; done | ./double_job")
-        result = self.submit(self.checkout, "sbatch", "--parsable", "-n2", "-J", "gpt", "--wrap",
-                             "srun sh rank; touch done", LD_LIBRARY_PATH=str(self.checkout),
+        result = self.submit(self.checkout, "sbatch", "--parsable", "-n2", "-J", "gpt", "-Aasr",
+                             "--wrap", "srun sh rank; touch done",
+                             LD_LIBRARY_PATH=str(self.checkout),
                              BANKWATCH_CUPTI=str(self.checkout / "libcupti.so"))
         self.assertEqual(result.returncode, 0, result.stderr)
 
@@ -253,5 +266,5 @@ class SlurmTest(unittest.TestCase):
         runs = windows()
         self.assertEqual(runs[0], runs[1])
         expected = {"workload": "nobody/gpt", "job": result.stdout.strip(), "user": "nobody",
-                    "cluster": "east", "commit": self.commit, "branch": "main"}
+                    "account": "asr", "cluster": "east", "commit": self.commit, "branch": "main"}
         self.assertEqual({name: runs[0].get(name) for name in expected}, expected)

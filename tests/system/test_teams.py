@@ -4,8 +4,11 @@ import grp
 import json
 import os
 import pwd
+import re
+import subprocess
+import unittest
 
-from harness import bankwatch, batch, launch, wait_for
+from harness import ROOT, bankwatch, batch, launch, wait_for
 from teams import TEAMS, TeamsTestCase
 
 
@@ -38,21 +41,31 @@ class PlacingTest(TeamsTestCase):
         self.assertEqual(self.site.teams_of_runs(), expected)
         self.assertEqual(len(self.site.items("runs", team="-")), 3)
 
-    def test_a_job_cannot_claim_a_team_through_the_spool(self):
-        spool = self.folder / "spool"
+    @unittest.skipUnless(os.getuid() == 0, "only root can make other users' files")
+    def test_of_what_a_job_claims_only_an_account_that_slurm_has_noted_counts(self):
+        spool, notes, nobody = self.folder / "spool", self.folder / "notes", pwd.getpwnam("nobody")
         spool.mkdir()
-        header, rows = batch(user="u1", labels={"team": "vision"}).split(b"\n", 1)
-        forged = json.loads(header)
-        forged["run"].update(team="vision", account="a1", namespace="lab")
-        (spool / "a.jsonl").write_bytes(json.dumps(forged).encode() + b"\n" + rows)
-        if os.geteuid() == 0:  # whose files are believed
-            os.chown(spool / "a.jsonl", pwd.getpwnam("nobody").pw_uid, -1)
-        self.write_teams({"vision": {"users": "u1", "accounts": "a1", "namespaces": "lab"},
-                          "speech": {"users": (spool / "a.jsonl").owner()}})
+        for user, account in [("nobody", "noted"), ("u1", "of-u1"), ("nobody", "old"),
+                              ("nobody", "planted")]:
+            subprocess.run([ROOT / "deploy/slurm/prolog.sh", notes], check=True,
+                           env={"SLURM_JOB_USER": user, "SLURM_JOB_ACCOUNT": account})
+        os.utime(notes / "nobody:old", (1, 1))
+        os.chown(notes / "nobody:planted", nobody.pw_uid, -1)
+        accounts = ["noted", "of-u1", "old", "planted", "x/../u1:of-u1"]
+        for number, account in enumerate(accounts):
+            header, rows = batch(run=f"r{number}", user="u1",
+                                 labels={"team": "vision"}).split(b"\n", 1)
+            forged = json.loads(header)
+            forged["run"].update(team="vision", account=account, namespace="lab")
+            (spool / f"{number}.jsonl").write_bytes(json.dumps(forged).encode() + b"\n" + rows)
+            os.chown(spool / f"{number}.jsonl", nobody.pw_uid, -1)
+        self.write_teams({"vision": {"users": "u1", "accounts": accounts, "namespaces": "lab"},
+                          "speech": {"users": "nobody"}})
         (self.folder / "token").write_text("site")
-        bankwatch("ship", "--once", "--spool", spool, "--server", self.daemon.url, "--token-file",
-                  self.folder / "token", check=True)
-        self.assertEqual(self.site.teams_of_runs(), {"run-1": "speech"})
+        bankwatch("ship", "--once", "--spool", spool, "--accounts-dir", notes, "--server",
+                  self.daemon.url, "--token-file", self.folder / "token", check=True)
+        self.assertEqual(self.site.teams_of_runs(), {"r0": "vision", "r1": "speech", "r2": "speech",
+                                                     "r3": "speech", "r4": "speech"})
 
     def test_two_teams_may_use_the_same_names_and_share_nothing(self):
         self.vision.send_runs(1, 1, 1, 16, id="same-0")
@@ -233,6 +246,34 @@ class TriageTest(TeamsTestCase):
         self.assert_holds(change, action="delete", run="r3", team="speech", reason="bad node",
                           workload="transpose", who=self.speech.get("me")["name"])
         self.assertRegex(change["who"], "^token [0-9a-f]{8}$")
+
+    def test_the_commands_take_a_team_and_a_reason_and_list_the_record(self):
+        def command(*arguments):
+            result = bankwatch(*arguments, "--server", self.daemon.url, "--token-file",
+                               self.folder / "admin")
+            self.assertEqual(result.stderr, "")
+            return result.stdout
+
+        id = self.regression["id"]
+        command("accept", id, "--reason", "tiles\x1b[2J")
+        self.assertEqual(command("accept", "--undo", id), f"regression {id} is now open\n")
+        command("rules", "--team=speech", "--workload=transpose", "--mute", "--reason=noisy")
+        self.assertEqual(self.muted(), {"vision": (False, True), "speech": (True, False)})
+        self.assertNotIn(id, command("regressions", "--team=speech"))
+        command("delete", "r1", "--team=vision", "--reason=bad node")
+        self.assertEqual(re.sub(r"\S+Z  ", "", command("changes")), f"""\
+delete by operator
+  workload transpose of team vision, run r1
+  reason: bad node
+mute by operator
+  workload transpose of team speech: muted from unset to true
+  reason: noisy
+reopen by operator
+  workload transpose of team vision, regression {id}
+accept by operator
+  workload transpose of team vision, regression {id}
+  reason: tiles\\x1b[2J
+""")
 
     def test_a_bad_reason_changes_nothing(self):
         path = f"regressions/{self.regression['id']}/accept"

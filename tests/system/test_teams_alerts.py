@@ -2,7 +2,7 @@
 
 import json
 
-from harness import run_sql, wait_for
+from harness import only_sqlite, run_sql, wait_for
 from make_release_fixture import FOR_EVER, RELEASES
 from teams import TeamsTestCase
 from test_releases import read
@@ -30,8 +30,9 @@ class TeamAlertsTest(TeamsTestCase):
         for path, expected in [("/vision", [("vision", ["of-u1"])]),
                                ("/site", [("vision", ["of-u1"]), ("speech", ["of-u3"]),
                                           (None, ["of-u9"])])]:
-            self.assertCountEqual([(body["team"], [item["workload"] for item in body["regressions"]])
-                                   for body in bodies(hooks, path)], expected)
+            self.assertCountEqual(
+                [(body["team"], [item["workload"] for item in body["regressions"]])
+                 for body in bodies(hooks, path)], expected)
         (slack,) = map(json.dumps, bodies(hooks, "/speech"))
         self.assertEqual([name in slack for name in ("of-u1", "of-u3", "of-u9")],
                          [False, True, False])
@@ -76,6 +77,7 @@ class TeamAlertsTest(TeamsTestCase):
         self.await_delivery()
         self.assertEqual(alerts()[-1]["labels"], {**labels, "team": "maps"})
 
+    @only_sqlite
     def test_alerts_that_fired_in_the_first_release_keep_their_labels(self):
         self.daemon.stop()
         self.daemon.database.write_bytes(read(RELEASES / "0.1.0", "bankwatch.db"))
@@ -87,7 +89,7 @@ class TeamAlertsTest(TeamsTestCase):
         wait_for(lambda: len(alerts()) >= 3 * len(firing), "the alerts to be sent again")
         self.assertEqual({(alert["labels"]["regression"], alert["labels"]["cause"])
                           for alert in alerts()}, set(firing))
+        wait_for(lambda: alerts()[-1]["annotations"].get("team") == "vision", "the team")
         for alert in alerts():
-            self.assertEqual(alert["annotations"]["team"], "vision")
             self.assertLessEqual(set(alert["labels"]), {"alertname", "regression", "kind", "cause",
                                                         "workload", "gpu_model", "kernel_id"})

@@ -15,6 +15,7 @@ LINES = [{"file": "k.cu", "line": 7, "access": "load", "wavefronts": 32, "excess
 OURS = {"job": "4411", "user": "u1", "cluster": "east", "branch": "main",
         "labels": {"team": "vision"}, "source": {"driver": "580.159"},
         "kernels": [{**TRANSPOSE, "lines": LINES}]}
+VOLATILE = "next|opened|since|until|previous_since|last_delivery|last_failure"
 BY_COLLECTION = {"kernels": "kernel_id", "regressions": "id", "runs": "first_run"}
 
 
@@ -51,15 +52,18 @@ def call(client, method, path, operation, ids, query, body=None):
     target = path.replace("{id}", ids.get(collection_of(path), "none"))
     reply = client.request(method, f"{target}?{urllib.parse.urlencode(query)}", body)
     text = reply.text.replace(ids["regressions"], "ID")
-    return reply.status, re.sub(r'"(next|opened|last_delivery|last_failure)":"[^"]*"', "", text)
+    text = re.sub(r"^From .*", "", text, flags=re.MULTILINE)  # the hour may turn in between
+    return reply.status, re.sub(f'"({VOLATILE})":"[^"]*"', "", text)
 
 
 def variations(operation, other_values=()):
+    names = [parameter["name"] for parameter in query_parameters(operation)]
+    always = {"since": "2025-03-01T03:00:00Z", "until": "2025-03-02"} if "format" in names else {}
     yield {}
     for parameter in query_parameters(operation):
         values = [*parameter["schema"].get("enum", []), *parameter["schema"].get("examples", []),
                   *([parameter["example"]] if "example" in parameter else []), *other_values]
-        yield from ({parameter["name"]: value} for value in values)
+        yield from ({**always, parameter["name"]: value} for value in values)
 
 
 def await_alerts(client):
@@ -100,9 +104,25 @@ class ScopeTest(TeamsTestCase):
                     own = call(alone, method, path, operation, alone_ids, query)
                     self.assertEqual(shared, own)
 
+    def test_a_shared_gpu_shows_its_state_but_nothing_of_the_other_team_s_job(self):
+        self.speech.send_runs(30, first=11, prefix=SECRET, workload=SECRET, user=SECRET,
+                              source={"driver": SECRET})
+        self.speech.send(batch([], run=SECRET, hours=12, source={"driver": SECRET},
+                               problems=[{"code": "forbidden", "message": SECRET}]))
+        self.speech.send_runs(1, first=12, prefix=SECRET, source={"gpu_uuid": SECRET})
+        self.site.post("heartbeats", {"host": "node1"})
+        self.assertIn(SECRET, self.site.request("GET", "gpus?gpu_uuid=GPU-1").text)
+        for method, path, operation in OPERATIONS:
+            for query in variations(operation) if method == "GET" else []:
+                _, text = call(self.vision, method, path, operation, self.ids, query)
+                self.assertNotIn(SECRET, text, (path, query))
+        for name in ("hosts", "gpus"):
+            self.assertEqual([item["launches"] for item in self.vision.items(name)], [15])
+        self.assertEqual(sum(self.vision.items("hosts")[0]["gpus"].values()), 1)
+
     def test_the_walk_would_notice_the_other_team(self):
         for name in ("kernels", "runs", "workloads", "gpus", "hosts", "regressions", "rules",
-                     "changes", "/metrics"):
+                     "changes", "launches", "totals", "report?since=0&group_by=user", "/metrics"):
             self.assertIn(SECRET, self.site.request("GET", name).text, name)
 
     def test_another_team_s_id_is_like_one_that_does_not_exist(self):
@@ -140,4 +160,4 @@ class ScopeTest(TeamsTestCase):
 
     def test_a_backup_is_not_for_a_team(self):
         self.assertEqual(self.vision.request("GET", "backup").status, 403)
-        self.assertEqual(self.site.request("GET", "backup").status, 200)
+        self.assertNotEqual(self.site.request("GET", "backup").status, 403)

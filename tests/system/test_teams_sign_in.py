@@ -22,8 +22,9 @@ class TokensTest(TeamsTestCase):
         self.write_tokens("read", "mixed", "two team=a", "two\tteam=b,c \u00a0name=Bob")
         self.write_tokens("admin", "mixed team=speech", "deleter team=speech")
         self.vision.send_runs(1)
-        self.assertEqual(self.client("two").get("me"), {"name": "Bob", "via": "token",
-                                                        "teams": ["a", "b", "c"], "rights": ["read"]})
+        self.assertEqual(self.client("two").get("me"),
+                         {"name": "Bob", "via": "token", "teams": ["a", "b", "c"],
+                          "rights": ["read"]})
         self.assert_holds(self.client("deleter").get("me"), teams=["speech"],
                           rights=["triage", "admin"])
         self.assertEqual(len(self.client("mixed").items("runs")), 1)
@@ -58,7 +59,8 @@ class TokensTest(TeamsTestCase):
         self.speech.send_runs(1, workload="theirs")
         result = bankwatch("top", "--json", "--server", self.daemon.url, "--token-file",
                            self.folder / "own")
-        self.assertEqual([item["workload"] for item in json.loads(result.stdout)["items"]], ["ours"])
+        self.assertEqual([item["workload"] for item in json.loads(result.stdout)["items"]],
+                         ["ours"])
 
 
 class ProxyTestCase(TeamsTestCase):
@@ -170,8 +172,8 @@ class NginxTest(ProxyTestCase):
         path = f"regressions/{regression['id']}/accept"
         self.assertEqual(self.user("u3").request("POST", path).status, 404)
         self.assertEqual(self.user("u1", "wrong").request("POST", path).status, 401)
-        self.assertEqual(self.user("u1", Origin="https://other.example").request("POST", path).status,
-                         403)
+        elsewhere = self.user("u1", Origin="https://other.example")
+        self.assertEqual(elsewhere.request("POST", path).status, 403)
         user.post(path, {"reason": "on purpose"})
         (change,) = self.site.items("changes")
         self.assert_holds(change, who="u1", action="accept", reason="on purpose")

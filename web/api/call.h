@@ -23,8 +23,8 @@ struct call {
 typedef enum reply_status route_handler(struct call *call);
 
 route_handler route_add_batch;
-route_handler route_kernels, route_kernel, route_history, route_launches;
-route_handler route_runs, route_run, route_workloads, route_totals, route_timeline;
+route_handler route_kernels, route_kernel, route_history, route_launches, route_all_launches;
+route_handler route_runs, route_run, route_workloads, route_totals, route_timeline, route_report;
 route_handler route_add_heartbeat, route_hosts, route_gpus, route_search;
 route_handler route_regressions, route_regression, route_accept, route_reopen, route_compare;
 route_handler route_rules, route_set_rule, route_changes, route_me;

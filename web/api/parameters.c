@@ -33,6 +33,7 @@ static const struct {
     [FILTER_COMMIT] = {.name = "commit"},
     [FILTER_BRANCH] = {.name = "branch"},
     [FILTER_DRIVER] = {.name = "driver"},
+    [FILTER_GPU_UUID] = {.name = "gpu_uuid"},
     [FILTER_HOST] = {.name = "host"},
     [FILTER_GPU_MODEL] = {.name = "gpu_model"},
     [FILTER_METHOD] = {"method", "sampled, exact or imported",
@@ -57,9 +58,11 @@ static const struct {
     [PARAMETER_MAX_DEGREE] = {"max_degree", .expected = "a number from 1 up"},
     [PARAMETER_MAX_SLOWDOWN] = {"max_slowdown",
                                 .expected = "a number from 0.001 up, 0.2 being 20%"},
-    [PARAMETER_GROUP_BY] = {"group_by",
-                            .expected =
-                                "workload, user, cluster, host, gpu_model, driver or label:KEY"},
+    [PARAMETER_GROUP_BY] =
+        {"group_by",
+         .expected = "team, workload, user, cluster, host, gpu_model, driver or label:KEY"},
+    [PARAMETER_FORMAT] = {"format", "json or markdown", WORDS("json", "markdown")},
+    [PARAMETER_SORT] = {"sort", "cost or workload", WORDS("cost", "workload")},
     [PARAMETER_ORDER] = {"order", "asc or desc", WORDS("asc", "desc")},
     [PARAMETER_STEP] = {"step", .expected = "a whole number of hours, such as 1h or 7d"},
     [PARAMETER_LIMIT] = {"limit", .expected = "a whole number from 1 to 1000"},
@@ -203,6 +206,13 @@ static bool parse_value(struct parameters *parameters, int parameter, const char
     case PARAMETER_GROUP_BY:
         parameters->list_hash = hash_text(parameters->list_hash, value);
         return parse_group_by(&parameters->group_by, value);
+    case PARAMETER_FORMAT:
+        parameters->wants_markdown = strcmp(value, "markdown") == 0;
+        return true;
+    case PARAMETER_SORT:
+        parameters->is_by_workload = strcmp(value, "workload") == 0;
+        parameters->list_hash += parameters->is_by_workload;
+        return true;
     case PARAMETER_ORDER:
         parameters->order.newest_first = strcmp(value, "desc") == 0;
         return true;
@@ -276,6 +286,7 @@ bool parameters_read(struct parameters *parameters, const struct request *reques
                 return FAIL(failure, "parameter %s must be %s, not \"%.100s\"",
                             table[parameter].name, table[parameter].expected, value);
         }
+        parameters->given |= values[parameter] ? TAKES(parameter) : 0;
         if (parameter == PARAMETER_STEP)
             parameters->list_hash ^= hash_mix((uint64_t)parameters->order.step_hours * 2 +
                                               parameters->order.newest_first);

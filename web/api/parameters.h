@@ -22,6 +22,8 @@ enum parameter {
     PARAMETER_MAX_DEGREE,
     PARAMETER_MAX_SLOWDOWN,
     PARAMETER_GROUP_BY,
+    PARAMETER_FORMAT,
+    PARAMETER_SORT,
     PARAMETER_ORDER,
     PARAMETER_STEP,
     PARAMETER_LIMIT,
@@ -37,6 +39,8 @@ struct parameters {
     struct list list; /* its texts are the request's, or in the arrays below */
     struct history_order order;
     struct group_by group_by;
+    bool wants_markdown, is_by_workload;
+    uint64_t given;          /* made of TAKES */
     uint64_t list_hash;      /* ties a cursor to the path and order that it came from */
     const char *head, *base; /* NULL if not given */
     const char *team;        /* likewise; empty for the runs without one */

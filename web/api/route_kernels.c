@@ -26,8 +26,11 @@ static void write_kernel(void *context, const struct kernel_item *kernel)
 
 enum reply_status route_kernels(struct call *call)
 {
-    return route_end_ranking(call,
-                             query_kernels(call_view(call), route_open_items(call), write_kernel));
+    struct view *view = call_view(call);
+    struct list *list = route_open_items(call);
+    return route_end_ranking(call, call->parameters.is_by_workload
+                                       ? query_kernels_by_workload(view, list, write_kernel)
+                                       : query_kernels(view, list, write_kernel));
 }
 
 static void open_kernel_and_symbols(void *json, const struct kernel_item *kernel)
@@ -111,6 +114,13 @@ static void write_launch(void *context, const struct launch_item *launch)
 {
     struct buffer *json = context;
     json_open_object(json, NULL);
+    if (launch->kernel_id) {
+        json_text(json, "team", launch->team);
+        json_text(json, "workload", launch->workload);
+        public_id_write(json, "kernel_id", launch->kernel_id);
+        json_text(json, "kernel", launch->kernel);
+        json_text(json, "gpu_model", launch->gpu_model);
+    }
     json_text(json, "run", launch->run);
     json_time(json, "time", launch->time_ns);
     json_text(json, "method", launch->method);
@@ -124,16 +134,24 @@ static void write_launch(void *context, const struct launch_item *launch)
     json_close_object(json);
 }
 
-enum reply_status route_launches(struct call *call)
+static enum reply_status list_launches(struct call *call, int64_t kernel_id)
 {
-    int64_t id;
-    if (!route_public_id(call, "kernel", &id))
-        return REPLY_NOT_FOUND;
     int64_t past_quota = 0;
-    enum store_status status = query_launches(call_view(call), id, route_open_items(call),
+    enum store_status status = query_launches(call_view(call), kernel_id, route_open_items(call),
                                               write_launch, &past_quota, call->failure);
     route_close_items(call);
     json_count(call->json, "launches_past_quota", past_quota);
     json_close_object(call->json);
     return route_status(status);
+}
+
+enum reply_status route_launches(struct call *call)
+{
+    int64_t id;
+    return route_public_id(call, "kernel", &id) ? list_launches(call, id) : REPLY_NOT_FOUND;
+}
+
+enum reply_status route_all_launches(struct call *call)
+{
+    return list_launches(call, NOT_MEASURED);
 }

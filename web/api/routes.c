@@ -13,7 +13,7 @@
 #define BATCH_FILTERS                                                                              \
     (TEAM | TAKES(FILTER_WORKLOAD) | TAKES(FILTER_RUN) | TAKES(FILTER_JOB) | TAKES(FILTER_USER) |  \
      TAKES(FILTER_CLUSTER) | TAKES(FILTER_COMMIT) | TAKES(FILTER_BRANCH) |                         \
-     TAKES(PARAMETER_LABEL) | TAKES(FILTER_HOST) | TAKES(FILTER_DRIVER) |                          \
+     TAKES(PARAMETER_LABEL) | TAKES(FILTER_HOST) | TAKES(FILTER_DRIVER) | TAKES(FILTER_GPU_UUID) | \
      TAKES(FILTER_GPU_MODEL) | TAKES(FILTER_METHOD) | TAKES(PARAMETER_SINCE) |                     \
      TAKES(PARAMETER_UNTIL))
 #define FILTERS (BATCH_FILTERS | TAKES(FILTER_NAME_PART))
@@ -37,21 +37,28 @@ static const struct route {
     {"GET", "/healthz", route_health, 0, "Whether the daemon can read its database"},
     {"POST", "/api/v1/batches", route_add_batch,
      TAKES(PARAMETER_ACCOUNT) | TAKES(PARAMETER_NAMESPACE), "Store a batch"},
-    {"GET", "/api/v1/kernels", route_kernels, FILTERS | PAGES, "Kernels, costliest first"},
+    {"GET", "/api/v1/kernels", route_kernels, FILTERS | PAGES | TAKES(PARAMETER_SORT),
+     "Kernels, costliest first"},
     {"GET", "/api/v1/kernels/{id}", route_kernel, FILTERS, "A kernel's symbols and shapes"},
     {"GET", "/api/v1/kernels/{id}/history", route_history,
      FILTERS | PAGES | TAKES(PARAMETER_ORDER) | TAKES(PARAMETER_STEP),
      "A kernel's figures by run or by interval"},
     {"GET", "/api/v1/kernels/{id}/launches", route_launches, BATCH_FILTERS | PAGES,
      "A kernel's single launches"},
+    {"GET", "/api/v1/launches", route_all_launches, FILTERS | PAGES,
+     "Every kernel's single launches"},
     {"GET", "/api/v1/runs", route_runs, FILTERS | PAGES, "Runs, newest first"},
     {"GET", "/api/v1/runs/{id}", route_run, FILTERS & ~TAKES(FILTER_RUN), "A run"},
     {"DELETE", "/api/v1/runs/{id}", route_delete_run,
      TEAM | TAKES(FILTER_WORKLOAD) | TAKES(PARAMETER_REASON),
      "Delete a run and all that was measured in it"},
     {"GET", "/api/v1/workloads", route_workloads, FILTERS | PAGES, "Workloads, costliest first"},
-    {"GET", "/api/v1/totals", route_totals, FILTERS | PAGES | TAKES(PARAMETER_GROUP_BY),
+    {"GET", "/api/v1/totals", route_totals,
+     FILTERS | PAGES | TAKES(PARAMETER_GROUP_BY) | TAKES(PARAMETER_STEP),
      "Figures by group, costliest first"},
+    {"GET", "/api/v1/report", route_report,
+     FILTERS | PAGES | TAKES(PARAMETER_GROUP_BY) | TAKES(PARAMETER_FORMAT),
+     "Figures and regressions by group, against the period before"},
     {"GET", "/api/v1/timeline", route_timeline,
      FILTERS | PAGES | TAKES(PARAMETER_ORDER) | TAKES(PARAMETER_STEP), "Figures by interval"},
     {"GET", "/api/v1/gpus", route_gpus, BATCH_FILTERS | TAKES(FILTER_STATUS) | PAGES,
@@ -149,6 +156,18 @@ static enum reply_status refuse_method(const struct route *first, const struct r
     return REPLY_METHOD_NOT_ALLOWED;
 }
 
+/* A figure of one GPU's kernels is refused rather than given with those of its neighbours. */
+static bool can_filter(struct call *call, const struct route *route)
+{
+    route_handler *handler = route->handler;
+    const struct filter *filter = &call->parameters.list.filter;
+    bool sums_kernels = handler == route_kernels || handler == route_kernel ||
+                        handler == route_history ||
+                        (filter->texts[FILTER_NAME_PART] && handler != route_all_launches);
+    return !sums_kernels || !filter->texts[FILTER_GPU_UUID] ||
+           selection_can_tell_kernels(call_view(call), filter, call->failure);
+}
+
 static enum reply_status dispatch(struct daemon *daemon, const struct request *request,
                                   struct reply *reply)
 {
@@ -182,7 +201,7 @@ static enum reply_status dispatch(struct daemon *daemon, const struct request *r
     if (team && scope_has(request->scope, team))
         snprintf(only_team, sizeof only_team, ",%s,", team);
     call.scope = team ? (struct scope){only_team} : request->scope;
-    enum reply_status status = route->handler(&call);
+    enum reply_status status = can_filter(&call, route) ? route->handler(&call) : REPLY_BAD_REQUEST;
     if (view_close(&call.view, call.failure) != STORE_OK)
         status = REPLY_UNAVAILABLE;
     reply->content_type = call.content_type;

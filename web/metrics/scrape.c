@@ -67,9 +67,10 @@ static void add_figures(struct scrape *scrape, enum metric first, const char *co
     add(scrape, first + 3, labels, is_blind ? 0 : figures_measured_share(figures));
 }
 
-static void visit_workload(void *scrape, const char *name, const struct total *workload)
+static void visit_workload(void *scrape, const struct group_sum *group)
 {
-    const char *const *labels = LABELS("workload", name);
+    const struct total *workload = &group->total;
+    const char *const *labels = LABELS("workload", group->name);
     add_figures(scrape, METRIC_WORKLOAD_LOST_SECONDS, labels, &workload->figures);
     add(scrape, METRIC_WORKLOAD_DEGREE, labels, degree_of(&workload->figures));
     add(scrape, METRIC_WORKLOAD_LAST_SEEN, labels, seconds_of(workload->last_ns));
@@ -94,7 +95,7 @@ static void gather_figures(struct scrape *scrape)
                              .limit = scrape->limit,
                              .context = scrape};
     struct list kernels = workloads;
-    struct figures total = query_totals(scrape->view, (struct group_by){.grouping = BY_WORKLOAD},
+    struct figures total = query_totals(scrape->view, (struct group_by){.grouping = BY_WORKLOAD}, 0,
                                         &workloads, visit_workload);
     add_figures(scrape, METRIC_LOST_SECONDS, NULL, &total);
     query_kernels(scrape->view, &kernels, visit_kernel);

@@ -1,46 +1,11 @@
 #include "markdown.h"
 
-#include <string.h>
-
+#include "markdown_span.h"
 #include "text.h"
-
-#define MAX_TEXT_BYTES 400
-
-static void append_fence(struct buffer *markdown, const char *text)
-{
-    size_t longest = 0;
-    for (const char *run = text; (run = strchr(run, '`')); run += strspn(run, "`"))
-        longest = strspn(run, "`") > longest ? strspn(run, "`") : longest;
-    for (size_t i = 0; i <= longest; i++)
-        buffer_append_text(markdown, "`");
-}
-
-/* A table is split at its pipes before code spans are read, so they need escaping even there. */
-static void append_span(struct buffer *markdown, const char *foreign, bool is_in_table)
-{
-    struct buffer printable = {0};
-    char cut[MAX_TEXT_BYTES];
-    text_append_printable(&printable, foreign);
-    text_copy(cut, sizeof cut, buffer_text(&printable));
-    const char *padding = strchr(cut, '`') || !*cut ? " " : "";
-    append_fence(markdown, cut);
-    buffer_append_text(markdown, padding);
-    for (const char *letter = cut; *letter; letter++) {
-        /* Renderers disagree on what a backslash before an escaped pipe means, so put a space
-         * between them. */
-        if (is_in_table && *letter == '|')
-            buffer_append_text(markdown, letter > cut && letter[-1] == '\\' ? " \\" : "\\");
-        buffer_append(markdown, letter, 1);
-    }
-    buffer_format(markdown, "%s%s", strlen(cut) < printable.length ? "..." : "", padding);
-    append_fence(markdown, cut);
-    markdown->failed |= printable.failed;
-    buffer_free(&printable);
-}
 
 void markdown_append_code(struct buffer *markdown, const char *text)
 {
-    append_span(markdown, text, false);
+    markdown_append_span(markdown, text, false);
 }
 
 void markdown_append_table(struct buffer *markdown, const struct table_column *columns,
@@ -60,7 +25,7 @@ void markdown_append_table(struct buffer *markdown, const struct table_column *c
             columns[i].cell(&cell, row, columns[i].member);
             buffer_append_text(markdown, "| ");
             if (columns[i].traits & TABLE_KERNEL)
-                append_span(markdown, buffer_text(&cell), true);
+                markdown_append_span(markdown, buffer_text(&cell), true);
             else
                 text_append_printable(markdown, buffer_text(&cell));
             buffer_append_text(markdown, " ");

@@ -57,7 +57,7 @@ static bool post(struct destination *destination, const struct buffer *text, boo
     enum delivery_outcome outcome;
     for (unsigned tries = 1;; tries++) {
         reply.status = 0;
-        outcome = delivery_send(destination->client, text, &reply, failure);
+        outcome = delivery_send(destination->client, text, "", &reply, failure);
         if ((reply.status != 429 && reply.status != 503) || tries == MAX_TRIES)
             break;
         int64_t wait_ns = backoff_wait_ns(tries, reply.retry_after_ns, hash_random());

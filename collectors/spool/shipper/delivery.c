@@ -2,6 +2,8 @@
 
 #include <cJSON.h>
 
+#include "http_url.h"
+
 static enum delivery_outcome outcome_of(long status, const cJSON *body)
 {
     switch (status) {
@@ -24,9 +26,17 @@ static enum delivery_outcome outcome_of(long status, const cJSON *body)
 }
 
 enum delivery_outcome delivery_send(struct http_client *client, const struct buffer *batch,
-                                    struct http_reply *reply, struct failure *failure)
+                                    const char *account, struct http_reply *reply,
+                                    struct failure *failure)
 {
-    if (!http_post(client, "/api/v1/batches", "application/x-ndjson", batch, reply, failure))
+    struct buffer path = {0};
+    buffer_append_text(&path, "/api/v1/batches");
+    http_url_add_parameter(&path, "account", *account ? account : NULL);
+    bool has_reply =
+        path.failed ? FAIL(failure, "out of memory")
+                    : http_post(client, path.data, "application/x-ndjson", batch, reply, failure);
+    buffer_free(&path);
+    if (!has_reply)
         return DELIVERY_UNAVAILABLE;
     cJSON *body = cJSON_Parse(buffer_text(&reply->body));
     enum delivery_outcome outcome = outcome_of(reply->status, body);

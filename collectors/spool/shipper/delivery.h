@@ -11,9 +11,11 @@ enum delivery_outcome {
     DELIVERY_UNAVAILABLE, /* worth a retry, but for now no batch would get through */
 };
 
-/* `reply` is left as it came. Unless the batch was stored, `failure` says why. */
+/* `account` is empty unless the caller has verified it. `reply` is left as it came. Unless the
+ * batch was stored, `failure` says why. */
 enum delivery_outcome delivery_send(struct http_client *client, const struct buffer *batch,
-                                    struct http_reply *reply, struct failure *failure);
+                                    const char *account, struct http_reply *reply,
+                                    struct failure *failure);
 
 /* Explains a reply that is no success, with the daemon's own message if it has one. */
 void delivery_explain(const struct http_client *client, const struct http_reply *reply,

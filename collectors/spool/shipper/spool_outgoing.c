@@ -91,6 +91,11 @@ enum outgoing_status spool_outgoing_read(struct spool_outgoing *outgoing,
     bool is_trusted = !owners || spool_owners_is_trusted(owners, file->owner) ||
                       owns_shared_spool(listing, file->owner) ||
                       (is_tally && file->owner == geteuid());
-    return status != OUTGOING_READY || is_trusted ? status
-                                                  : name_owner(outgoing, file->owner, failure);
+    if (status == OUTGOING_READY && !is_trusted)
+        status = name_owner(outgoing, file->owner, failure);
+    if (status != OUTGOING_READY ||
+        spool_owners_verify_account(owners, &outgoing->text, outgoing->account))
+        return status;
+    failure_set(failure, "out of memory");
+    return OUTGOING_FAILED;
 }

@@ -15,7 +15,8 @@ enum outgoing_status {
 /* Zero-initialise it, use it for any number of files, and free `text`. */
 struct spool_outgoing {
     struct buffer text;
-    size_t drops; /* how many batches a tally reports; 0 for other files */
+    char account[SPOOL_USER_BYTES]; /* that has been verified, or empty */
+    size_t drops;                   /* how many batches a tally reports; 0 for other files */
 };
 
 /* Reads the listed file. A tally becomes a batch that reports its drops. Unless `owners` is NULL or

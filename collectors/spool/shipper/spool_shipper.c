@@ -77,7 +77,8 @@ static bool ship_file(struct shipment *shipment, size_t index)
         return true;
 
     enum delivery_outcome outcome =
-        delivery_send(shipper->client, &shipment->outgoing.text, &shipment->reply, &reason);
+        delivery_send(shipper->client, &shipment->outgoing.text, shipment->outgoing.account,
+                      &shipment->reply, &reason);
     if (outcome == DELIVERY_STORED) {
         remove_delivered(shipment, index);
     } else if (outcome == DELIVERY_REFUSED) {

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import json
 import os
 import pathlib
 import shutil
@@ -14,6 +15,7 @@ import probes
 from servers import Fleet, Json, Server, seconds_until, serving
 
 WINDOW_SECONDS = 30
+USERS, TEAMS = 200, 12
 RUNS_PER_MIB = 32  # a cap that the old runs nearly fill, so that launches expire during each play
 TABLES = {
     "single launches": ["launches", "launch_pieces"],
@@ -85,9 +87,13 @@ def measure_daemon(options: argparse.Namespace, folder: pathlib.Path, runs: int,
     path = folder / f"{runs}.db"
     rate, most = options.gpus // WINDOW_SECONDS, 0.0
     say(f"\n## {runs:,} old runs and {options.gpus:,} GPUs\n")
+    teams = folder / "teams.json"
+    teams.write_text(json.dumps({
+        f"team-{team}": {"users": [f"user-{user}" for user in range(team, USERS, TEAMS)]}
+        for team in range(TEAMS)}))
     with serving(lambda address: [str(options.build / "bankwatch"), "serve", "--db", str(path),
-                                  "--listen", address, "--launch-cap-mib",
-                                  str(runs // RUNS_PER_MIB + 1)]) as server:
+                                  "--listen", address, "--teams-file", str(teams),
+                                  "--launch-cap-mib", str(runs // RUNS_PER_MIB + 1)]) as server:
         note(f"storing {runs} runs over 30 days")
         old = make_fleet(options, server).play(old_runs=runs)
         await_rest(server)

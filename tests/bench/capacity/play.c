@@ -12,6 +12,8 @@
 #define GPU_STRIDE 7919  /* a prime, so that every GPU gets its turn */
 #define BUSIEST_SHARE 10 /* one run in so many is of workload 0 */
 #define USERS 200
+#define CLUSTERS 3
+#define PROJECTS 40
 #define OLD_DAYS 30
 #define MAX_ROWS 512
 #define MAX_ROW_BYTES (COLUMN_COUNT * 21 + 2)
@@ -142,6 +144,7 @@ static void write_batch(const struct turn *turn, struct buffer *body)
     const struct batch *window = windows[turn->window];
     uint64_t process =
         hash_mix(hash_text((uint64_t)turn->run << 32 | (uint64_t)turn->gpu, turn->age));
+    int64_t user = (turn->workload ? turn->workload : turn->run / BUSIEST_SHARE) % USERS;
     char time[TIME_TEXT_BYTES];
     time_format(turn->time_ns, time);
     buffer_format(body,
@@ -149,12 +152,14 @@ static void write_batch(const struct turn *turn, struct buffer *body)
                   "\"launches\":%zu,\"time\":\"%s\",\"method\":\"sampled\","
                   "\"run\":{\"id\":\"%s-%" PRId64 "\",\"workload\":\"workload-%" PRId64 "\","
                   "\"job\":\"%s%" PRId64 "\",\"user\":\"user-%" PRId64 "\",\"branch\":\"main\","
+                  "\"cluster\":\"cluster-%" PRId64 "\",\"labels\":{\"project\":\"p%" PRId64 "\"},"
                   "\"commit\":\"%07" PRIx64 "\"},"
                   "\"source\":{\"host\":\"node-%" PRId64 "\",\"rank\":%" PRId64 ","
                   "\"gpu_uuid\":\"GPU-%016" PRIx64 "%016" PRIx64 "\",\"gpu_model\":\"NVIDIA H200\","
                   "\"sms\":132,\"clock_mhz\":1980,\"driver\":\"580.159\"},",
                   process, hash_mix(process), turn->sequence, window->launch_count, time, turn->age,
-                  turn->run, turn->workload, turn->age, turn->run, turn->run % USERS,
+                  turn->run, turn->workload, turn->age, turn->run, user,
+                  turn->gpu / GPUS_PER_RUN % CLUSTERS, user % PROJECTS,
                   hash_mix((uint64_t)turn->run) >> 36, turn->gpu / GPUS_PER_RUN,
                   turn->gpu % GPUS_PER_RUN, hash_mix((uint64_t)turn->gpu + 1), (uint64_t)turn->gpu);
     buffer_append(body, header_ends[turn->window].data, header_ends[turn->window].length);

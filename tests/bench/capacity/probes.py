@@ -18,17 +18,27 @@ ROUTES = [
     "workloads", "workloads?since=7d", "timeline?since=7d&step=3h", "timeline?step=1d",
     "gpus", "gpus?since=7d", "gpus?run=live-7", "gpus?status=silent",
     "hosts", "hosts?since=7d&limit=1000", "regressions", "/metrics",
+    *(f"totals?group_by={group}{since}" for since in ("", "&since=7d")
+      for group in ("team", "user", "cluster", "host", "gpu_model", "driver", "label:project")),
+    "totals?group_by=team&since=7d&step=1d", "totals?group_by=user&team=team-7",
+    *(f"{route}?{each}" for route in ("totals", "kernels", "runs")
+      for each in ("team=team-7", "cluster=cluster-1", "driver=580.159", "commit={commit}",
+                   "branch=main", "label=project:p7")),
+    "totals?gpu_uuid={gpu}", "runs?gpu_uuid={gpu}", "hosts?team=team-7", "gpus?team=team-7",
+    "regressions?team=team-7", "/metrics?team=team-7", "report", "launches",
 ]
 
 
 def route_milliseconds(server: Server, rounds: int) -> dict[str, tuple[float, float]]:
     """The median and 99th percentile of each route, asked in turn by one client."""
     kernel = server.api("kernels?workload=workload-0&limit=1")["items"][0]["id"]
+    commit = server.api("runs/live-7")["commit"]
+    gpu = server.api("gpus?run=live-7")["items"][0]["gpu_uuid"]
     times: dict[str, list[float]] = {route: [] for route in ROUTES}
     with contextlib.closing(server.connect()) as connection:
         for route in ROUTES * rounds:
             start = time.perf_counter()
-            path = route.format(kernel=kernel)
+            path = route.format(kernel=kernel, commit=commit, gpu=gpu)
             connection.request("GET", path if path[0] == "/" else "/api/v1/" + path)
             response = connection.getresponse()
             response.read()
