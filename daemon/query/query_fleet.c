@@ -91,7 +91,7 @@ static void visit_gpu(struct fleet_query *query, struct rows *row, enum fleet_st
     struct statement sql = {0};
     statement_add(&sql,
                   "SELECT (SELECT host FROM hosts WHERE id = r.host_id),"
-                  " (SELECT driver FROM drivers WHERE id = r.driver_id), run, workload, rank"
+                  " (SELECT driver FROM drivers WHERE id = r.driver_id), run, workload, rank, team"
                   " FROM gpu_hours AS r CROSS JOIN runs"
                   " WHERE runs.id = +r.run_id AND gpu_id = ? AND hour = ? AND r.last_ns = ?",
                   VALUES(id, total->last_ns / HOUR_NS, total->last_ns));
@@ -106,6 +106,7 @@ static void visit_gpu(struct fleet_query *query, struct rows *row, enum fleet_st
         .driver = is_known ? column_text(latest, 1) : NULL,
         .run = is_known ? column_text(latest, 2) : NULL,
         .workload = is_known ? column_text(latest, 3) : NULL,
+        .team = is_known ? column_text(latest, 5) : NULL,
         .rank = is_known ? column_count(latest, 4) : NOT_MEASURED,
         .status = status,
         .problem = visible_problem(view, row, 7),

@@ -20,8 +20,9 @@ extern const char *const fleet_status_names[FLEET_STATUS_COUNT];
 
 struct gpu_item {
     const char *uuid, *model;
-    const char *host, *driver, *run, *workload; /* of its latest batch that the filter matches */
-    int64_t rank;                               /* likewise */
+    const char *host, *driver, *run, *workload,
+        *team;    /* of its latest batch that the filter matches */
+    int64_t rank; /* likewise */
     enum fleet_status status;
     struct batch_problem problem;      /* whatever the filter; the code is NULL for none */
     const struct fleet_reason *reason; /* NULL unless it is silent or unmeasurable */

@@ -43,13 +43,14 @@ static int64_t place_at(const struct intervals *page, int64_t time_ns)
     return page->sign * ((time_ns / HOUR_NS + page->shift_hours) / page->step_hours);
 }
 
-/* Each row has a run's id, first_ns, last_ns, run, commit, branch, and whether it is baseline. */
+/* Each row has a run's id, first_ns, last_ns, run, commit, branch, is-baseline flag and team. */
 static void select_runs(const struct selection *selection, struct statement *sql)
 {
-    statement_add(sql,
-                  "SELECT runs.id, first_ns, last_ns, run, commit_id, branch, " IS_BASELINE
-                  " FROM kernel_runs CROSS JOIN runs WHERE kernel_id = ? AND runs.id = run_id",
-                  VALUES(selection->kernel_id));
+    statement_add(
+        sql,
+        "SELECT runs.id, first_ns, last_ns, run, commit_id, branch, " IS_BASELINE
+        ", team FROM kernel_runs CROSS JOIN runs WHERE kernel_id = ? AND runs.id = run_id",
+        VALUES(selection->kernel_id));
     selection_filter_runs(selection, sql);
 }
 
@@ -142,6 +143,7 @@ static void list_runs(const struct selection *selection, bool newest_first, stru
         struct point point = {
             .time_ns = column_integer(runs, 1),
             .run = column_text(runs, 3),
+            .team = column_text(runs, 7),
             .commit = column_text(runs, 4),
             .branch = column_text(runs, 5),
             .is_baseline = column_integer(runs, 6),

@@ -9,7 +9,7 @@
 int64_t history_shift_hours(int64_t step_hours);
 
 struct point {
-    const char *run, *commit, *branch;
+    const char *run, *team, *commit, *branch;
     int64_t time_ns;
     int64_t run_count; /* that were under way; only for a kernel */
     bool is_baseline;

@@ -85,6 +85,7 @@ struct cursor place_in_run(struct cursor place, const char *run);
 /* One page. */
 struct list {
     struct filter filter;
+    bool is_by_stake;    /* only for regressions */
     size_t limit;        /* above 0 */
     struct cursor after; /* unset for the first page */
     void *context;       /* for the visitor */

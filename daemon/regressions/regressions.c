@@ -1,6 +1,7 @@
 #include "regressions.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,8 @@
     " is_firing, seconds_at_stake, share_at_stake, driver_before, driver_after, cause,"            \
     " team, user_name, cluster, alert_team, alert_user, alert_cluster"                             \
     " FROM regression_details"
+#define STAKE_COLUMN 23
+#define STAKE "coalesce(seconds_at_stake, -1)"
 
 static struct regression read_row(struct database *reader, struct rows *row, struct map *texts)
 {
@@ -43,7 +46,7 @@ static struct regression read_row(struct database *reader, struct rows *row, str
         .is_within_run = column_integer(row, 20),
         .is_muted = column_integer(row, 21),
         .is_firing = column_integer(row, 22),
-        .seconds_at_stake = column_real(row, 23),
+        .seconds_at_stake = column_real(row, STAKE_COLUMN),
         .share_at_stake = column_real(row, 24),
         .driver_before = column_keep(reader, texts, row, 25),
         .driver_after = column_keep(reader, texts, row, 26),
@@ -109,16 +112,28 @@ void query_regressions(struct view *view, struct list *list, struct regression_l
     struct statement sql = {0};
     statement_add(&sql, REGRESSIONS " WHERE 1 = 1", NULL);
     view_filter_teams(view, &sql, "team");
-    if (list->after.is_set)
+    double stake; /* whose bits are a cursor's first key, in that order */
+    memcpy(&stake, after, sizeof stake);
+    if (list->after.is_set && list->is_by_stake)
+        statement_add(&sql, " AND (" STAKE " < ? OR (" STAKE " = ? AND id > ?))",
+                      VALUES(stake, stake, after[1]));
+    else if (list->after.is_set)
         statement_add(&sql, " AND began_ns <= ? AND (began_ns <> ? OR id > ?)",
                       VALUES(after[0], after[0], after[1]));
     for (int field = 0; field < FILTER_COUNT; field++)
         if (conditions[field] && list->filter.texts[field])
             statement_add(&sql, conditions[field], VALUES(list->filter.texts[field]));
-    statement_add(&sql, " ORDER BY began_ns DESC, id LIMIT ?", VALUES(list->limit + 1));
-    for (struct rows *rows = statement_run(view->reader, &sql); rows_next(rows);)
-        if (list_take(list, PLACE(column_integer(rows, 1), column_integer(rows, 0))))
+    statement_add(&sql, list->is_by_stake ? " ORDER BY " STAKE : " ORDER BY began_ns", NULL);
+    statement_add(&sql, " DESC, id LIMIT ?", VALUES(list->limit + 1));
+    for (struct rows *rows = statement_run(view->reader, &sql); rows_next(rows);) {
+        struct cursor place = PLACE(column_integer(rows, 1), column_integer(rows, 0));
+        stake = column_real(rows, STAKE_COLUMN);
+        stake = isnan(stake) ? -1 : stake;
+        if (list->is_by_stake)
+            memcpy(place.keys, &stake, sizeof stake);
+        if (list_take(list, place))
             add_row(view->reader, found, rows);
+    }
 }
 
 enum store_status query_regression(struct view *view, int64_t id, struct regression_list *found,

@@ -63,6 +63,7 @@ static const struct {
          .expected = "team, workload, user, cluster, host, gpu_model, driver or label:KEY"},
     [PARAMETER_FORMAT] = {"format", "json or markdown", WORDS("json", "markdown")},
     [PARAMETER_SORT] = {"sort", "cost or workload", WORDS("cost", "workload")},
+    [PARAMETER_ORDER_BY] = {"order_by", "time or stake", WORDS("time", "stake")},
     [PARAMETER_ORDER] = {"order", "asc or desc", WORDS("asc", "desc")},
     [PARAMETER_STEP] = {"step", .expected = "a whole number of hours, such as 1h or 7d"},
     [PARAMETER_LIMIT] = {"limit", .expected = "a whole number from 1 to 1000"},
@@ -212,6 +213,10 @@ static bool parse_value(struct parameters *parameters, int parameter, const char
     case PARAMETER_SORT:
         parameters->is_by_workload = strcmp(value, "workload") == 0;
         parameters->list_hash += parameters->is_by_workload;
+        return true;
+    case PARAMETER_ORDER_BY:
+        parameters->list.is_by_stake = strcmp(value, "stake") == 0;
+        parameters->list_hash += parameters->list.is_by_stake;
         return true;
     case PARAMETER_ORDER:
         parameters->order.newest_first = strcmp(value, "desc") == 0;

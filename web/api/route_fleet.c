@@ -122,6 +122,7 @@ static void write_gpu(void *context, const struct gpu_item *gpu)
     json_time(json, "last_seen", gpu->total.last_ns);
     json_text(json, "run", gpu->run);
     json_text(json, "workload", gpu->workload);
+    json_text(json, "team", gpu->team);
     json_count(json, "rank", gpu->rank);
     json_text(json, "status", fleet_status_names[gpu->status]);
     if (gpu->problem.code)

@@ -92,6 +92,7 @@ static void write_point(void *context, const struct point *point)
     struct buffer *json = context;
     json_open_object(json, NULL);
     json_text(json, "run", point->run);
+    json_text(json, "team", point->team);
     json_time(json, "time", point->time_ns);
     json_text(json, "commit", point->commit);
     json_text(json, "branch", point->branch);

@@ -71,7 +71,8 @@ static const struct route {
      "Runs, hosts, workloads and kernels that match a text"},
     {"POST", "/api/v1/heartbeats", route_add_heartbeat, 0, "Note that a host's shipper is alive"},
     {"GET", "/api/v1/regressions", route_regressions,
-     TEAM | TAKES(FILTER_WORKLOAD) | TAKES(FILTER_STATE) | TAKES(FILTER_KIND) | PAGES,
+     TEAM | TAKES(FILTER_WORKLOAD) | TAKES(FILTER_STATE) | TAKES(FILTER_KIND) |
+         TAKES(PARAMETER_ORDER_BY) | PAGES,
      "Regressions, newest first"},
     {"GET", "/api/v1/regressions/{id}", route_regression, 0, "A regression"},
     {"POST", "/api/v1/regressions/{id}/accept", route_accept, 0,
