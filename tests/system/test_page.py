@@ -25,6 +25,7 @@ class FleetTestCase(PageTestCase):
         cls.regression = cls.open_ones["conflicts"]
         cls.kernel = f"kernels/{cls.regression['kernel_id']}"
         cls.views = ["", "regressions?state=all", "kernels", "runs", "fleet", "fleet?host=gpu-07",
+                     "report", "search?q=4411", "search?q=n",
                      cls.kernel, f"runs/{cls.regression['first_run']}",
                      *(f"regressions/{each['id']}" for each in cls.open_ones.values())]
 
@@ -35,10 +36,20 @@ class FleetTestCase(PageTestCase):
         self.assertEqual(len(self.browser.texts("[data-key=gpu-07] .cell.unmeasurable")),
                          counts["unmeasurable"])
         self.assertEqual(len(self.browser.texts("[data-key=gpu-11] .cell.silent")), 8)
-        self.assertIn("Silent: no recent batch", self.browser.hover(".hosts .cell.silent"))
+        self.assertIn("Silent: it sends no batches", self.browser.hover(".hosts .cell.silent"))
         self.browser.click("a.host", "gpu-11")
         self.assertIn("last heard 5 h ago", self.browser.text(".reasons"))
         self.assertEqual([row["Status"] for row in self.browser.rows("gpus")], ["Silent"] * 8)
+        self.assertIn("Fix: start bankwatch ship", self.browser.text(".reasons"))
+
+        self.browser.click("a", "Whole fleet")
+        self.browser.choose("Status", "troubled")
+        rows = self.browser.rows("hosts")
+        self.assertEqual([(row["Host"], row["Status"]) for row in rows],
+                         [("gpu-07", "Unmeasurable"), ("gpu-11", "Silent"), ("gpu-14", "Degraded"),
+                          ("gpu-16", "Degraded")])
+        self.assertRegex(rows[2]["Reason"], r"DCGM.*\(7 of 8 GPUs\)")
+        self.assertEqual((rows[3]["Waiting"], rows[3]["Dropped"]), ("5,000", "412"))
 
     def test_one_click_leads_from_the_overview_to_kernel_commit_and_line(self):
         self.open()
@@ -54,9 +65,20 @@ class FleetTestCase(PageTestCase):
                          f"git log --oneline {good[:12]}..{bad[:12]}")
         self.assertEqual(self.browser.rows("lines")[0]["Line"], "attention/softmax.cu:87")
         self.assertIn("softmax.cu:87", self.browser.text("#lines .advice"))
-        self.assertIn(f"run {self.regression['first_run']}", self.browser.text("#lines .note"))
+        self.assertIn(f"run lines-u1, commit {bad[:8]}", self.browser.text("#lines .note"))
         self.browser.click("h1 a")
         self.assertEqual(self.browser.fragment, f"#/{self.kernel}")
+
+    def test_the_fix_on_a_branch_shows_only_where_its_run_is_asked_for(self):
+        self.open(self.kernel)
+        self.assertIn("Run it with --lines", self.browser.text("#lines .advice"))
+        self.assertIn("run lines-u1", self.browser.text("#lines .note"))
+        self.open("runs/ci-881")
+        self.browser.click("#kernels a", "softmax")
+        self.assertIn("run ci-882", self.browser.text("#lines .note"))
+        self.assertEqual({row["Degree"] for row in self.browser.rows("lines")}, {"1.00"})
+        self.browser.click("#lines a", "baseline")
+        self.assertEqual(self.browser.rows("lines")[0]["Degree"], "16.00")
 
     def test_the_overview_has_the_figures_of_the_api(self):
         self.open("?since=all")
@@ -79,7 +101,7 @@ class FleetTestCase(PageTestCase):
 
     def test_a_kernel_is_drawn_run_by_run_with_its_commits(self):
         self.open(f"{self.kernel}?since=all")
-        history = self.daemon.items(f"{self.kernel}/history")
+        history = self.daemon.items(f"{self.kernel}/history", method="sampled")
         line, branches = self.browser.drawn("degree")
         self.assertEqual(line, [run["degree"] if run["baseline"] else None for run in history])
         self.assertEqual(len(list(filter(None, branches))), 1)
@@ -134,7 +156,8 @@ class FleetTestCase(PageTestCase):
         self.open(f"runs/{run}")
         self.assertIn("1 kernel regressed, against 16 baseline runs", self.browser.text(".advice"))
         worst = self.browser.rows("comparison")[0]
-        self.assertEqual((worst["Kernel"], worst["Degree"]), (SOFTMAX, "1.01 → 4.00"))
+        after = self.daemon.get(self.kernel, run=run)["degree"]
+        self.assertEqual((worst["Kernel"], worst["Degree"]), (SOFTMAX, f"1.01 → {after:.2f}"))
         self.assertEqual((self.tile("Measured"), len(self.names("kernels"))), ("100%", 6))
         self.assertEqual([int(row["Rank"]) for row in self.browser.rows("ranks")],
                          sorted(gpu["rank"] for gpu in self.daemon.items("gpus", run=run)))
@@ -188,6 +211,80 @@ class FleetTestCase(PageTestCase):
         self.browser.click(".chip", "gpu-12")
         self.assertEqual(self.browser.fragment, "#/runs?workload=md-simulation&since=24h")
 
+    def search(self, text):
+        self.browser.type("#search", text)
+        self.browser.find("h1", "Search")
+
+    def test_one_search_finds_kernels_runs_jobs_commits_and_hosts_whatever_the_filters(self):
+        self.open("?since=24h&workload=vision-train")
+        self.search("device_kernel<256,ColumnMajor,…>")
+        self.browser.click("#kernels td a")
+        self.assertEqual(self.browser.text("h1"), "device_kernel<256,ColumnMajor,…>")
+        self.search("4411")
+        self.assertEqual([row["Job"] for row in self.browser.rows("runs")],
+                         [f"4411_{task}" for task in reversed(range(14))])
+        self.search(self.regression["first_commit"][:8])
+        self.assertEqual(self.names("runs"), ["lines-u1", self.regression["first_run"]])
+        self.search("ci-881")
+        self.browser.click("#runs td a")
+        self.assertEqual(self.browser.text("h1"), "Run ci-881")
+        self.search("gpu-14")
+        self.browser.click("#hosts td a")
+        self.assertIn("DCGM", self.browser.text(".reasons"))
+        self.search("no such thing")
+        self.assertIn("Nothing matches no such thing", self.browser.text("main"))
+
+    def test_no_filter_passes_unseen_through_a_view(self):
+        self.open("kernels?q=nvjet")
+        self.browser.click("#kernels td a")
+        self.browser.click(".facts a", "llm-pretrain")
+        self.assertEqual(self.names("regressions"), [SOFTMAX])
+
+        job = self.daemon.get(f"runs/{self.regression['first_run']}")["job"]
+        self.open(f"runs?job={job}")
+        self.browser.click("#runs td a")
+        self.browser.click("#comparison .advice a")
+        self.browser.click("#kernels a", "softmax")
+        self.assertEqual((self.browser.texts(".chip"), "job" in self.browser.fragment), ([], False))
+        self.open(f"runs/ci-881?job={job}")
+        self.browser.click("nav a", "Kernels")
+        self.assertEqual(self.browser.fragment, "#/kernels")
+
+        self.open("?q=nvjet")
+        self.assertIn("No open regression matches the filters", self.browser.text("#regressions"))
+        self.browser.click("#regressions a", "Remove them")
+        self.assertEqual(self.tile("Open regressions"), "3")
+
+    def test_every_filter_narrows_a_list_and_shows_as_a_chip(self):
+        gpu = self.daemon.items("gpus", host="gpu-13")[0]
+        run = self.daemon.get(f"runs/{gpu['run']}")
+        self.open("runs?label=queue:service")
+        self.browser.click("summary", "More filters")
+        for name, value in {"cluster": "east", "driver": gpu["driver"], "branch": "main",
+                            "gpu_uuid": gpu["gpu_uuid"], "commit": run["commit"]}.items():
+            self.browser.type(f"[name={name}]", value)
+        self.browser.click("button", "Apply")
+        self.assertEqual((self.names("runs"), len(self.browser.texts(".chip"))), ([run["id"]], 6))
+        self.browser.click("summary", "More filters")
+        self.browser.type("[name=label]", "queue:batch" + ENTER)
+        self.assertIn("No run matches", self.browser.text("#runs"))
+        self.browser.click(".chip", "queue:batch")
+        for section, chips in [("Fleet", 6), ("Report", 6), ("Overview", 5), ("Kernels", 5)]:
+            self.browser.click("nav a", section)
+            self.assertEqual((len(self.browser.texts(".chip")), self.browser.texts(".failure")),
+                             (chips, []), section)
+
+    def test_the_filters_close_on_escape_and_a_removed_chip_passes_the_focus_on(self):
+        self.open("runs?user=u1&host=gpu-01")
+        self.browser.click("summary", "More filters")
+        self.browser.run("document.activeElement.blur()")
+        self.browser.press(ESCAPE)
+        self.assertEqual((self.browser.texts(".fold[open]"), self.focused()), ([], "More filters"))
+        self.browser.press(TAB + ENTER)
+        self.assertIn("Host: gpu-01", self.focused())
+        self.browser.press(ENTER)
+        self.assertEqual((self.browser.fragment, self.focused()), ("#/runs", "More filters"))
+
     def test_lists_have_pages_and_download_whole(self):
         runs = [run["id"] for run in self.daemon.items("runs")]
         self.open("runs?since=all")
@@ -200,7 +297,9 @@ class FleetTestCase(PageTestCase):
         self.browser.click("#runs th a", "Degree")
         self.browser.click("#runs .pager a", "Show all")
         self.open(self.browser.fragment[2:])
-        degrees = [float(row["Degree"]) for row in self.browser.rows("runs")]
+        *degrees, lines, fixed_lines = [row["Degree"] for row in self.browser.rows("runs")]
+        degrees = list(map(float, degrees))
+        self.assertEqual((lines, fixed_lines), ("–", "–"))
         self.assertEqual((len(degrees), degrees), (29, sorted(degrees, reverse=True)))
 
     def test_going_back_returns_to_the_same_place(self):
@@ -237,8 +336,10 @@ class FleetTestCase(PageTestCase):
                     "return performance.getEntriesByType('resource').map(({name}) => name)"
                     ".filter((name) => !name.startsWith(location.origin + '/'))"), [])
                 self.assert_fits()
-                self.browser.resize(360, 700)
-                self.assert_fits()
+                for width in (800, 390, 360):
+                    self.browser.resize(width, 700)
+                    self.assert_fits()
+                    self.assert_whole()
 
     def test_the_theme_follows_the_system_until_one_is_chosen(self):
         script = "return getComputedStyle(document.documentElement).colorScheme"

@@ -1,44 +1,20 @@
-"""The web page as things change: the first job, refreshing, decisions, tokens and failures."""
+"""The web page as things change: the first job, refreshing and failures."""
 
+import csv
 import json
+import shlex
 import signal
 import time
 import urllib.parse
 
-from harness import COLUMNS, ROOT, at, batch, launch, wait_for
-from page.browser import ENTER, ESCAPE
-from page.case import NOW_HOURS, PageTestCase
-from runs import RunsTestCase, named
-
-FORBIDDEN = {"code": "counters_forbidden", "message": "only administrators may read counters"}
+from harness import COLUMNS, DATA, ROOT, at, bankwatch, batch, launch, wait_for
+from page.case import NOW_HOURS, RecentRunsTestCase
+from runs import named
 
 
-class StatesTestCase(PageTestCase, RunsTestCase):
-    def send(self, *degrees, first=0, age_hours=30, **fields):
-        for number, degree in enumerate(degrees, first):
-            self.send_run(number, degree, hours=NOW_HOURS - age_hours + number, **fields)
-
-    def open_regression(self, **fields):
-        self.send(1, 1, 1, 8, 8, 8, **fields)
-        self.open(f"regressions/{self.only_regression()['id']}")
-
-    def decide(self, verb):
-        self.browser.click(".heading button", verb)
-        self.browser.click("dialog button", verb)
-
-    def await_state(self, *badges):
-        wait_for(lambda: self.browser.texts(".heading .badge") == list(badges), f"{badges}")
-
+class StatesTestCase(RecentRunsTestCase):
     def let_a_minute_pass(self):
         self.browser.run("const now = Date.now; Date.now = () => now() + 60e3")
-
-    def with_tokens(self):
-        flags = []
-        for right in ("read", "admin"):
-            (self.folder / right).write_text(f"{right}-secret\n")
-            flags += [f"--{right}-token-file", self.folder / right]
-        self.restart(*flags)
-        self.expected_complaints = ["status of 401", "status of 403"]
 
     def test_the_binary_serves_the_files_of_the_source_and_no_others(self):
         for file in (ROOT / "web/page/static").rglob("*.*"):
@@ -55,6 +31,33 @@ class StatesTestCase(PageTestCase, RunsTestCase):
         self.assertIn(f"bankwatch run --server {self.daemon.url} --", self.browser.text("pre"))
         self.send(4)
         self.browser.find("#kernels", "transpose")
+
+    def test_the_welcome_asks_nsight_compute_for_all_that_an_import_needs(self):
+        self.open()
+        _, profile, command, _ = map(shlex.split, self.browser.texts("pre"))
+        metrics = profile[profile.index("--metrics") + 1].split(",")
+        with (DATA / "ncu" / "raw.csv").open(newline="") as whole:
+            rows = list(csv.reader(line for line in whole if line.startswith('"')))
+        kept = [index for index, name in enumerate(rows[0]) if "__" not in name or name in metrics]
+        self.assertLessEqual(set(metrics), set(rows[0]))
+        with (self.folder / profile[profile.index("--log-file") + 1]).open("w") as file:
+            writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+            writer.writerows([row[index] for index in kept] for row in rows)
+        result = bankwatch(*command[1:], cwd=self.folder)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertEqual(self.daemon.get("runs")["items"][0]["measured_share"], 1)
+
+    def test_a_range_of_minutes_says_which_hours_it_shows(self):
+        hour = NOW_HOURS - 5
+        self.daemon.send(batch([launch(4)], hours=hour + 0.75))
+        self.open(f"kernels?since={at(hour + 10 / 60)}&until={at(hour + 15 / 60)}")
+        self.assertEqual(self.names("kernels"), ["transpose"])
+        ends = rf"{at(hour)[11:16]} to .*{at(hour + 1)[11:16]}"
+        self.assertRegex(self.browser.text(".filters .note"), f"whole hours: .*{ends}")
+        self.assertRegex(self.browser.text("#kernels .about"), ends)
+        for since, notes in [("5m", 1), ("now-5m", 1), ("24h", 0), (at(hour), 0)]:
+            self.open(f"kernels?since={since}")
+            self.assertEqual(len(self.browser.texts(".filters .note")), notes, since)
 
     def test_a_quiet_week_shows_everything_and_links_reach_old_runs(self):
         self.send(1, 1, 1, 8, 8, 8, age_hours=10 * 24)
@@ -190,87 +193,6 @@ class StatesTestCase(PageTestCase, RunsTestCase):
             self.send_run(number, 1 if number < 5 else 8, hours=NOW_HOURS - 530 + number)
         self.open(f"regressions/{self.only_regression()['id']}")
         self.assertEqual(self.browser.drawn("degree")[0][:6], [1] * 5 + [8])
-
-    def test_a_large_fleet_shows_its_worst_hosts_first(self):
-        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        for gpu in range(2008):
-            self.daemon.send(batch([launch(32 if gpu // 8 == 200 else 1)], time=now,
-                                   source={"host": f"n{gpu // 8}", "gpu_uuid": f"GPU-{gpu}"}))
-        for host in range(251):
-            self.daemon.post("heartbeats", json.dumps({"host": f"n{host}"}))
-        self.open()
-        self.assertIn("2,008 GPUs on 251 hosts", self.browser.text("#fleet"))
-        self.assertEqual(len(self.browser.texts(".host")), 24)
-        self.assertEqual(len(self.browser.texts("[data-key=n200] .level-3")), 8)
-        self.browser.click("a.host", "n200")
-        self.assertIn("GPU-160", self.browser.hover(".hosts .cell"))
-
-    def test_accepting_asks_first(self):
-        self.open_regression()
-        self.browser.click(".heading button", "Accept")
-        self.browser.press(ESCAPE)
-        self.assertEqual(self.only_regression()["state"], "open")
-        self.decide("Accept")
-        self.await_state("Accepted")
-        self.assertEqual(self.only_regression()["state"], "accepted")
-        self.browser.click("nav a", "Overview")
-        self.assertEqual(self.tile("Open regressions"), "0")
-
-    def test_muting_can_be_undone_even_in_a_muted_workload(self):
-        self.open_regression()
-        self.decide("Mute")
-        self.await_state("Open", "Muted")
-        self.decide("Unmute")
-        self.await_state("Open")
-        self.assertEqual(self.daemon.items("rules"), [])
-
-        self.daemon.post("rules", json.dumps({"workload": "transpose", "muted": True}))
-        self.browser.click("button", "Refresh")
-        self.decide("Unmute")
-        self.await_state("Open")
-        self.assertEqual([rule["muted"] for rule in self.daemon.items("rules")], [True, False])
-
-    def test_a_token_is_asked_for_and_the_link_survives_it(self):
-        self.send(4)
-        self.with_tokens()
-        self.open("kernels?q=trans")
-        for token, words in [("wrong", "does not know"), ("admin-secret", "no right to read")]:
-            self.browser.press(token + ENTER)
-            self.browser.find(".problem", words)
-        self.browser.press(" read-secret " + ENTER)
-        self.assertEqual(self.browser.rows("kernels")[0]["Degree"], "4.00")
-        self.assertEqual(self.browser.fragment, "#/kernels?q=trans")
-        self.assertEqual(self.browser.run("return localStorage.length"), 0)
-
-        self.browser.click("button", "Sign out")
-        self.browser.click("[name=remember]")
-        self.browser.type("[name=token]", "read-secret" + ENTER)
-        self.browser.run("sessionStorage.clear()")
-        self.open("runs")
-        self.assertEqual(self.names("runs"), ["r0"])
-
-    def test_a_decision_asks_for_the_admins_token_and_never_stores_it(self):
-        self.send(1, 1, 1, 8, 8, 8)
-        path = f"regressions/{self.only_regression()['id']}"
-        self.with_tokens()
-        self.open(path)
-        self.browser.press("read-secret" + ENTER)
-        self.decide("Mute")
-        self.browser.type("dialog input", "wrong" + ENTER)
-        self.browser.find("dialog .problem", "not known")
-        self.browser.type("dialog input", "admin-secret" + ENTER)
-        self.await_state("Open", "Muted")
-        self.decide("Accept")
-        self.await_state("Accepted", "Muted")
-        self.assertNotIn("admin", self.browser.run(
-            "return JSON.stringify([{...localStorage}, {...sessionStorage}])"))
-
-    def test_a_gpu_that_cannot_be_measured_stands_out_though_it_is_outside_the_range(self):
-        self.daemon.send(batch([], hours=NOW_HOURS - 50, problems=[FORBIDDEN]))
-        self.daemon.post("heartbeats", json.dumps({"host": "node1"}))
-        self.open("?since=24h")
-        self.assertIn(f"node1: {FORBIDDEN['message']}", self.browser.text(".reasons"))
-        self.assertIn("Unmeasurable: only", self.browser.hover(".hosts .cell.unmeasurable"))
 
     def test_a_run_with_uncounted_atomics_is_not_called_clean(self):
         self.daemon.send(batch(run="whole", hours=NOW_HOURS))

@@ -35,7 +35,8 @@ class TextTestCase(PageTestCase, DaemonTestCase):
         (regression,) = self.daemon.items("regressions")
         query = urllib.parse.urlencode(dict.fromkeys(["q", "host", "workload", "user"], MARKUP))
         for path in ["", f"?{query}", "kernels", "runs", "runs/r6", "regressions", "fleet",
-                     f"fleet?{query}", f"regressions/{regression['id']}",
+                     f"fleet?{query}", "report", f"search?{query}",
+                     f"regressions/{regression['id']}",
                      f"kernels/{regression['kernel_id']}"]:
             with self.subTest(path):
                 self.browser.resize(1360, 900)

@@ -3,7 +3,8 @@
 declare namespace Api {
   type Measure = number | null;
   type Text = string | null;
-  type Status = 'measuring' | 'idle' | 'silent' | 'unmeasurable';
+  type GpuStatus = 'measuring' | 'idle' | 'silent' | 'unmeasurable';
+  type Status = GpuStatus | 'degraded';
   type Verdict = 'not_measured' | 'cost_unknown' | 'worth_a_look' | 'traffic_uncounted'
     | 'too_little_measured' | 'nothing_worth_fixing';
 
@@ -36,11 +37,12 @@ declare namespace Api {
   interface Launch extends Counts { all_conflicts: Measure; all_wavefronts: Measure }
   interface Problem { code: string; message: Text }
   interface Attachment { mode: string; reason: Text; time: string }
-  interface Workload extends Figures { workload: string }
+  interface Reason { code: string; cause: string; fix: string; gpus?: Measure }
   interface Interval extends Figures { time: string }
 
   interface Point extends Interval {
     run: Text;
+    team: Text;
     runs: number;
     commit: Text;
     branch: Text;
@@ -90,6 +92,7 @@ declare namespace Api {
     workload: string;
     time: string;
     last_seen: string;
+    team: Text;
     job: Text;
     user: Text;
     cluster: Text;
@@ -109,9 +112,10 @@ declare namespace Api {
     last_seen: string;
     run: string;
     workload: string;
+    team: Text;
     rank: Measure;
-    status: Status;
-    problem: Problem | null;
+    status: GpuStatus;
+    reason: Reason | null;
   }
 
   interface Host extends Figures {
@@ -121,7 +125,8 @@ declare namespace Api {
     last_heartbeat: Text;
     waiting: Measure;
     dropped: Measure;
-    gpus: Record<Status, number>;
+    gpus: Record<GpuStatus, number>;
+    reasons: Reason[];
   }
 
   interface Regression {
@@ -130,6 +135,8 @@ declare namespace Api {
     state: 'open' | 'resolved' | 'accepted' | 'withdrawn';
     workload: string;
     gpu_model: string;
+    team: Text;
+    user: Text;
     kernel_id: Text;
     kernel: Text;
     short_name: Text;
@@ -140,6 +147,7 @@ declare namespace Api {
     like_for_like: boolean;
     gradual: boolean;
     within_run: boolean;
+    seconds_at_stake: Measure;
     share_at_stake: Measure;
     time: string;
     opened: string;
@@ -153,13 +161,58 @@ declare namespace Api {
     muted: boolean;
   }
 
-  interface Rule { kernel_id: Text; muted: boolean | null }
+  interface Rule { team: Text; kernel_id: Text; kernel: Text; muted: boolean | null }
+
+  interface Me {
+    name: Text;
+    via: 'proxy' | 'token' | 'none';
+    teams: string[] | null;
+    rights: string[];
+  }
+
+  interface Change {
+    time: string;
+    who: Text;
+    action: string;
+    reason: Text;
+    team: Text;
+    workload: Text;
+    kernel_id: Text;
+    kernel: Text;
+    regression: Text;
+    run: Text;
+    detail: Text;
+  }
+
+  interface Period extends Figures { regressions: Measure; open_regressions: Measure }
+  interface ReportRow extends Period { group: Text; previous: Period }
+
+  interface Report extends List<ReportRow> {
+    since: string;
+    until: string;
+    previous_since: string;
+    history_since: Text;
+    total: ReportRow;
+  }
+
+  interface Matches<Item> { items: Item[]; more: boolean }
+  type FoundRun = Pick<Run, 'id' | 'workload' | 'team' | 'time' | 'job' | 'user' | 'commit' | 'branch'>;
+  type FoundKernel = Pick<Kernel, 'id' | 'name' | 'short_name' | 'workload' | 'gpu_model'>
+    & { time: string };
+
+  interface Found {
+    runs: Matches<FoundRun>;
+    hosts: Matches<{ name: string }>;
+    workloads: Matches<{ name: string }>;
+    kernels: Matches<FoundKernel>;
+  }
 
   interface Compared {
     kernel_id: string;
     kernel: string;
     short_name: string;
     verdict: 'regressed' | 'slower' | 'improved' | 'unchanged' | 'not_compared';
+    regressed: boolean | null;
     reason: Text;
     muted: boolean;
     before: Measure;
@@ -174,6 +227,7 @@ declare namespace Api {
     baseline: boolean;
     base_runs: number;
     base: Text;
+    base_workload: Text;
     head_measured: boolean;
     lost_share: { regressed: boolean | null; before: Measure; after: Measure };
     items: Compared[];

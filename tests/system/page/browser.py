@@ -1,6 +1,7 @@
 """A headless Chromium, driven through chromedriver's WebDriver protocol."""
 
 import base64
+import contextlib
 import http.client
 import json
 import os
@@ -108,6 +109,18 @@ class Browser:
         self.command("url", {"url": url})
         self.settle()
 
+    @contextlib.contextmanager
+    def other_tab(self):
+        """Works in a new tab of the same browser, which is closed afterwards."""
+        first = self.command("window", method="GET")
+        self.command("window", self.command("window/new", {"type": "tab"}))
+        try:
+            self.resize(1360, 900)
+            yield
+        finally:
+            self.command("window", method="DELETE")
+            self.command("window", {"handle": first})
+
     def back(self):
         self.command("back")
         self.settle()
@@ -172,11 +185,17 @@ class Browser:
         return self.run("return Chart.getChart(arguments[0]).data.datasets.map(({data}) => data)",
                         self.find(f"#{card} canvas"))
 
-    def download(self, card):
+    def marks(self, card):
+        """The texts that are written over a card's chart."""
+        return self.run("return arguments[0].plot.slots.flatMap(({mark}) => mark ?? [])",
+                        self.find(f"#{card} bankwatch-plot"))
+
+    def download(self, card, form="CSV"):
         shutil.rmtree(self.downloads, ignore_errors=True)
-        self.click(f"#{card} button", "CSV")
-        return wait_for(lambda: [file.read_bytes() for file in self.downloads.glob("*.csv")
-                                 if file.stat().st_size > 0], "the download")[0]
+        self.click(f"#{card} button", form)
+        return wait_for(lambda: [file.read_bytes() for file in self.downloads.glob("bankwatch-*")
+                                 if file.suffix != ".crdownload" and file.stat().st_size > 0],
+                        "the download")[0]
 
     @property
     def fragment(self):

@@ -7,6 +7,7 @@ import unittest
 
 from harness import START
 from page.browser import Browser
+from runs import RunsTestCase
 
 NOW_HOURS = int((time.time() - START.timestamp()) // 3600)
 
@@ -55,3 +56,18 @@ class PageTestCase(unittest.TestCase):
             "return [document.documentElement, ...document.querySelectorAll('.scroller')]"
             ".filter((each) => each.scrollWidth > each.clientWidth + 1)"
             ".map((each) => each.closest('[id]')?.id ?? 'page')"), [], self.browser.fragment)
+
+    def assert_whole(self):
+        """No cell of a table is hidden, cut short or spills over its neighbour."""
+        self.assertEqual(self.browser.run(
+            "return [...document.querySelectorAll('td:not(:empty), td .owner, th:has(a)')]"
+            ".filter((each) => !each.checkVisibility() || each.scrollWidth > each.clientWidth + 1)"
+            ".map((each) => each.textContent)"), [], self.browser.fragment)
+
+
+class RecentRunsTestCase(PageTestCase, RunsTestCase):
+    """Each test has a daemon of its own, and sends it runs of the last hours."""
+
+    def send(self, *degrees, first=0, age_hours=30, **fields):
+        for number, degree in enumerate(degrees, first):
+            self.send_run(number, degree, hours=NOW_HOURS - age_hours + number, **fields)

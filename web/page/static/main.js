@@ -4,21 +4,24 @@ import { dataState, onData, refresh, tracked } from './base/data.js';
 import { h, morphChildren } from './base/dom.js';
 import { printable } from './base/format.js';
 import { readLatestRun } from './base/range.js';
-import { currentRoute, FILTERS, go, linkTo } from './base/route.js';
-import { GPU_FILTERS } from './lists/fleet.js';
+import { currentRoute, viewOf } from './base/route.js';
+import { watchSession } from './base/session.js';
+import { changesView } from './lists/change_list.js';
 import { kernelsView } from './lists/kernel_list.js';
 import { regressionsView } from './lists/regression_list.js';
 import { runsView } from './lists/run_list.js';
-import { filterBar } from './parts/filter_bar.js';
+import { closeFold, filterBar } from './parts/filter_bar.js';
 import { staleBanner, systemIsDark, theme, topBar } from './parts/frame.js';
 import { watchTips } from './parts/overlays.js';
 import { failure, heading, link, loaded, nothing } from './parts/parts.js';
 import { tokenPrompt } from './parts/token.js';
 import { fleetView } from './views/fleet_view.js';
-import { KERNEL_FILTERS, kernelView } from './views/kernel_view.js';
+import { kernelView } from './views/kernel_view.js';
 import { overview } from './views/overview.js';
 import { regressionView } from './views/regression_view.js';
+import { reportView } from './views/report_view.js';
 import { runView } from './views/run_view.js';
+import { searchView } from './views/search_view.js';
 import { welcome } from './views/welcome.js';
 
 const REFRESH_MS = 30e3;
@@ -28,17 +31,20 @@ const GATHER_MS = 30;
 
 /** @typedef {{title: string, content: import('./base/dom.js').Child}} View */
 
-/** Each path's view, and the filters that it heeds. */
-const VIEWS = new Map(/** @type {[string, [(id: string) => View, string[]]][]} */ ([
-  ['', [overview, [...FILTERS, 'since']]],
-  ['regressions', [regressionsView, ['q', 'workload', 'gpu_model']]],
-  ['regressions/ID', [regressionView, []]],
-  ['kernels', [kernelsView, [...FILTERS, 'since']]],
-  ['kernels/ID', [kernelView, [...KERNEL_FILTERS, 'since']]],
-  ['runs', [runsView, [...FILTERS, 'since']]],
-  ['runs/ID', [runView, []]],
-  ['fleet', [fleetView, [...GPU_FILTERS, 'since']]],
-]));
+/** @type {Map<string, (id: string) => View>} */
+const VIEWS = new Map(Object.entries({
+  '': overview,
+  'regressions': regressionsView,
+  'regressions/ID': regressionView,
+  'changes': changesView,
+  'kernels': kernelsView,
+  'kernels/ID': kernelView,
+  'runs': runsView,
+  'runs/ID': runView,
+  'fleet': fleetView,
+  'report': reportView,
+  'search': searchView,
+}));
 
 const app = /** @type {HTMLElement} */ (document.getElementById('app'));
 let drawTimer = 0;
@@ -58,10 +64,10 @@ function currentView() {
   isEmpty = latest.data?.items.length === 0;
   if (!latest.data) return { title: 'Loading', content: loaded(latest, () => null) };
   if (isEmpty) return welcome();
-  const { section, id } = currentRoute();
-  const [view, filters] = VIEWS.get(id ? `${section}/ID` : section) ?? [notFound, []];
+  const { path, id } = currentRoute();
+  const view = VIEWS.get(viewOf(path)) ?? notFound;
   try {
-    return { ...view(id), filters: filterBar(filters, draw) };
+    return { ...view(id), filters: filterBar() };
   } catch (error) { // the other views stay within reach
     reportError(error);
     return { title: 'Error', content: failure(new Error(`the page has a fault: ${error}`)) };
@@ -101,7 +107,7 @@ function navigate({ oldURL }) {
   const isElsewhere = oldPath !== currentRoute().path;
   const isRevisit = history.state !== null;
   if (isElsewhere) {
-    awaited = awaited === '#search' ? awaited : 'h1';
+    awaited = 'h1';
     /** @type {HTMLElement | null} */ (document.activeElement)?.blur();
   }
   draw();
@@ -119,19 +125,11 @@ function refreshIfDue() {
 /** @param {KeyboardEvent} event */
 function shortcut(event) {
   const target = /** @type {Element} */ (event.target);
-  const fold = event.key === 'Escape' && target.closest('details.fold');
-  if (fold) {
-    fold.removeAttribute('open');
-    fold.querySelector('summary')?.focus();
-  }
+  if (event.key === 'Escape') closeFold(true);
   const isTyping = target.closest('input, dialog');
   if (event.key !== '/' || event.ctrlKey || event.metaKey || isTyping) return;
   event.preventDefault();
-  const search = document.getElementById('search');
-  search?.focus();
-  if (search || !document.querySelector('nav')) return;
-  awaited = '#search';
-  go(linkTo('kernels'));
+  /** @type {HTMLInputElement | null} */ (document.getElementById('search'))?.select();
 }
 
 /** Notes the scroll position in the history's entry, before a link or a chart leaves it. */
@@ -147,8 +145,11 @@ onData(() => {
 addEventListener('hashchange', navigate);
 addEventListener('keydown', shortcut);
 addEventListener('click', notePlace, true);
+addEventListener('click', ({ target }) =>
+  target instanceof Element && !target.closest('.fold') && closeFold(false));
 addEventListener('scrollend', notePlace);
 systemIsDark.addEventListener('change', draw);
 setInterval(refreshIfDue, 1e3);
 watchTips();
+watchSession();
 draw();

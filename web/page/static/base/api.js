@@ -1,7 +1,7 @@
 // Requests to the daemon, and the tokens that go with them.
 
 import { queryString } from './route.js';
-import { recall } from './saved.js';
+import { readerToken } from './session.js';
 
 const PATIENCE_MS = 60e3;
 const PAGE_ITEMS = 1000;
@@ -36,10 +36,11 @@ function noteDigits(key, value, context) {
 
 /**
  * @param {string} path Under api/v1/, with its query
- * @param {{method?: string, body?: object, token?: string, signal?: AbortSignal}} [options]
+ * @param {{method?: string, body?: object, token?: string, signal?: AbortSignal,
+ *     isText?: boolean}} [options]
  * @returns {Promise<any>}
  */
-export async function request(path, { method, body, token = recall('token'), signal } = {}) {
+export async function request(path, { method, body, token = readerToken(), signal, isText } = {}) {
   const stopper = new AbortController();
   const timer = setTimeout(() => stopper.abort(), PATIENCE_MS);
   signal?.addEventListener('abort', () => stopper.abort());
@@ -58,6 +59,7 @@ export async function request(path, { method, body, token = recall('token'), sig
   } finally {
     clearTimeout(timer);
   }
+  if (isText && response.ok) return text;
   let reply;
   try {
     reply = JSON.parse(text, /:\d{16}/.test(text) ? noteDigits : undefined);
@@ -73,7 +75,7 @@ export async function request(path, { method, body, token = recall('token'), sig
  * A list's pages as one, whose `next` is set if there are more than `most` items.
  * @param {string} path @param {Parameters} parameters @param {number} most
  * @param {AbortSignal} [signal]
- * @returns {Promise<Api.List<any>>}
+ * @returns {Promise<any>}
  */
 export async function requestAll(path, parameters, most, signal) {
   const items = [];

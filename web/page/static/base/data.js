@@ -112,3 +112,6 @@ export function dataState() {
     staleSince: Math.min(...stale.map((entry) => entry.loadedAt ?? Infinity)),
   };
 }
+
+/** Who is signed in. @returns {Api.Me | undefined} */
+export const readMe = () => read('me').data;

@@ -2,7 +2,7 @@
 
 import { read } from './data.js';
 import { DAY_MS, HOUR_MS, moment } from './format.js';
-import { linkTo, parameter } from './route.js';
+import { linkAfresh, parameter, shownFilters } from './route.js';
 
 export const PRESETS = new Map([['24h', 'Last 24 hours'], ['7d', 'Last 7 days'],
   ['30d', 'Last 30 days'], ['90d', 'Last 90 days'], ['all', 'All time']]);
@@ -18,13 +18,31 @@ export const readLatestRun = () => read('runs', { limit: 1 });
 export function parseTime(text) {
   const age = /^(\d+(?:\.\d+)?)([smhdw])$/.exec(text);
   if (age) return Math.max(0, Date.now() - Number(age[1]) * AGE_MS[age[2]]);
-  if (/^\d+$/.test(text)) return Number(text) * (Number(text) < 1e11 ? 1e3 : 1);
-  return Date.parse(text);
+  if (/^(0|\d{9,15})$/.test(text)) return Number(text) * (Number(text) < 1e11 ? 1e3 : 1);
+  // A + that was not escaped in the URL has become a space.
+  const [, day, clock = '00:00', zone = 'Z'] =
+    /^(\d{4}-\d\d-\d\d)(?:[T ]([\d:.]+)(Z|[ +-]\d\d:\d\d)?)?$/i.exec(text) ?? [];
+  return day ? Date.parse(`${day}T${clock}${zone.replace(' ', '+')}`) : NaN;
 }
 
-/** The range as the URL gives it, or else the default. `since` may be "all". */
+/** @param {number} time */
+export const writeTime = (time) => new Date(time).toISOString().replace('.000', '');
+
+/**
+ * Figures are kept by the hour, so an end of a range moves outwards to a whole one. What only the
+ * daemon can read stays as it is.
+ * @param {string} name `since` or `until` @param {string} text
+ */
+export function toWholeHour(name, text) {
+  const hours = parseTime(text) / HOUR_MS;
+  return PRESETS.has(text) || Number.isNaN(hours) || Number.isInteger(hours) ? text
+    : writeTime((name === 'since' ? Math.floor : Math.ceil)(hours) * HOUR_MS);
+}
+
+/** The range that the URL gives, in whole hours, or else the default. `since` may be "all". */
 export function chosenRange() {
-  const since = parameter('since'), until = parameter('until');
+  const [since, until] = ['since', 'until'].map((name) =>
+    (shownFilters().includes(name) ? toWholeHour(name, parameter(name)) : ''));
   if (since || until) return { since: since || 'all', until };
   const latest = readLatestRun().data?.items[0];
   const isQuiet = latest && Date.parse(latest.last_seen) < parseTime('7d');
@@ -46,6 +64,12 @@ export function rangeLabel() {
   return since === 'all' ? `Until ${written(until)}` : `${written(since)} to ${written(until)}`;
 }
 
+/** Whether the figures may cover another time than the URL asks for. */
+export function isRangeInexact() {
+  return ['since', 'until'].map(parameter).some((text) =>
+    text && !PRESETS.has(text) && parseTime(text) % HOUR_MS !== 0);
+}
+
 /** A step, in hours, that divides a span into at most `most` intervals. @param {number} spanMs */
 export function stepHours(spanMs, most = 60) {
   const least = spanMs / HOUR_MS / most;
@@ -65,7 +89,7 @@ export function rangeEnds() {
 }
 
 /**
- * A link with the present range, widened if need be to include `time` and the day before it.
+ * A link without filters but the range, widened if need be to hold `time` and the day before it.
  * @param {string} path @param {string} time @param {import('./route.js').Changes} [more]
  */
 export function linkCovering(path, time, more) {
@@ -73,6 +97,8 @@ export function linkCovering(path, time, more) {
   /** @param {string} start */
   const reaches = (start) => start === 'all' || parseTime(start) < Date.parse(time) - DAY_MS;
   const covers = reaches(since || 'all') && (!until || parseTime(until) > Date.parse(time));
-  const wider = { since: [...PRESETS.keys()].find(reaches), until: null };
-  return linkTo(path, { ...more, ...covers ? {} : wider });
+  const own = shownFilters().includes('since') && (parameter('since') || parameter('until'))
+    ? chosenRange() : {};
+  const wider = { since: [...PRESETS.keys()].find(reaches) };
+  return linkAfresh(path, { ...more, ...covers ? own : wider });
 }

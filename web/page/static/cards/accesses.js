@@ -30,7 +30,7 @@ export function accessesCard(kernel, history) {
   const columns = [
     { label: 'Access', cell: (row) => row.access },
     numberColumn('Degree', MEANING.degree, (row) => row.degree, format.degree),
-    numberColumn('Wavefronts', MEANING.wavefronts, (row) => row.wavefronts, format.count, 'extra'),
+    numberColumn('Wavefronts', MEANING.wavefronts, (row) => row.wavefronts, format.count),
     { label: 'Conflicts', style: 'number',
       tip: 'Counted in the recorded launches. The bar is this access\'s part of them.',
       cell: (row) => [format.count(row.conflicts), meter(Number(row.conflicts) / total || 0)] },

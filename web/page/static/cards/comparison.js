@@ -3,7 +3,7 @@
 import { read } from '../base/data.js';
 import { h } from '../base/dom.js';
 import * as format from '../base/format.js';
-import { go, linkWith, parameter, runLink } from '../base/route.js';
+import { go, linkWith, parameter, runLink, teamOf } from '../base/route.js';
 import { nameLink } from '../lists/kernel_list.js';
 import { runLabel } from '../lists/run_list.js';
 import { MEANING } from '../parts/glossary.js';
@@ -19,6 +19,18 @@ const VERDICTS = {
   not_compared: ['Not compared', 'plain'],
 };
 
+const FIRST_ROWS = 5;
+
+/** @param {Api.Compared} item */
+const isNew = ({ reason }) => reason === 'the base did not measure it on this GPU model';
+
+/**
+ * A new kernel has no base to regress from, but its conflicts raise the workload's share.
+ * @param {Api.Comparison} comparison
+ */
+const newCulprits = ({ items, lost_share }) =>
+  (lost_share.regressed ? items.filter((item) => isNew(item) && Number(item.after) > 1) : []);
+
 /** @param {Api.Comparison} comparison */
 function verdictOf({ regressed, head_measured, base, items, lost_share }) {
   const failing = items.filter((item) => item.verdict === 'regressed' && !item.muted).length;
@@ -32,18 +44,29 @@ function verdictOf({ regressed, head_measured, base, items, lost_share }) {
   return `No regression in conflicts${slower ? `; ${format.plural(slower, 'kernel')} slower` : ''}`;
 }
 
-/** @param {Api.Comparison} comparison @param {string} workload */
-function summary(comparison, workload) {
+/** @param {Api.Comparison} comparison @param {Api.Run} run */
+function summary(comparison, { team, workload }) {
   const { base, baseline, base_runs, regressed, lost_share: { before, after } } = comparison;
   const runs = baseline ? `${format.plural(base_runs, 'baseline run')} up to` : 'run';
+  const [culprit] = newCulprits(comparison);
+  const isOther = comparison.base_workload !== workload;
+  const owner = { workload: comparison.base_workload ?? workload, team };
   return h('p.advice', { class: regressed && 'bad' }, h('strong', null, verdictOf(comparison)),
-    base && [`, against ${runs} `, link(runLink(base, workload), base)], '.',
+    base && [`, against ${runs} `, link(runLink(base, owner), base),
+      isOther && ` of ${owner.workload}`], '.',
     before !== null && after !== null
-      && ` The share lost went from ${format.atMost(before)} to ${format.atMost(after)}.`);
+      && ` The share lost went from ${format.atMost(before)} to ${format.atMost(after)}.`,
+    culprit && [' Of the new kernels, ', h('code', null, culprit.short_name), ' loses the most.']);
 }
 
-/** @param {Api.Compared[]} items @param {(id: string) => string} linkOf */
-function comparedTable(items, linkOf) {
+/**
+ * What failed it comes first, and is never folded away.
+ * @param {Api.Comparison} comparison @param {(id: string) => string} linkOf
+ */
+function comparedTable(comparison, linkOf) {
+  const failing = new Set([...comparison.items.filter(({ regressed }) => regressed),
+    ...newCulprits(comparison)]);
+  const items = [...new Set([...failing, ...comparison.items])];
   /** @param {Api.Measure} before @param {Api.Measure} after */
   const ratio = (before, after) => (before && after !== null ? after / before : null);
   /** @type {import('../parts/table.js').Column<Api.Compared>[]} */
@@ -52,7 +75,8 @@ function comparedTable(items, linkOf) {
       cell: (item) => nameLink(linkOf(item.kernel_id), item.kernel, item.short_name) },
     { label: 'Verdict', style: 'wide',
       tip: 'Launches are compared like for like: by the same method, grid, block and size.',
-      cell: (item) => [badge(...VERDICTS[item.verdict]), item.muted && badge('Muted'),
+      cell: (item) => [isNew(item) ? badge('New', failing.has(item) ? 'bad' : 'plain')
+        : badge(...VERDICTS[item.verdict]), item.muted && badge('Muted'),
         item.verdict === 'not_compared' ? h('small.owner', null, item.reason)
           : !item.like_for_like && item.before !== null
             && h('small.owner', null, 'overall, as no shape matched')] },
@@ -65,19 +89,21 @@ function comparedTable(items, linkOf) {
         `${format.nanoseconds(before)} → ${format.nanoseconds(after)}`,
         h('small.change', null, format.change(before, after))] },
   ];
-  return wholeTable('compared', columns, items, ({ kernel_id }) => kernel_id, 5);
+  return wholeTable('compared', columns, items, ({ kernel_id }) => kernel_id,
+    Math.max(FIRST_ROWS, failing.size));
 }
 
 /** Offers the workload's latest runs, and takes the id of any. @param {Api.Run} run */
-function basePicker({ id, workload }) {
+function basePicker({ id, workload, team }) {
   /** @type {Api.Run[]} */
-  const others = read('runs', { workload, limit: 50 }).data?.items ?? [];
+  const others = read('runs', { workload, team: teamOf({ team }), limit: 50 })
+    .data?.items ?? [];
   /** @param {{target: HTMLInputElement}} event */
   const onchange = ({ target }) => go(linkWith({ base: target.value.trim() }));
   return [
     h('label.field', null, h('span', null, 'Against'), h('input', {
       onchange, name: 'base', list: 'bases', value: parameter('base'), autocomplete: 'off',
-      placeholder: 'the baseline, or a run\'s id', spellcheck: 'false',
+      placeholder: 'the baseline, a run or a job', spellcheck: 'false',
     }), h('datalist', { id: 'bases' }, others.filter((other) => other.id !== id).map((other) =>
       h('option', { value: other.id }, runLabel(null, other))))),
     parameter('base') && link(linkWith({ base: null }), 'Baseline'),
@@ -87,11 +113,12 @@ function basePicker({ id, workload }) {
 /** @param {Api.Run} run @param {(kernelId: string) => string} linkOf */
 export function comparisonCard(run, linkOf) {
   /** @type {import('../base/data.js').Result<Api.Comparison>} */
-  const result = read('compare', { head: run.id, workload: run.workload, base: parameter('base') });
+  const result = read('compare',
+    { head: run.id, workload: run.workload, team: teamOf(run), base: parameter('base') });
   return card('comparison', {
     title: 'Comparison',
     about: 'The verdict that bankwatch check gives in CI.',
     actions: [...basePicker(run), csvButton('comparison', result.data?.items)],
-  }, loaded(result, (comparison) => [summary(comparison, run.workload),
-    comparison.base && comparison.items.length > 0 && comparedTable(comparison.items, linkOf)]));
+  }, loaded(result, (comparison) => [summary(comparison, run),
+    comparison.base && comparison.items.length > 0 && comparedTable(comparison, linkOf)]));
 }

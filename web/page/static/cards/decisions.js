@@ -1,112 +1,96 @@
-// Accepting and muting: each is explained first, and asks for the admin's token if it takes one.
+// Accepting and muting a regression, and undoing either.
 
-import { ApiError, request, requestAll } from '../base/api.js';
-import { refresh } from '../base/data.js';
+import { requestAll } from '../base/api.js';
+import { readMe } from '../base/data.js';
 import { h } from '../base/dom.js';
 import * as format from '../base/format.js';
 import { toast } from '../parts/overlays.js';
-import { tokenField, tokenIn } from '../parts/token.js';
+import { ask } from './dialog.js';
 
-/** Never stored: a reload forgets it. @type {string | undefined} */
-let adminToken;
+const NAMED_KERNELS = 3;
 
-/** @param {string} path @param {object} [body] */
-const post = (path, body) => request(path, { method: 'POST', body, token: adminToken });
+/** @typedef {import('./dialog.js').Plan} Plan */
 
-/** @param {{verb: string, title: string, text: string, done: string, act: () => unknown}} plan */
-function ask({ verb, title, text, done, act }) {
-  const problem = h('p.problem', { role: 'alert' });
-  const confirm = /** @type {HTMLButtonElement} */ (h('button.primary', null, verb));
-  const form = /** @type {HTMLFormElement} */ (h('form', { onsubmit },
-    h('h2', { id: 'dialog-title' }, title), h('p', null, text), problem,
-    h('div.actions', null, h('button', { type: 'button', onclick: close }, 'Cancel'), confirm)));
-  const dialog = /** @type {HTMLDialogElement} */ (
-    h('dialog', { 'aria-labelledby': 'dialog-title', 'onclose': () => dialog.remove() }, form));
-
-  function close() {
-    dialog.close();
-  }
-
-  /** @param {Error} error */
-  function explain(error) {
-    const needsToken = error instanceof ApiError && error.needsToken;
-    const wasAsked = form.querySelector('input') !== null;
-    if (needsToken && !wasAsked) {
-      problem.before(h('p', null, 'This takes a token from the daemon\'s ',
-        h('code', null, '--admin-token-file'), '.'), tokenField('Admin token'));
-    } else {
-      problem.textContent = format.printable(`${format.capitalized(error.message)}.`);
-    }
-    form.querySelector('input')?.focus();
-  }
-
-  /** @param {Event} event */
-  async function onsubmit(event) {
-    event.preventDefault();
-    confirm.disabled = true;
-    try {
-      adminToken = tokenIn(form) || adminToken;
-      await act();
-      close();
-      toast(done);
-      refresh(true);
-    } catch (error) {
-      adminToken = undefined;
-      explain(/** @type {Error} */ (error));
-    }
-    confirm.disabled = false;
-  }
-
-  document.body.append(dialog);
-  addEventListener('hashchange', close, { once: true });
-  dialog.showModal();
-}
-
-/** @param {Api.Regression} regression */
-function accept({ id }) {
-  ask({
+/** @param {Api.Regression} regression @returns {Plan} */
+function acceptance({ id, state }) {
+  const [accept, reopen] = ['accept', 'reopen'].map((verb) =>
+    ({ path: `regressions/${id}/${verb}` }));
+  return state === 'open' ? {
     verb: 'Accept',
     title: 'Accept this regression?',
-    text: 'The new level becomes the normal one and its alert ends. A further rise will be a new '
-      + 'regression. This cannot be undone.',
+    text: ['The new level becomes the normal one and its alert ends. A further rise will be a new '
+      + 'regression. You can reopen it later.'],
     done: 'Accepted.',
-    act: () => post(`regressions/${id}/accept`),
-  });
+    steps: [{ make: accept, undo: reopen }],
+  } : {
+    verb: 'Reopen',
+    title: 'Undo the acceptance?',
+    text: ['The regression is open again and sends its alert, unless later runs have recovered.'],
+    done: 'Reopened.',
+    steps: [{ make: reopen, undo: accept }],
+  };
+}
+
+/** @param {Api.Rule[]} rules */
+function kernelNames(rules) {
+  const names = rules.slice(0, NAMED_KERNELS).map(({ kernel }) => kernel?.slice(0, 60));
+  const rest = rules.length - names.length;
+  return `${names.join('; ')}${rest > 0 ? ` and ${format.count(rest)} more` : ''}`;
 }
 
 /**
- * To unmute a kernel of a muted workload, its own rule must say so.
- * @param {string} workload
+ * A kernel's rule goes before its workload's, and a team's before one for all teams. So a rule is
+ * removed where those after it then say what is wanted, and set otherwise. To mute a whole
+ * workload, the kernels that were unmuted by themselves must follow.
+ * @param {Api.Regression} regression @returns {Promise<Plan>}
  */
-async function unmutedValue(workload) {
-  /** @type {Api.List<Api.Rule>} */
-  const rules = await requestAll('rules', { workload }, Infinity);
-  return rules.items.some((rule) => rule.kernel_id === null && rule.muted) ? false : null;
-}
-
-/** @param {Api.Regression} regression */
-function toggleMute({ kind, kernel_id, workload, muted }) {
-  const isWhole = kind === 'workload';
+async function muting({ kind, kernel_id, workload, team, muted }) {
+  /** @type {Api.Rule[]} */
+  const rules = (await requestAll('rules', { workload }, Infinity)).items;
+  /** @param {Api.Text} id Of a kernel, or null for the workload @param {Api.Text} owner */
+  const ruled = (id, owner) =>
+    rules.find((rule) => rule.kernel_id === id && rule.team === owner)?.muted ?? null;
+  /** @param {Api.Text} id */
+  const inherited = (id) => (team === null ? null : ruled(id, null));
+  /** @param {Api.Text} id */
+  const settled = (id) => ruled(id, team) ?? inherited(id);
+  /** @param {Api.Text} id @param {boolean} otherwise Whether it is muted if no rule names it */
+  function step(id, otherwise) {
+    const wanted = (inherited(id) ?? otherwise) === !muted ? null : !muted;
+    const [make, undo] = [wanted, ruled(id, team)].map((value) =>
+      ({ path: 'rules', body: { team, ...id ? { kernel_id: id } : { workload }, muted: value } }));
+    return { make, undo };
+  }
+  const own = kind === 'workload' ? null : kernel_id;
+  const exceptions = own ? [] : [...new Map(rules.map((rule) => [rule.kernel_id, rule])).values()]
+    .filter((rule) => rule.kernel_id && settled(rule.kernel_id) === muted);
   const verb = muted ? 'Unmute' : 'Mute';
-  const subject = isWhole ? { workload } : { kernel_id };
-  ask({
-    verb,
-    title: `${verb} ${isWhole ? 'the whole workload' : 'this kernel'}?`,
-    text: muted ? 'Its regressions will send alerts and fail checks again.'
-      : 'Its regressions, future ones too, will send no alerts and fail no checks. They are still '
-        + 'listed here, and you can unmute it at any time.',
-    done: `${verb}d.`,
-    act: async () => post('rules',
-      { ...subject, muted: !muted || (isWhole ? null : await unmutedValue(workload)) }),
-  });
+  const text = [muted ? 'Its regressions will send alerts and fail checks again.'
+    : 'Its regressions, future ones too, will send no alerts and fail no checks. They are still '
+      + 'listed here, and you can unmute it at any time.'];
+  if (exceptions.length > 0) {
+    const fate = muted ? 'Kernels that were muted by themselves stay so'
+      : 'This also mutes the kernels that were unmuted by themselves';
+    text.push(`${fate}: ${kernelNames(exceptions)}.`);
+  }
+  return {
+    verb, text, title: `${verb} ${own ? 'this kernel' : 'the whole workload'}?`, done: `${verb}d.`,
+    steps: [step(own, own !== null && settled(null) === true),
+      ...muted ? [] : exceptions.map((rule) => step(rule.kernel_id, true))],
+  };
 }
 
 /** @param {Api.Regression} regression */
 export function decisionButtons(regression) {
+  const { state, muted } = regression;
+  const mayDecide = readMe()?.rights.includes('triage') ?? true;
+  const mute = () => muting(regression).then((plan) => ask(plan, mayDecide),
+    (error) => toast(`The rules could not be read: ${error.message}.`));
   return [
-    h('button', { key: 'mute', onclick: () => toggleMute(regression) },
-      regression.muted ? 'Unmute' : 'Mute'),
-    regression.state === 'open'
-      && h('button.primary', { key: 'accept', onclick: () => accept(regression) }, 'Accept'),
+    h('button', { key: 'mute', onclick: mute }, muted ? 'Unmute' : 'Mute'),
+    (state === 'open' || state === 'accepted') && h('button', {
+      key: 'accept', class: state === 'open' && 'primary',
+      onclick: () => ask(acceptance(regression), mayDecide),
+    }, state === 'open' ? 'Accept' : 'Reopen'),
   ];
 }

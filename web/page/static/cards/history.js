@@ -3,14 +3,15 @@
 import { readAll } from '../base/data.js';
 import * as format from '../base/format.js';
 import { runLink } from '../base/route.js';
-import { accessDegrees, degreeOf, launchNs } from '../parts/figures.js';
+import { KINDS, rise } from '../lists/regression_list.js';
+import { accessDegrees, degreeOf, hasOnlyLaunches, launchNs } from '../parts/figures.js';
 import { plot } from '../parts/plot.js';
 import { beganWithin, intervals, timeTicks } from '../parts/timeline.js';
 
 export const MAX_POINTS = 500;
 const DEGREE_AXIS = { floor: 1, ceiling: 1.5 };
 
-/** @typedef {{time: number, point?: Api.Point, mark?: string}} Place */
+/** @typedef {{time: number, point?: Api.Point, begun: Api.Regression[]}} Place */
 /** @typedef {{places: Place[], workload: string}} History */
 
 /**
@@ -25,32 +26,27 @@ export function readHistory(kernelId, filters, hours) {
 }
 
 /**
- * Lays points out in time, and marks those at which a regression began.
+ * Lays points out in time, with the regressions that began at each. A run with --lines has nothing
+ * to draw.
  * @param {Api.Point[]} points At least one, newest first @param {Api.Regression[]} regressions
  * @param {number} [hours]
  * @returns {Place[]}
  */
 export function placesOf(points, regressions, hours) {
-  /** @param {(regression: Api.Regression) => boolean} beginsHere */
-  function markIf(beginsHere) {
-    const found = regressions.find((each) => each.state !== 'withdrawn' && beginsHere(each));
-    const commit = format.printable(format.shortCommit(found?.first_commit ?? '')).slice(0, 16);
-    return found && `▲ Regression${commit && !found.within_run ? ` at ${commit}` : ''}`;
-  }
+  const standing = regressions.filter(({ state }) => state !== 'withdrawn');
   if (!hours) {
-    return [...points].reverse().map((point) => ({
-      time: Date.parse(point.time), point, mark: markIf((each) => each.first_run === point.run),
+    return points.filter((point) => !hasOnlyLaunches(point)).reverse().map((point) => ({
+      time: Date.parse(point.time), point,
+      begun: standing.filter((each) => each.first_run === point.run && each.team === point.team),
     }));
   }
   return intervals(points, hours).map(({ start, end, item }) => ({
-    time: start,
-    point: item,
-    mark: markIf((each) => beganWithin(each, start, end)),
+    time: start, point: item, begun: standing.filter((each) => beganWithin(each, start, end)),
   }));
 }
 
 /** @param {Place} place */
-function tipOf({ time, point, mark }) {
+function tipOf({ time, point, begun }) {
   if (!point) return `${format.moment(time)}\nNo launches`;
   const [loads, stores] = accessDegrees(point);
   return [
@@ -62,18 +58,28 @@ function tipOf({ time, point, mark }) {
       && `Commit ${format.shortCommit(point.commit)}${point.branch ? ` on ${point.branch}` : ''}`,
     point.run ? `Run ${point.run}` : format.plural(point.runs, 'run'),
     format.moment(time),
-    mark && 'A regression began here',
+    ...begun.map((each) =>
+      `A regression began here: ${KINDS[each.kind].label.toLowerCase()} ${rise(each)}`),
   ].filter(Boolean).join('\n');
 }
 
-/** @param {History} history */
-function slotsOf({ places, workload }) {
+/** @param {Api.Regression[]} begun */
+function markOf(begun) {
+  if (begun.length !== 1) return begun.length > 1 ? `▲ ${begun.length} regressions` : undefined;
+  const [{ first_commit, within_run }] = begun;
+  const commit = format.printable(format.shortCommit(first_commit ?? '')).slice(0, 16);
+  return `▲ Regression${commit && !within_run ? ` at ${commit}` : ''}`;
+}
+
+/** A chart marks only rises of its own figure. @param {History} history @param {string} kind */
+function slotsOf({ places, workload }, kind) {
   const ticks = timeTicks(places.map(({ time }) => time));
   return places.map((place, i) => ({
     label: ticks[i],
     tip: tipOf(place),
-    mark: place.mark,
-    link: place.point?.run ? runLink(place.point.run, workload) : undefined,
+    mark: markOf(place.begun.filter((each) => each.kind === kind)),
+    link: place.point?.run
+      ? runLink(place.point.run, { workload, team: place.point.team }) : undefined,
   }));
 }
 
@@ -87,14 +93,15 @@ function valuesOf({ places }, valueOf, ofBranches = false) {
 }
 
 /**
- * @param {History} history @param {(point: Api.Point) => number | null} valueOf
+ * @param {History} history @param {Api.Regression['kind']} kind
+ * @param {(point: Api.Point) => number | null} valueOf
  * @param {{title: string, floor: number, ceiling?: number, unit?: string}} axis
  * @param {import('../parts/plot.js').Series[]} more
  */
-function historyPlot(history, valueOf, axis, ...more) {
+function historyPlot(history, kind, valueOf, axis, ...more) {
   return plot({
     ...axis,
-    slots: slotsOf(history),
+    slots: slotsOf(history, kind),
     series: [
       { label: 'Baseline runs', shape: 'line', color: 'accent',
         values: valuesOf(history, valueOf) },
@@ -107,7 +114,7 @@ function historyPlot(history, valueOf, axis, ...more) {
 /** @param {History} history */
 export function degreePlot(history) {
   const ofAll = valuesOf(history, (point) => (point.degree === null ? null : point.all_degree));
-  return historyPlot(history, degreeOf, { title: 'Conflict degree', ...DEGREE_AXIS },
+  return historyPlot(history, 'conflicts', degreeOf, { title: 'Conflict degree', ...DEGREE_AXIS },
     { label: 'With all shared traffic', shape: 'dashes', color: 'loss', values: ofAll });
 }
 
@@ -119,7 +126,7 @@ export function accessPlot(history) {
   return plot({
     title: 'The degrees of loads and of stores',
     ...DEGREE_AXIS,
-    slots: slotsOf(history),
+    slots: slotsOf(history, 'conflicts'),
     series: [{ label: 'Loads', shape: 'line', color: 'accent', values: loads },
       { label: 'Stores', shape: 'dashes', color: 'loss', values: stores }],
   });
@@ -129,7 +136,7 @@ export function accessPlot(history) {
 export function durationPlot(history) {
   const longest = Math.max(...history.places.map(({ point }) => (point && launchNs(point)) ?? 0));
   const [unit, size] = format.timeUnit(longest / 1e9);
-  return historyPlot(history, (point) => {
+  return historyPlot(history, 'duration', (point) => {
     const nanoseconds = launchNs(point);
     return nanoseconds === null ? null : nanoseconds / 1e9 / size;
   }, { title: 'Time per launch', floor: 0, unit: ` ${unit}` });
@@ -137,6 +144,7 @@ export function durationPlot(history) {
 
 /** @param {History} history */
 export function sharePlot(history) {
-  return historyPlot(history, ({ lost_share }) => (lost_share === null ? null : lost_share * 100),
+  return historyPlot(history, 'workload',
+    ({ lost_share }) => (lost_share === null ? null : lost_share * 100),
     { title: 'Share of GPU time lost', floor: 0, unit: '%' });
 }

@@ -3,34 +3,34 @@
 import { readAll } from '../base/data.js';
 import * as format from '../base/format.js';
 import { range } from '../base/range.js';
-import { chosen } from '../base/route.js';
+import { chosen, GPU_FILTERS, hasFilters, parameter, shownFilters } from '../base/route.js';
 
 const MAX_HOSTS = 10000;
+const MAX_TROUBLED_GPUS = 30000;
 /** In a larger fleet, GPUs take their host's colour until a filter narrows it. */
 const MAX_SINGLE_GPUS = 2000;
 export const NO_HOST = 'no host name';
-export const GPU_FILTERS = ['workload', 'gpu_model', 'user', 'job', 'host', 'method'];
 
-/** @type {Api.Status[]} */
+/** @type {Api.GpuStatus[]} */
 const STATUSES = ['measuring', 'idle', 'unmeasurable', 'silent'];
 
 /** @template T @typedef {import('../base/data.js').Result<T>} Result */
 
 /**
  * @typedef {object} Cell One GPU
- * @property {Api.Status} status
+ * @property {Api.GpuStatus} status
  * @property {number | null} share Lost in the range
  * @property {Api.Gpu} [gpu] Absent if it is known only from its host's count
  */
 
-/** @typedef {{host: Api.Host, cells: Cell[], trouble: number}} Node */
+/** @typedef {{host: Api.Host, cells: Cell[]}} Node */
 /** @typedef {{nodes: Node[], isCoarse: boolean, isCut: boolean}} Fleet */
 
 /** @param {Api.Gpu} gpu */
 export const gpuKey = (gpu) => `${gpu.gpu_uuid || gpu.host} ${gpu.gpu_model}`;
 
 /** @param {{status: Api.Status}} thing */
-export const isTroubled = ({ status }) => status === 'silent' || status === 'unmeasurable';
+export const isTroubled = ({ status }) => status !== 'measuring' && status !== 'idle';
 
 /** @param {Api.Host} host */
 export function lastHeard({ last_seen, last_heartbeat }) {
@@ -39,13 +39,29 @@ export function lastHeard({ last_seen, last_heartbeat }) {
 }
 
 /** Why it is not measured; empty if nothing is wrong. @param {Cell} cell @param {Api.Host} host */
-export function reasonOf({ status, gpu }, { last_heartbeat }) {
-  if (status === 'silent') {
-    return last_heartbeat ? 'its heartbeats have stopped; check the host and its bankwatch ship'
-      : 'no recent batch, and no bankwatch ship reports from it';
-  }
-  if (status !== 'unmeasurable') return '';
-  return gpu?.problem?.message ?? gpu?.problem?.code ?? 'its latest batch has no counters';
+export function causeOf({ status, gpu }, { reasons }) {
+  if (gpu || !isTroubled({ status })) return gpu?.reason?.cause ?? '';
+  const fitting = status === 'silent' ? reasons.slice(0, 1) : reasons.filter(({ gpus }) => gpus);
+  return fitting.map(({ cause }) => cause).join(', or ');
+}
+
+/** Its own figures for one of its reasons. @param {Api.Host} host @param {Api.Reason} reason */
+export function extentOf(host, { code, gpus }) {
+  const heard = lastHeard(host);
+  if (code === 'backlog') return `${format.count(host.waiting)} waiting`;
+  if (code === 'dropping') return host.dropped ? `${format.count(host.dropped)} dropped` : '';
+  if (!gpus) return heard ? `last heard ${format.ago(heard)}` : '';
+  const all = Object.values(host.gpus).reduce((sum, number) => sum + number);
+  return `${gpus} of ${format.plural(all, 'GPU')}`;
+}
+
+/** Whether it has the status and the reason that are asked for. @param {Api.Host} host */
+function isWanted(host) {
+  const [status, reason] = ['status', 'reason'].map((name) =>
+    shownFilters().includes(name) && parameter(name));
+  const hasStatus = status === host.status || (status === 'troubled' && isTroubled(host))
+    || (status === 'unmeasurable' && host.gpus.unmeasurable > 0);
+  return (!status || hasStatus) && (!reason || host.reasons.some(({ code }) => code === reason));
 }
 
 /** @param {Api.Host} host @param {Cell[]} known @param {boolean} isCoarse @returns {Cell[]} */
@@ -57,7 +73,8 @@ function countedOnly(host, known, isCoarse) {
 
 /** Troubled hosts first, then the lossiest. @param {Node} a @param {Node} b */
 function byUrgency(a, b) {
-  return b.trouble - a.trouble || (b.host.lost_share ?? -1) - (a.host.lost_share ?? -1);
+  return Number(isTroubled(b.host)) - Number(isTroubled(a.host))
+    || (b.host.lost_share ?? -1) - (a.host.lost_share ?? -1);
 }
 
 /** @returns {Result<Fleet>} */
@@ -65,12 +82,13 @@ export function readFleet() {
   const filters = chosen(GPU_FILTERS);
   /** @type {Result<Api.List<Api.Host>>} */
   const hosts = readAll('hosts', { host: filters.host, ...range() }, MAX_HOSTS);
+  // Hosts count all their GPUs, so only a filter makes it necessary to ask which those are.
+  const isNarrowed = hasFilters(GPU_FILTERS.filter((name) => name !== 'host'));
   /** @type {Result<Api.List<Api.Gpu>>[]} */
-  const troubled = ['silent', 'unmeasurable'].map((status) =>
-    readAll('gpus', { ...filters, status }));
+  const troubled = (isNarrowed ? ['silent', 'unmeasurable'] : []).map((status) =>
+    readAll('gpus', { ...filters, status }, MAX_TROUBLED_GPUS));
   if (!hosts.data) return { error: hosts.error };
 
-  const isNarrowed = GPU_FILTERS.some((name) => name !== 'host' && filters[name]);
   const size = hosts.data.items.flatMap(({ gpus }) => Object.values(gpus))
     .reduce((sum, number) => sum + number, 0);
   const isCoarse = size > MAX_SINGLE_GPUS && !isNarrowed;
@@ -91,10 +109,9 @@ export function readFleet() {
   const inOrder = [...cells].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, cell]) => cell);
   const byHost = new Map(groups(inOrder, ({ gpu }) => gpu?.host ?? '')
     .map((group) => [group[0].gpu?.host ?? '', group]));
-  const nodes = hosts.data.items.map((host) => {
+  const nodes = hosts.data.items.filter(isWanted).map((host) => {
     const known = byHost.get(host.host ?? '') ?? [];
-    const all = isNarrowed ? known : [...known, ...countedOnly(host, known, isCoarse)];
-    return { host, cells: all, trouble: Number(isTroubled(host) || all.some(isTroubled)) };
+    return { host, cells: isNarrowed ? known : [...known, ...countedOnly(host, known, isCoarse)] };
   }).filter((node) => !isNarrowed || node.cells.length > 0);
   return { data: { nodes, isCoarse, isCut: Boolean(hosts.data.next ?? inRange.data?.next) } };
 }
@@ -111,10 +128,11 @@ export function census(nodes) {
   const cells = nodes.flatMap((node) => node.cells);
   const counts = STATUSES.map((status) =>
     ({ status, number: cells.filter((cell) => cell.status === status).length }));
+  const troubled = nodes.filter(({ host }) => isTroubled(host)).length;
   return `${format.plural(cells.length, 'GPU')} on ${format.plural(nodes.length, 'host')}${
     counts.filter(({ number }) => number > 0)
       .map(({ status, number }, i) => `${i ? ',' : ':'} ${format.count(number)} ${status}`).join('')
-  }.`;
+  }.${troubled > 0 ? ` ${format.plural(troubled, 'host needs', 'hosts need')} attention.` : ''}`;
 }
 
 /** @template T @param {T[]} items @param {(item: T) => string} keyOf */

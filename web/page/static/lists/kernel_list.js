@@ -6,7 +6,7 @@ import { range, rangeLabel } from '../base/range.js';
 import { chosen, FILTERS, kernelLink, parameter } from '../base/route.js';
 import { COLUMN } from '../parts/figures.js';
 import { MEANING } from '../parts/glossary.js';
-import { card, loaded, nothing, unseenHeading } from '../parts/parts.js';
+import { card, loaded, nothing, subline, unseenHeading } from '../parts/parts.js';
 import { listCsvButton, PAGE_ROWS, pager, table } from '../parts/table.js';
 import { sparkline } from '../parts/timeline.js';
 
@@ -27,7 +27,7 @@ export function nameColumn(linkOf, showsOwner = true) {
     style: 'name',
     order: ({ short_name }) => short_name,
     cell: (kernel) => [nameLink(linkOf(kernel), kernel.name, kernel.short_name),
-      showsOwner && h('small.owner', null, `${kernel.workload} · ${kernel.gpu_model}`)],
+      showsOwner && subline(kernel.workload, kernel.gpu_model)],
   };
 }
 

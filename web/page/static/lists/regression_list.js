@@ -2,14 +2,15 @@
 
 import { readAll } from '../base/data.js';
 import { h } from '../base/dom.js';
-import { numberColumn } from '../parts/figures.js';
 import * as format from '../base/format.js';
 import { MEANING } from '../parts/glossary.js';
 import { nameLink } from './kernel_list.js';
 import {
-  badge, card, choice, commit, link, loaded, note, nothing, unseenHeading, when,
+  badge, card, choice, commit, link, loaded, note, nothing, subline, unseenHeading, when,
 } from '../parts/parts.js';
-import { chosen, parameter, regressionLink } from '../base/route.js';
+import {
+  chosen, hasFilters, linkTo, linkWith, parameter, REGRESSION_FILTERS, regressionLink,
+} from '../base/route.js';
 import { csvButton, PAGE_ROWS, wholeTable } from '../parts/table.js';
 
 export const KINDS = {
@@ -33,14 +34,16 @@ export function stateBadges({ state, muted }) {
 }
 
 /**
- * The newest in a state, as far as the URL's filters apply to regressions.
+ * The open ones with the most at stake, or the newest of another state, as far as the URL's filters
+ * apply to regressions.
  * @param {string} state Empty for all
  * @returns {import('../base/data.js').Result<Api.List<Api.Regression>>}
  */
 export function readRegressions(state) {
-  const { workload, gpu_model, q } = chosen(['workload', 'gpu_model', 'q']);
+  const { team, workload, gpu_model, q } = chosen(REGRESSION_FILTERS);
   /** @type {import('../base/data.js').Result<Api.List<Api.Regression>>} */
-  const { data, error } = readAll('regressions', { workload, state });
+  const { data, error } =
+    readAll('regressions', { team, workload, state, order_by: state === 'open' ? 'stake' : '' });
   const part = String(q ?? '').toLowerCase();
   /** @param {Api.Regression} each */
   const matches = (each) => (each.kernel ?? '').toLowerCase().includes(part)
@@ -59,18 +62,31 @@ export function regressionTable(regressions, firstRows) {
         each.kernel && each.kind !== 'workload'
           ? nameLink(regressionLink(each.id), each.kernel, subject(each))
           : link(regressionLink(each.id), WHOLE_WORKLOAD),
-        h('small.owner', null, `${each.workload} · ${each.gpu_model}`)] },
+        subline(each.team, each.workload, each.gpu_model)] },
     { label: 'Change', style: 'wide', tip: 'The figure that rose, before and after.',
       cell: (each) => [h('strong', null, rise(each)),
         h('small.owner', null, KINDS[each.kind].label)] },
-    numberColumn('At stake', MEANING.atStake, (each) => each.share_at_stake, format.atMost),
-    { label: 'Commit', style: 'extra', tip: 'That of the first run that was worse.',
+    { label: 'At stake', style: 'number', tip: MEANING.atStake,
+      order: (each) => each.seconds_at_stake,
+      cell: (each) => [format.seconds(each.seconds_at_stake), each.share_at_stake !== null
+        && subline(format.atMost(each.share_at_stake))] },
+    { label: 'Commit', tip: 'That of the first run that was worse.',
       cell: (each) => commit(each.first_commit) },
-    { label: 'Began', style: 'extra', order: ({ time }) => time, cell: ({ time }) => when(time) },
-    { label: 'State', tip: MEANING.state, style: 'end-column', order: ({ state }) => state,
+    { label: 'Began', order: ({ time }) => time, cell: ({ time }) => when(time) },
+    { label: 'State', tip: MEANING.state, order: ({ state }) => state,
       cell: stateBadges },
   ];
   return wholeTable('regressions', columns, regressions, ({ id }) => id, firstRows);
+}
+
+/** In place of an empty list. @param {string} state Empty for all */
+export function noRegressions(state) {
+  if (!hasFilters(REGRESSION_FILTERS)) {
+    return nothing(state ? `No regression is ${state}.` : 'There is no regression.');
+  }
+  return nothing(`No ${state} regression matches the filters. `,
+    link(linkWith(Object.fromEntries(REGRESSION_FILTERS.map((name) => [name, null]))),
+      'Remove them'));
 }
 
 export function regressionsView() {
@@ -84,13 +100,14 @@ export function regressionsView() {
     content: [
       unseenHeading('Regressions'),
       card('regressions', {
-        title: 'Regressions, latest found first',
+        title: `Regressions, ${state === 'open' ? 'most time at stake' : 'newest'} first`,
         about: 'Where a kernel or a workload became worse than in its baseline runs.',
-        actions: [choice('state', state, states), csvButton('regressions', result.data?.items)],
+        actions: [choice('state', state, states), link(linkTo('changes'), 'Record of changes'),
+          csvButton('regressions', result.data?.items)],
       }, loaded(result, ({ items, next }) => [
         items.length > 0 ? regressionTable(items, PAGE_ROWS)
-          : nothing(`There is no ${state === 'all' ? '' : `${state} `}regression here.`),
-        next && note('Only the newest 1,000 were read. Choose a workload to see older ones.'),
+          : noRegressions(state === 'all' ? '' : state),
+        next && note('Only the first 1,000 were read. Choose a workload to see the others.'),
       ])),
     ],
   };

@@ -26,9 +26,12 @@ export function toCsv(items) {
   return `\ufeff${[fields, ...rows].map((row) => `${row.join(',')}\r\n`).join('')}`;
 }
 
-/** @param {string} name @param {object[]} items */
-export function downloadCsv(name, items) {
-  const href = URL.createObjectURL(new Blob([toCsv(items)], { type: 'text/csv' }));
-  h('a', { href, download: `bankwatch-${name}.csv` }).click();
+/** @param {string} name With its extension @param {string} text @param {string} type */
+export function download(name, text, type) {
+  const href = URL.createObjectURL(new Blob([text], { type }));
+  h('a', { href, download: `bankwatch-${name}` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60e3);
 }
+
+/** @param {string} name @param {object[]} items */
+export const downloadCsv = (name, items) => download(`${name}.csv`, toCsv(items), 'text/csv');

@@ -62,8 +62,8 @@ function degreeCell(figures) {
  * @param {(value: number | null) => string} write
  * @returns {Column<Row>}
  */
-export function numberColumn(label, tip, order, write, style = '') {
-  return { label, tip, order, style: `number ${style}`, cell: (row) => write(order(row)) };
+export function numberColumn(label, tip, order, write) {
+  return { label, tip, order, style: 'number', cell: (row) => write(order(row)) };
 }
 
 /**
@@ -71,8 +71,8 @@ export function numberColumn(label, tip, order, write, style = '') {
  * @param {string} label @param {(row: Row) => string | null} order
  * @returns {Column<Row>}
  */
-export function textColumn(label, order, style = '') {
-  return { label, order, style: `text ${style}`, cell: (row) => order(row) ?? format.MISSING };
+export function textColumn(label, order) {
+  return { label, order, style: 'text', cell: (row) => order(row) ?? format.MISSING };
 }
 
 /** @type {Record<string, Column<Api.Figures>>} */
@@ -80,13 +80,10 @@ export const COLUMN = {
   lost: numberColumn('Time lost', MEANING.lost, (row) => row.lost_seconds, format.seconds),
   share: numberColumn('Share lost', MEANING.share, (row) => row.lost_share, format.atMost),
   degree: { ...numberColumn('Degree', MEANING.degree, degreeOf, format.degree), cell: degreeCell },
-  perLaunch: numberColumn('Per launch', MEANING.perLaunch, launchNs, format.nanoseconds, 'extra'),
-  gpuTime:
-    numberColumn('GPU time', MEANING.gpuTime, (row) => row.gpu_seconds, format.seconds, 'extra'),
-  measured: numberColumn('Measured', MEANING.measured, (row) => row.measured_share,
-    format.atLeast, 'extra'),
-  launches:
-    numberColumn('Launches', MEANING.launches, (row) => row.launches, format.count, 'extra'),
+  perLaunch: numberColumn('Per launch', MEANING.perLaunch, launchNs, format.nanoseconds),
+  gpuTime: numberColumn('GPU time', MEANING.gpuTime, (row) => row.gpu_seconds, format.seconds),
+  measured: numberColumn('Measured', MEANING.measured, (row) => row.measured_share, format.atLeast),
+  launches: numberColumn('Launches', MEANING.launches, (row) => row.launches, format.count),
 };
 
 /** @param {Api.Figures} figures */

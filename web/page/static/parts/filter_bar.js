@@ -1,46 +1,53 @@
-// Search, filters and time range. They have no state of their own: they read and write the URL.
+// Filters and time range. They have no state of their own: they read and write the URL.
 
-import { dataState, readAll } from '../base/data.js';
+import { dataState, readAll, readMe } from '../base/data.js';
 import { h } from '../base/dom.js';
-import { HOUR_MS } from '../base/format.js';
-import { chosenRange, parseTime, PRESETS, rangeLabel } from '../base/range.js';
-import { go, linkWith, parameter } from '../base/route.js';
-import { select } from './parts.js';
+import * as format from '../base/format.js';
+import {
+  chosenRange, isRangeInexact, parseTime, PRESETS, rangeLabel, toWholeHour, writeTime,
+} from '../base/range.js';
+import { chosen, go, linkWith, NO_TEAM, parameter, shownFilters } from '../base/route.js';
+import { note, select } from './parts.js';
 
-const TYPING_MS = 250;
 const METHODS = ['sampled', 'exact', 'imported'];
+const STATUSES = ['troubled', 'silent', 'unmeasurable', 'degraded', 'measuring', 'idle'];
 
 /** The filters under "More filters". @type {Record<string, string>} */
-const FOLDED = { gpu_model: 'GPU model', user: 'User', job: 'Job', host: 'Host', method: 'Method' };
+const FOLDED = {
+  q: 'Kernel name', user: 'User', job: 'Job', cluster: 'Cluster', host: 'Host',
+  gpu_model: 'GPU model', gpu_uuid: 'GPU UUID', driver: 'Driver', commit: 'Commit',
+  branch: 'Branch', method: 'Method', label: 'Label',
+};
+/** Those that are shown as chips. @type {Record<string, string>} */
+const CHIPS = { ...FOLDED, reason: 'Reason' };
 
-let typingTimer = 0;
-/** The list of workloads is fetched only after the first view is drawn, so as not to delay it. */
+/** The lists to choose from are fetched only after the first view, so as not to delay it. */
 let isPastFirstView = false;
 
-/** @param {() => void} redraw */
-function search(redraw) {
-  /** @param {{target: HTMLInputElement}} event */
-  function oninput({ target }) {
-    // One step back undoes a whole search, not one letter of it.
-    history[parameter('q') ? 'replaceState' : 'pushState'](null, '', linkWith({ q: target.value }));
-    clearTimeout(typingTimer);
-    typingTimer = setTimeout(redraw, TYPING_MS);
-  }
-  return h('input.search', {
-    oninput, 'id': 'search', 'type': 'search', 'value': parameter('q'), 'spellcheck': 'false',
-    'autocomplete': 'off', 'placeholder': 'Search kernel names  ( / )',
-    'aria-label': 'Search kernel names',
-  });
+/** @param {'team' | 'workload'} grouping @returns {string[]} */
+function readNames(grouping) {
+  isPastFirstView ||= !dataState().isLoading;
+  /** @type {{group: Api.Text}[]} */
+  const groups = (isPastFirstView && readAll('totals', { group_by: grouping }).data?.items) || [];
+  return groups.flatMap(({ group }) => group || []).sort();
 }
 
-function workloadList() {
-  isPastFirstView ||= !dataState().isLoading;
-  /** @type {Api.Workload[]} */
-  const workloads = (isPastFirstView && readAll('workloads', {}).data?.items) || [];
+/** The teams whose runs the reader can see. */
+export const readTeams = () => readMe()?.teams ?? readNames('team');
+
+/** @param {string} name @param {string[]} values */
+function list(name, values, write = (/** @type {string} */ value) => value) {
   /** @type {[string, string][]} */
-  const options = workloads.map(({ workload }) => workload).sort().map((name) => [name, name]);
-  return select('Workload', parameter('workload'), [['', 'All'], ...options],
-    (workload) => go(linkWith({ workload })));
+  const options = values.map((value) => [value, write(value)]);
+  return select(format.capitalized(name), parameter(name), [['', 'All'], ...options],
+    (value) => go(linkWith({ [name]: value })));
+}
+
+function teamList() {
+  const teams = readTeams();
+  return (parameter('team') || teams.length > (readMe()?.teams ? 1 : 0))
+    && list('team', parameter('team') === NO_TEAM ? [...teams, NO_TEAM] : teams,
+      (team) => (team === NO_TEAM ? 'None' : team));
 }
 
 function rangeList() {
@@ -60,22 +67,30 @@ function localTime(text) {
 }
 
 /** @param {string} name */
+const valuesOf = (name) => [chosen([name])[name] || []].flat().map(String);
+
+/** A label is added to those that are there. @param {string} name */
 function foldedField(name) {
-  const value = parameter(name);
+  const isLabel = name === 'label';
   return h('label.stacked', { key: name }, FOLDED[name],
-    h('input', { name, value, list: name === 'method' && 'methods', placeholder: 'any' }),
+    h('input', { name, value: isLabel ? '' : parameter(name), list: name === 'method' && 'methods',
+      placeholder: isLabel ? 'KEY:VALUE' : 'any', pattern: isLabel && '[^:]*:.*',
+      autocapitalize: 'off' }),
     name === 'method' && h('datalist', { id: 'methods' },
       METHODS.map((method) => h('option', { value: method }))));
 }
 
-/**
- * Figures are kept by the hour, so a typed range is widened to whole hours. Otherwise it could miss
- * batches that lie within it.
- * @param {string} name `since` or `until` @param {string} typed
- */
-function rangeEnd(name, typed) {
-  const hours = (name === 'since' ? Math.floor : Math.ceil)(Date.parse(typed) / HOUR_MS);
-  return new Date(hours * HOUR_MS).toISOString().replace('.000', '');
+/** @param {HTMLInputElement} input */
+function typedValue({ name, type, value }) {
+  if (type === 'datetime-local') return value && toWholeHour(name, writeTime(Date.parse(value)));
+  return name === 'label' ? [...new Set([...valuesOf(name), value.trim()])] : value.trim();
+}
+
+/** Closes "More filters", if it is open. @param {boolean} takesFocus */
+export function closeFold(takesFocus) {
+  const fold = document.querySelector('details.fold[open]');
+  fold?.removeAttribute('open');
+  if (takesFocus) fold?.querySelector('summary')?.focus();
 }
 
 /** @param {Event & {target: HTMLFormElement}} event */
@@ -83,11 +98,9 @@ function applyFolded(event) {
   event.preventDefault();
   const changed = [...event.target.querySelectorAll('input')]
     .filter((input) => input.value !== input.defaultValue)
-    .map(({ name, type, value }) =>
-      [name, type === 'datetime-local' && value ? rangeEnd(name, value) : value.trim()]);
-  const fold = event.target.closest('details');
-  fold?.removeAttribute('open');
-  fold?.querySelector('summary')?.focus();
+    .map((input) => [input.name, typedValue(input)]);
+  event.target.reset();
+  closeFold(true);
   go(linkWith(Object.fromEntries(changed)));
 }
 
@@ -101,21 +114,34 @@ function moreFilters(names, hasRange) {
       h('button.primary', null, 'Apply')));
 }
 
-/** @param {string} name */
-function chip(name) {
-  const text = `${FOLDED[name]}: ${parameter(name)}`;
-  return h('a.chip', { 'key': name, 'href': linkWith({ [name]: null }),
-    'aria-label': `Remove the filter ${text}` }, h('span', null, text), '×');
+/** Before a chip goes, a neighbour takes the focus. @param {{currentTarget: Element}} event */
+function passFocus({ currentTarget: chip }) {
+  const heir = chip.nextElementSibling?.closest('.chip') ?? chip.previousElementSibling;
+  const target = heir?.matches('.chip') ? heir : heir?.querySelector('summary, select');
+  if (target instanceof HTMLElement) target.focus();
 }
 
-/** @param {readonly string[]} names Those that the view heeds @param {() => void} redraw */
-export function filterBar(names, redraw) {
-  const folded = names.filter((name) => name in FOLDED);
+/** @param {string} name */
+function chips(name) {
+  const values = valuesOf(name);
+  return values.map((value) => h('a.chip', {
+    'key': `${name} ${value}`, 'onclick': passFocus,
+    'href': linkWith({ [name]: values.filter((other) => other !== value) }),
+    'aria-label': `Remove the filter ${CHIPS[name]}: ${value}`,
+  }, h('span', null, `${CHIPS[name]}: ${value}`), '×'));
+}
+
+export function filterBar() {
+  const names = shownFilters();
+  const folded = Object.keys(FOLDED).filter((name) => names.includes(name));
   const hasRange = names.includes('since');
-  return names.length > 0 && h('div.filters', { role: 'search' },
-    names.includes('q') && search(redraw),
-    names.includes('workload') && workloadList(),
+  return names.length > 0 && h('div.filters', { 'role': 'group', 'aria-label': 'Filters' },
+    names.includes('team') && teamList(),
+    names.includes('workload') && list('workload', readNames('workload')),
+    names.includes('status') && list('status', STATUSES, format.capitalized),
     hasRange && rangeList(),
-    moreFilters(folded, hasRange),
-    folded.filter((name) => parameter(name)).map(chip));
+    folded.length > 0 && moreFilters(folded, hasRange),
+    names.filter((name) => name in CHIPS).flatMap(chips),
+    hasRange && isRangeInexact()
+      && note(`Figures are kept by the hour, so these cover whole hours: ${rangeLabel()}.`));
 }

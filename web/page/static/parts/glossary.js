@@ -15,7 +15,8 @@ export const MEANING = {
   launches: 'Launches recorded. Sampling records only a small part of a job\'s launches.',
   perLaunch: 'The mean duration of the recorded launches.',
   trend: 'The degree over the time range, on a scale of its own. The grey line is 1.',
-  atStake: 'At most this share of the workload\'s GPU time is lost to the change.',
+  atStake: 'At most this much GPU time went to the change in the first two hours of the first bad '
+    + 'run, which is this share of the workload\'s.',
   method: 'sampled: short windows of a running job. exact: every launch, one at a time. '
     + 'imported: from Nsight Compute.',
   grid: 'Blocks in the launch, in x, y and z.',

@@ -1,10 +1,9 @@
 // The pieces that views are made of.
 
-import { refresh } from '../base/data.js';
+import { readMe, refresh } from '../base/data.js';
 import { h } from '../base/dom.js';
 import * as format from '../base/format.js';
 import { linkWith } from '../base/route.js';
-import { recall } from '../base/saved.js';
 import { toast } from './overlays.js';
 
 /** @typedef {import('../base/dom.js').Child} Child */
@@ -47,6 +46,9 @@ export function facts(pairs) {
   return h('dl.facts', null, pairs.filter(([, value]) => value).map(([label, value]) =>
     h('div', null, h('dt', null, label), h('dd', null, value))));
 }
+
+/** A line under a name. Leaves out what is not known. @param {...(Api.Text | undefined)} parts */
+export const subline = (...parts) => h('small.owner', null, parts.filter(Boolean).join(' · '));
 
 /** @param {Child} title @param {...Child} beside */
 export function heading(title, ...beside) {
@@ -151,6 +153,6 @@ export function meter(share, tone = 'loss') {
 /** What a command needs to send its batches to this daemon. */
 export function serverFlags() {
   const url = location.origin + location.pathname.replace(/\/$/, '');
-  return `--server ${format.shellWord(url)}`
-    + (recall('token') ? ' --token-file ingest.token' : '');
+  const needsToken = (readMe()?.via ?? 'none') !== 'none';
+  return `--server ${format.shellWord(url)}${needsToken ? ' --token-file ingest.tokens' : ''}`;
 }

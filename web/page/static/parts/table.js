@@ -18,8 +18,8 @@ const MAX_CSV_ROWS = 100000;
  * @property {(row: Row) => import('../base/dom.js').Child} cell
  * @property {(row: Row) => number | string | null} [order] What it is sorted by
  * @property {string} [tip]
- * @property {string} [style] Classes: `number`, `name` or `text`. On a narrow screen, `extra` is
- *     hidden and `wide` gets more room
+ * @property {string} [style] Classes: `number`, `name`, `text` or `prose`. On a narrow screen,
+ *     `wide` gets more room
  */
 
 /** @param {Column<any>} column */
@@ -48,10 +48,11 @@ function header(column, sortName) {
  * @param {string} [sortName] The parameter that holds its order
  */
 export function table(columns, rows, keyOf, sortName) {
-  return h('div.scroller', null, h('table', { class: columns[0].style === 'name' && 'named' },
+  return h('div.scroller', null, h('table', null,
     h('thead', null, h('tr', null, columns.map((column) => header(column, sortName)))),
     h('tbody', null, rows.map((row) => h('tr', { key: keyOf(row) },
-      columns.map((column) => h('td', { class: column.style }, column.cell(row))))))));
+      columns.map(({ style, label, cell }) =>
+        h('td', { 'class': style, 'data-label': label }, cell(row))))))));
 }
 
 /**
@@ -96,8 +97,8 @@ export function pager({ next }) {
 }
 
 /** @param {string} name @param {() => unknown} onclick */
-const downloadButton = (name, onclick) =>
-  h('button.small', { onclick, 'key': 'csv', 'aria-label': `Download ${name} as CSV` }, '↓ CSV');
+export const downloadButton = (name, onclick, form = 'CSV') => h('button.small',
+  { onclick, 'key': form, 'aria-label': `Download ${name} as ${form}` }, `↓ ${form}`);
 
 /** @param {string} name @param {object[] | undefined} items */
 export function csvButton(name, items) {

@@ -3,7 +3,7 @@
 import { read, readAll } from '../base/data.js';
 import { h } from '../base/dom.js';
 import * as format from '../base/format.js';
-import { rangeEnds, stepHours } from '../base/range.js';
+import { rangeEnds, stepHours, writeTime } from '../base/range.js';
 import { linkWith, parameter } from '../base/route.js';
 import { degreeOf } from './figures.js';
 import { card, choice, loaded, nothing } from './parts.js';
@@ -76,8 +76,6 @@ function lossPlot(all, regressions, showsShare) {
   const [unit, size] = showsShare ? ['%', 0.01]
     : format.timeUnit(Math.max(...all.map(({ item }) => item?.lost_seconds ?? 0)));
   const ticks = timeTicks(all.map(({ start }) => start));
-  /** @param {number} time */
-  const written = (time) => new Date(time).toISOString().replace('.000', '');
   return plot({
     title: 'GPU time lost to conflicts over time',
     floor: 0,
@@ -90,7 +88,7 @@ function lossPlot(all, regressions, showsShare) {
         tip: `${format.moment(start)} to ${until}\n${lossTip(item)}`
           + (begun ? `\n${format.plural(begun, 'open regression')} began here` : ''),
         mark: begun ? '▲' : undefined,
-        link: item && linkWith({ since: written(start), until: written(end) }),
+        link: item && linkWith({ since: writeTime(start), until: writeTime(end) }),
       };
     }),
     series: [{
@@ -113,7 +111,7 @@ export function lossCard(filters, regressions) {
   return card('loss', {
     title: 'GPU time lost to conflicts',
     about: `At most, per ${stepName(hours)}. Click a bar to zoom in.`
-      + (regressions.length > 0 ? ' ▲ An open regression.' : ''),
+      + (regressions.length > 0 ? ' ▲ An open regression in conflicts.' : ''),
     actions: [choice('loss', showsShare ? 'share' : '', [['', 'Time'], ['share', 'Share']]),
       csvButton('timeline', result.data?.items)],
   }, loaded(result, ({ items }) => (items.length === 0

@@ -2,7 +2,7 @@
 
 import { forgetAll } from '../base/data.js';
 import { h } from '../base/dom.js';
-import { recall, save } from '../base/saved.js';
+import { readerToken, signIn } from '../base/session.js';
 
 /** @param {string} label */
 export function tokenField(label) {
@@ -15,17 +15,12 @@ export function tokenField(label) {
 /** @param {HTMLFormElement} form */
 export const tokenIn = (form) => String(new FormData(form).get('token') ?? '').trim();
 
-export function signOut() {
-  save('token', '', false);
-  location.reload(); // which also forgets the admin's
-}
-
 /** @param {import('../base/api.js').ApiError} refusal */
 export function tokenPrompt(refusal) {
   /** @param {Event & {target: HTMLFormElement}} event */
   function onsubmit(event) {
     event.preventDefault();
-    save('token', tokenIn(event.target), new FormData(event.target).has('remember'));
+    signIn(tokenIn(event.target), new FormData(event.target).has('remember'));
     forgetAll();
   }
   const problem = refusal.status === 403
@@ -37,7 +32,7 @@ export function tokenPrompt(refusal) {
       h('p', null, 'This daemon needs a token from its ', h('code', null, '--read-token-file'),
         '. Whoever runs it can give you one.'),
       tokenField('Read token'),
-      recall('token') && h('p.problem', { role: 'alert' }, problem),
+      readerToken() && h('p.problem', { role: 'alert' }, problem),
       h('label.check', null, h('input', { type: 'checkbox', name: 'remember' }),
         'Remember it in this browser, so that links in alerts just open'),
       h('button.primary', null, 'Sign in')),

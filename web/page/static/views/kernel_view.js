@@ -14,15 +14,13 @@ import {
 } from '../parts/parts.js';
 import { range, rangeLabel, stepHours } from '../base/range.js';
 import { regressionTable } from '../lists/regression_list.js';
-import { chosen, linkTo, linkWith, parameter, runLink } from '../base/route.js';
-import { COMMIT_COLUMN } from '../lists/run_list.js';
+import { chosen, KERNEL_FILTERS, linkWith, parameter, runLink } from '../base/route.js';
+import { COMMIT_COLUMN, workloadLink } from '../lists/run_list.js';
 import { linesCard } from '../cards/source_lines.js';
 import { spreadCard } from '../cards/spread.js';
 import { csvButton, listCsvButton, wholeTable } from '../parts/table.js';
 import { stepName } from '../parts/timeline.js';
 
-/** The filters that apply to one kernel. Its workload, GPU model and name are fixed. */
-export const KERNEL_FILTERS = ['user', 'job', 'host', 'method'];
 const MAX_INTERVALS = 120;
 
 /** @template Row @typedef {import('../parts/table.js').Column<Row>} Column */
@@ -49,9 +47,8 @@ function shapesCard(shapes) {
   const columns = [
     { label: 'Grid', tip: MEANING.grid, cell: ({ grid }) => written(grid) },
     { label: 'Block', tip: MEANING.block, cell: ({ block }) => written(block) },
-    numberColumn('Shared bytes', MEANING.sharedBytes, (row) => row.shared_bytes, format.count,
-      'extra'),
-    { label: 'Method', tip: MEANING.method, style: 'extra', cell: ({ method }) => method },
+    numberColumn('Shared bytes', MEANING.sharedBytes, (row) => row.shared_bytes, format.count),
+    { label: 'Method', tip: MEANING.method, cell: ({ method }) => method },
     COLUMN.lost, COLUMN.share, COLUMN.degree, COLUMN.perLaunch, COLUMN.launches,
   ];
   return card('shapes', {
@@ -75,12 +72,13 @@ function historyCards(kernel, filters, runs, regressions) {
   const result = hours && runs.data ? readHistory(kernel.id, filters, hours) : runs;
   const about = hours ? `Per ${stepName(hours)}, all runs together.`
     : `By run${runs.data?.next ? `, the latest ${MAX_POINTS}` : ''}. Point at one for its commit.`;
-  const history = result.data?.items.length
+  const history = result.data?.items.some((point) => !hasOnlyLaunches(point))
     ? { places: placesOf(result.data.items, regressions, hours), workload: kernel.workload }
     : undefined;
   const actions = choice('by', by, [['run', 'By run'], ['time', 'By time']]);
   /** @param {typeof durationPlot} draw */
-  const body = (draw) => loaded(result, () => (history ? draw(history) : nothing('No runs.')));
+  const body = (draw) => loaded(result, () =>
+    (history ? draw(history) : nothing('No run has times or counters.')));
   return {
     degree: card('degree', { title: 'Conflict degree', about, actions }, body(degreePlot)),
     duration: card('duration', { title: 'Time per launch', about }, body(durationPlot)),
@@ -93,7 +91,7 @@ function runsCard({ id, workload }, filters, points) {
   /** @type {Column<Api.Point>[]} */
   const columns = [
     { label: 'Run', style: 'name', order: ({ run }) => run,
-      cell: ({ run }) => run && link(runLink(run, workload), run) },
+      cell: ({ run, team }) => run && link(runLink(run, { workload, team }), run) },
     { label: 'Began', order: ({ time }) => time, cell: ({ time }) => when(time) },
     COMMIT_COLUMN, COLUMN.degree, COLUMN.perLaunch, COLUMN.lost, COLUMN.launches,
   ];
@@ -101,27 +99,41 @@ function runsCard({ id, workload }, filters, points) {
     title: 'Runs',
     about: 'This kernel\'s figures in each, newest first.',
     actions: listCsvButton('history', `kernels/${id}/history`, filters),
-  }, wholeTable('runs', columns, points, ({ run }) => run ?? ''));
+  }, wholeTable('runs', columns, points, ({ run, team }) => `${run} ${team}`));
+}
+
+/**
+ * Those of the baseline, unless the URL names a run.
+ * @param {Api.KernelDetail} kernel @param {Api.Point[]} points
+ */
+function kernelLinesCard(kernel, points) {
+  const run = parameter('run'), team = parameter('team');
+  if (!run) return linesCard({ data: kernel }, { team });
+  return linesCard(read(`kernels/${kernel.id}`, { run, team }),
+    { run, team, commit: points.find((point) => point.run === run)?.commit },
+    link(linkWith({ run: null }), 'Those of the baseline'));
 }
 
 /** @param {Api.KernelDetail} kernel @param {Parameters} filters */
 function details(kernel, filters) {
   const runs = readHistory(kernel.id, filters);
   /** @type {Result<Api.List<Api.Regression>>} */
-  const ofWorkload = readAll('regressions', { workload: kernel.workload });
+  const ofWorkload = readAll('regressions', { workload: kernel.workload, ...chosen(['team']) });
   const regressions = ofWorkload.data?.items
     .filter((each) => each.kernel_id === kernel.id && each.state !== 'withdrawn') ?? [];
   const points = runs.data?.items ?? [];
   const spreadRun = parameter('run') || points.find((each) => !hasOnlyLaunches(each))?.run;
   const cards = historyCards(kernel, filters, runs, regressions);
   return [
+    new Set(points.map(({ team }) => team)).size > 1 && h('p.advice', null,
+      'Several teams have a workload of this name. Choose a team to see its runs alone.'),
     tiles(degreeTile(kernel, points.find(({ baseline }) => baseline)), lossTiles(kernel),
       measuredTile(kernel)),
     pair(cards.degree, cards.duration),
     regressions.length > 0 && card('regressions', {
       title: 'Regressions', actions: csvButton('regressions', regressions),
     }, regressionTable(regressions, 5)),
-    linesCard({ data: kernel }),
+    kernelLinesCard(kernel, points),
     pair(cards.accesses,
       spreadRun && spreadCard(kernel.id, spreadRun, points, chosen(KERNEL_FILTERS))),
     shapesCard(kernel.shapes),
@@ -140,7 +152,7 @@ export function kernelView(id) {
     title,
     content: loaded(result, (kernel) => [
       heading(h('code', null, title)),
-      facts([['Workload', link(linkTo('', { workload: kernel.workload }), kernel.workload)],
+      facts([['Workload', workloadLink(kernel.workload, kernel.last_seen)],
         ['GPU', kernel.gpu_model], ['Last seen', kernel.last_seen && when(kernel.last_seen)],
         ['Source', kernel.vendor && term('closed', 'It is part of cuBLAS or cuDNN.')]]),
       fullName(kernel.name, title, kernel.symbols[0]),

@@ -3,13 +3,15 @@
 import { read } from '../base/data.js';
 import * as format from '../base/format.js';
 import { range, rangeLabel } from '../base/range.js';
-import { chosen, FILTERS, linkTo, parameter } from '../base/route.js';
+import {
+  chosen, FILTERS, hasFilters, linkTo, parameter, REGRESSION_FILTERS,
+} from '../base/route.js';
 import { fleetCard } from '../lists/fleet_grid.js';
 import { rankingTable } from '../lists/kernel_list.js';
-import { readRegressions, regressionTable } from '../lists/regression_list.js';
+import { noRegressions, readRegressions, regressionTable } from '../lists/regression_list.js';
 import { lossTiles, measuredTile } from '../parts/figures.js';
 import { MEANING } from '../parts/glossary.js';
-import { card, link, loaded, nothing, pair, tile, tiles, unseenHeading } from '../parts/parts.js';
+import { card, link, loaded, pair, tile, tiles, unseenHeading } from '../parts/parts.js';
 import { csvButton, listCsvButton } from '../parts/table.js';
 import { lossCard } from '../parts/timeline.js';
 
@@ -20,25 +22,24 @@ const FLEET_HOSTS = 24;
 /** @param {Api.List<Api.Regression>} [open] */
 function openTile(open) {
   const muted = open?.items.filter((each) => each.muted).length;
+  const which = hasFilters(REGRESSION_FILTERS) ? 'that match the filters' : 'in any time range';
   return tile('Open regressions', `${format.count(open?.items.length)}${open?.next ? '+' : ''}`,
-    muted ? `${format.count(muted)} of them muted` : 'in any time range', MEANING.state);
+    muted ? `${which}, ${format.count(muted)} of them muted` : which, MEANING.state);
 }
 
 /** @param {import('../base/data.js').Result<Api.List<Api.Regression>>} result */
 function openCard(result) {
-  /** @param {Api.Regression} a @param {Api.Regression} b */
-  const byUrgency = (a, b) =>
-    Number(a.muted) - Number(b.muted) || (b.share_at_stake ?? 0) - (a.share_at_stake ?? 0);
+  const ignored = Object.keys(chosen(FILTERS)).filter((name) => !REGRESSION_FILTERS.includes(name));
   return card('regressions', {
     title: 'Open regressions',
-    about: `Most at stake first. ${['user', 'job', 'host', 'method'].some(parameter)
-      ? 'Filters by user, job, host and method do not narrow these.'
+    about: `Most GPU time at stake first. ${ignored.length > 0
+      ? `The filter by ${ignored.join(' and ')} does not narrow these.`
       : 'Each leads to its runs, commits and source lines.'}`,
     actions: [link(linkTo('regressions', { state: 'all' }), 'All regressions'),
       csvButton('regressions', result.data?.items)],
   }, loaded(result, ({ items }) => (items.length > 0
-    ? regressionTable([...items].sort(byUrgency), REGRESSION_ROWS)
-    : nothing('No regression is open.'))));
+    ? regressionTable([...items].sort((a, b) => Number(a.muted) - Number(b.muted)), REGRESSION_ROWS)
+    : noRegressions('open'))));
 }
 
 export function overview() {
@@ -51,8 +52,8 @@ export function overview() {
     about: `${rangeLabel()}. By time lost, as a high degree in a short kernel costs little.`,
     actions: [link(linkTo('kernels'), 'All kernels'), listCsvButton('kernels', 'kernels', filters)],
   }, loaded(kernels, ({ items }) => rankingTable(items)));
-  const others = [openCard(open),
-    pair(lossCard(filters, open.data?.items ?? []), fleetCard(FLEET_HOSTS))];
+  const ofConflicts = open.data?.items.filter(({ kind }) => kind !== 'duration') ?? [];
+  const others = [openCard(open), pair(lossCard(filters, ofConflicts), fleetCard(FLEET_HOSTS))];
   return {
     title: 'Overview',
     content: [

@@ -4,6 +4,7 @@ import { read, readAll } from '../base/data.js';
 import { decisionButtons } from '../cards/decisions.js';
 import { h } from '../base/dom.js';
 import * as format from '../base/format.js';
+import { hasOnlyLaunches } from '../parts/figures.js';
 import { MEANING } from '../parts/glossary.js';
 import {
   degreePlot, durationPlot, MAX_POINTS, placesOf, readHistory, sharePlot,
@@ -15,7 +16,9 @@ import {
 } from '../parts/parts.js';
 import { linkCovering } from '../base/range.js';
 import { KINDS, rise, stateBadges, WHOLE_WORKLOAD } from '../lists/regression_list.js';
-import { runLink } from '../base/route.js';
+import { regressionChangesCard } from '../lists/change_list.js';
+import { workloadLink } from '../lists/run_list.js';
+import { runLink, teamOf } from '../base/route.js';
 import { runKernelsCard } from './run_view.js';
 import { linesCard } from '../cards/source_lines.js';
 
@@ -29,15 +32,17 @@ const COMMIT_HASH = /^[0-9a-f]{7,64}$/;
  * @param {Api.Regression} regression @param {number} [until]
  * @returns {Result<Api.List<Api.Point>>}
  */
-function readPoints({ kind, kernel_id, workload, gpu_model, within_run, first_run }, until) {
+function readPoints(regression, until) {
+  const { kind, kernel_id, workload, gpu_model, within_run, first_run } = regression;
+  const team = teamOf(regression);
   const ofKernel = kind !== 'workload' && kernel_id;
   if (within_run) {
-    return ofKernel ? readHistory(kernel_id, { run: first_run }, 1) : readAll('timeline',
-      { workload, gpu_model, run: first_run, order: 'desc', step: '1h' }, MAX_POINTS);
+    return ofKernel ? readHistory(kernel_id, { team, run: first_run }, 1) : readAll('timeline',
+      { team, workload, gpu_model, run: first_run, order: 'desc', step: '1h' }, MAX_POINTS);
   }
-  if (ofKernel) return readHistory(kernel_id, { until });
+  if (ofKernel) return readHistory(kernel_id, { team, until });
   /** @type {Result<Api.Runs>} */
-  const { data, error } = readAll('runs', { workload, gpu_model, until }, MAX_POINTS);
+  const { data, error } = readAll('runs', { team, workload, gpu_model, until }, MAX_POINTS);
   const items = data?.items.map((run) => ({ ...run, run: run.id, runs: 1 }));
   return { error, data: data && items && { items, next: data.next } };
 }
@@ -63,7 +68,7 @@ function changeCards(regression) {
     : 'The runs around the change. Point at one for its commit.';
   /** @param {string} id @param {string} title @param {typeof durationPlot} draw */
   const plotCard = (id, title, draw) => card(id, { title, about }, loaded(result, (points) =>
-    (points.length === 0 ? nothing('These runs are no longer kept.')
+    (points.every(hasOnlyLaunches) ? nothing('These runs are no longer kept.')
       : draw({ places: placesOf(points, [regression], within_run ? 1 : undefined), workload }))));
   if (kind === 'workload') return plotCard('share', 'Share of GPU time lost', sharePlot);
   const cards = [
@@ -73,14 +78,12 @@ function changeCards(regression) {
   return pair(kind === 'duration' ? cards.reverse() : cards);
 }
 
-/**
- * Prefers the source lines of the first bad run, as later runs may have had other code.
- * @param {Api.Regression} regression
- */
-function readLines({ kernel_id, first_run }) {
-  /** @type {Result<Api.KernelDetail>} */
-  const ofRun = read(`kernels/${kernel_id}`, { run: first_run });
-  return ofRun.data?.lines.length === 0 ? read(`kernels/${kernel_id}`) : ofRun;
+/** Later runs may have other code. @param {Api.Regression} regression */
+function ownLinesCard(regression) {
+  const { kernel_id, first_run: run, first_commit } = regression;
+  const team = teamOf(regression);
+  return linesCard(read(`kernels/${kernel_id}`, { run, team }),
+    { run, team, commit: first_commit });
 }
 
 /** What to know before blaming a commit. @param {Api.Regression} regression */
@@ -98,11 +101,11 @@ function cautions(regression) {
 
 /** @param {Api.Regression} regression */
 function rangeCard(regression) {
-  const { workload, first_run, first_commit, last_good_run, last_good_commit } = regression;
+  const { first_run, first_commit, last_good_run, last_good_commit } = regression;
   /** @param {string} label @param {Api.Text} run @param {Api.Text} hash @param {string} tone */
   const end = (label, run, hash, tone) => run && h('div.end', { class: tone },
     h('small', null, label), hash && commit(hash),
-    h('span', null, 'run ', link(runLink(run, workload), run)));
+    h('span', null, 'run ', link(runLink(run, regression), run)));
   const isRange = first_commit !== last_good_commit
     && [first_commit, last_good_commit].every((hash) => COMMIT_HASH.test(hash ?? ''));
   const [good, bad] = [last_good_commit, first_commit].map((hash) => hash?.slice(0, 12));
@@ -110,7 +113,7 @@ function rangeCard(regression) {
     title: 'Commit range',
     about: 'The change came after the last good run, and by the first bad one.',
     actions: last_good_run && last_good_run !== first_run
-      && link(runLink(first_run, workload, { base: last_good_run }), 'Compare the two runs'),
+      && link(runLink(first_run, regression, { base: last_good_run }), 'Compare the two runs'),
   }, h('div.ends', null,
     end('Last good', last_good_run, last_good_commit, 'good'),
     end('First bad', first_run, first_commit, 'bad'),
@@ -128,8 +131,9 @@ function changeTiles(regression) {
       rise(regression),
       kind === 'workload' ? 'of its GPU time' : `${format.change(before, after)}, ${how}`,
       `${KINDS[kind].tip} ${figure === 'all_degree' ? MEANING.allDegree : ''}`),
-    tile('At stake', format.atMost(regression.share_at_stake),
-      'at most, of the workload\'s GPU time', MEANING.atStake),
+    tile('At stake', format.seconds(regression.seconds_at_stake), regression.share_at_stake === null
+      ? 'not known' : `at most, ${format.atMost(regression.share_at_stake)} of the workload's time`,
+    MEANING.atStake),
     tile('Confidence', format.atLeast(regression.confidence), 'that the rise is not noise',
       'From the size of the rise against the scatter of earlier runs.'),
     tile('Began', format.ago(regression.time), format.moment(regression.time),
@@ -138,24 +142,25 @@ function changeTiles(regression) {
 
 /** @param {Api.Regression} regression @param {string} subject */
 function content(regression, subject) {
-  const { kind, kernel, kernel_id, workload, first_run, time } = regression;
+  const { kind, kernel, kernel_id, team, workload, first_run, time } = regression;
   /** @param {string} id */
-  const linkOf = (id) => linkCovering(`kernels/${id}`, time);
+  const linkOf = (id) => linkCovering(`kernels/${id}`, time, { team });
   const ofKernel = kind !== 'workload' && kernel_id;
   return [
     heading(['Regression in ', ofKernel
       ? link(linkOf(kernel_id), h('code', null, subject)) : `workload ${workload}`],
     stateBadges(regression), h('div.actions', null, decisionButtons(regression))),
-    facts([['Workload', link(linkCovering('', time, { workload }), workload)],
+    facts([['Workload', workloadLink(workload, time)], ['Team', team], ['User', regression.user],
       ['GPU', regression.gpu_model], ['Found', when(regression.opened)]]),
     ofKernel && kernel && fullName(kernel, subject),
     regression.state === 'withdrawn' && note('Data that arrived later disproved this regression, '
       + 'or a run that it rested on was deleted.'),
     changeTiles(regression),
-    pair(rangeCard(regression), kind === 'conflicts' && linesCard(readLines(regression))),
+    pair(rangeCard(regression), kind === 'conflicts' && ownLinesCard(regression)),
     changeCards(regression),
-    kind === 'duration' && linesCard(readLines(regression)),
-    !ofKernel && runKernelsCard(first_run, workload, linkOf, 'Kernels of the first bad run'),
+    kind === 'duration' && ownLinesCard(regression),
+    !ofKernel && runKernelsCard(first_run, regression, linkOf, 'Kernels of the first bad run'),
+    regressionChangesCard(regression),
   ];
 }
 

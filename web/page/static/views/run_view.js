@@ -13,7 +13,8 @@ import {
 } from '../parts/parts.js';
 import { linkCovering } from '../base/range.js';
 import { regressionTable } from '../lists/regression_list.js';
-import { linkTo, parameter } from '../base/route.js';
+import { workloadLink } from '../lists/run_list.js';
+import { linkAfresh, linkTo, parameter, teamOf } from '../base/route.js';
 import { csvButton, listCsvButton, wholeTable } from '../parts/table.js';
 
 const MAX_RANKS = 5000;
@@ -25,13 +26,14 @@ const MAX_RANKS = 5000;
 function factsOf(run) {
   const lasted = (Date.parse(run.last_seen) - Date.parse(run.time)) / 1e3;
   return facts([
-    ['Workload', link(linkCovering('', run.time, { workload: run.workload }), run.workload)],
+    ['Workload', workloadLink(run.workload, run.time)],
+    ['Team', run.team],
     ['Began', term(format.moment(run.time), format.fullTime(run.time))],
     ['Lasted', lasted >= 1 && term(format.seconds(lasted), 'From its first batch to its latest.')],
     ['Commit', run.commit && commit(run.commit)],
     ['Branch', run.branch],
     ['User', run.user],
-    ['Job', run.job],
+    ['Job', run.job && link(linkAfresh('search', { q: run.job }), run.job)],
     ['Cluster', run.cluster],
     ['Labels', Object.keys(run.labels).length > 0 && h('span.badges', null,
       Object.entries(run.labels).map(([name, value]) => badge(`${name}=${value}`)))],
@@ -55,11 +57,11 @@ function attachmentCard(changes) {
 }
 
 /**
- * @param {string} runId @param {string} workload @param {(kernelId: string) => string} linkOf
- * @param {string} title
+ * @param {string} runId @param {{workload: string, team: Api.Text}} owner
+ * @param {(kernelId: string) => string} linkOf @param {string} title
  */
-export function runKernelsCard(runId, workload, linkOf, title) {
-  const filters = { run: runId, workload };
+export function runKernelsCard(runId, owner, linkOf, title) {
+  const filters = { run: runId, workload: owner.workload, team: teamOf(owner) };
   /** @type {Result<Api.List<Api.Kernel>>} */
   const result = readAll('kernels', filters);
   return card('kernels', {
@@ -83,19 +85,19 @@ function ranksTable(gpus) {
       cell: ({ rank }) => rank ?? format.MISSING },
     { label: 'Host', style: 'text', order: ({ host }) => host,
       cell: ({ host, gpu_model, gpu_uuid }) => [host && link(linkTo('fleet', { host }), host),
-        h('small.extra', { 'data-tip': gpu_uuid }, ` ${gpu_model}`)] },
+        h('small', { 'data-tip': gpu_uuid }, ` ${gpu_model}`)] },
     { ...COLUMN.share,
       cell: ({ lost_share: share }) => [format.atMost(share), meter(Number(share) / most || 0)] },
-    { ...COLUMN.lost, style: 'number extra' }, COLUMN.degree, COLUMN.gpuTime, COLUMN.measured,
+    COLUMN.lost, COLUMN.degree, COLUMN.gpuTime, COLUMN.measured,
   ];
   const byRank = [...gpus].sort((a, b) => (a.rank ?? 0) - (b.rank ?? 0));
   return wholeTable('ranks', columns, byRank, gpuKey, 16);
 }
 
 /** @param {Api.Run} run */
-function ranksCard({ id, workload }) {
+function ranksCard({ id, workload, team }) {
   /** @type {Result<Api.List<Api.Gpu>>} */
-  const result = readAll('gpus', { run: id, workload }, MAX_RANKS);
+  const result = readAll('gpus', { run: id, workload, team: teamOf({ team }) }, MAX_RANKS);
   return card('ranks', {
     title: 'Ranks',
     about: 'One row for each GPU that reported. In a large run, only some do.',
@@ -105,9 +107,9 @@ function ranksCard({ id, workload }) {
 }
 
 /** The regressions that began with this run, and older open ones. @param {Api.Run} run */
-function regressionsCard({ id, workload, time }) {
+function regressionsCard({ id, workload, team, time }) {
   /** @type {Result<Api.List<Api.Regression>>} */
-  const { data } = readAll('regressions', { workload });
+  const { data } = readAll('regressions', { workload, team: teamOf({ team }) });
   const found = data?.items.filter((each) => each.state !== 'withdrawn' && (each.first_run === id
     || (each.state === 'open' && Date.parse(each.time) < Date.parse(time)))) ?? [];
   return found.length > 0 && card('regressions', {
@@ -121,7 +123,7 @@ function regressionsCard({ id, workload, time }) {
 export function runView(id) {
   /** @type {Result<Api.Run>} */
   const result = read(`runs/${encodeURIComponent(id)}`,
-    { workload: parameter('of') || parameter('workload') });
+    { workload: parameter('of') || parameter('workload'), team: parameter('team') });
   return {
     title: `Run ${id}`,
     content: [
@@ -130,7 +132,8 @@ export function runView(id) {
           + 'never change it.')),
       loaded(result, (run) => {
         /** @param {string} kernelId */
-        const linkOf = (kernelId) => linkCovering(`kernels/${kernelId}`, run.time, { run: run.id });
+        const linkOf = (kernelId) =>
+          linkCovering(`kernels/${kernelId}`, run.time, { run: run.id, team: run.team });
         return [
           factsOf(run),
           hasOnlyLaunches(run)
@@ -141,7 +144,7 @@ export function runView(id) {
           !!run.attachment?.length && attachmentCard(run.attachment),
           regressionsCard(run),
           !hasOnlyLaunches(run) && comparisonCard(run, linkOf),
-          runKernelsCard(run.id, run.workload, linkOf, 'Kernels'),
+          runKernelsCard(run.id, run, linkOf, 'Kernels'),
           ranksCard(run),
         ];
       }),
