@@ -32,6 +32,8 @@ USES = {
     "web": {"common", "schema", "daemon"},
     "cli": {"common", "schema", "collectors"},
     "cli/commands/serve.c": {"daemon", "web"},
+    "cli/commands/backup.c": {"daemon"},
+    "cli/commands/recover.c": {"daemon"},
 }
 
 # Libraries that one folder hides from all others.

@@ -59,9 +59,9 @@ static const struct command commands[] = {
         .summary = "Deliver the batches in a node's spool to the daemon",
         .details =
             "Runs until SIGTERM or SIGINT. With --once, exits 2 if any batch is left to retry.",
-        .settings =
-            SETTINGS(SETTING_SPOOL, SETTING_ONCE, SETTING_TRUSTED_USERS, SETTING_ACCOUNTS_DIR,
-                     SETTING_USER_CAP_MIB, SETTING_DEDICATED, SETTING_HEARTBEAT, CLIENT_SETTINGS),
+        .settings = SETTINGS(SETTING_SPOOL, SETTING_ONCE, SETTING_TRUSTED_USERS, SETTING_ACCOUNTS_DIR,
+                             SETTING_USER_CAP_MIB, SETTING_DEDICATED, SETTING_HEARTBEAT,
+                             SETTING_KEEP_DELIVERED, SETTING_SHIP_AGAIN_SINCE, CLIENT_SETTINGS),
         .examples =
             EXAMPLES("bankwatch ship --server https://monitor:8632 --token-file ingest.token",
                      "bankwatch ship --once --spool ./batches"),
@@ -212,11 +212,50 @@ static const struct command commands[] = {
     {
         .name = "backup",
         .summary = "Fetch a consistent copy of the daemon's live database",
-        .details = "Where there are tokens, it needs the admin's.",
+        .details = "Where there are tokens, it needs the admin's. On PostgreSQL, use pg_dump.",
         .operand = "FILE",
         .settings = SETTINGS(CLIENT_SETTINGS),
         .examples = EXAMPLES("bankwatch backup --token-file admin.token copy.db"),
         .entry = backup_command,
+    },
+    {
+        .name = "restore",
+        .summary = "Put a backup in the place of a SQLite database",
+        .details =
+            "Stop the daemon first. FILE is verified, and the old database is kept beside the new.",
+        .operand = "FILE",
+        .settings = SETTINGS(SETTING_DB),
+        .examples = EXAMPLES("bankwatch restore --db /var/lib/bankwatch/bankwatch.db copy.db"),
+        .entry = restore_command,
+    },
+    {
+        .name = "salvage",
+        .summary = "Rebuild a damaged SQLite database from what can still be read",
+        .details = "Stop the daemon first. The damaged file is kept beside the new one.",
+        .settings = SETTINGS(SETTING_DB),
+        .examples = EXAMPLES("bankwatch salvage --db /var/lib/bankwatch/bankwatch.db"),
+        .entry = salvage_command,
+    },
+    {
+        .name = "migrate",
+        .summary = "Move a SQLite database into PostgreSQL, with every id kept",
+        .details = "Stop the daemon first. FILE may be of any release, and is left as it is.\n"
+                   "--db is the new database, which must have no data yet.",
+        .operand = "FILE",
+        .settings = SETTINGS(SETTING_DB),
+        .examples =
+            EXAMPLES("bankwatch migrate --db postgresql://bankwatch@db1/bankwatch bankwatch.db"),
+        .entry = migrate_command,
+    },
+    {
+        .name = "resend",
+        .summary = "Have every shipper send again what it delivered lately",
+        .details =
+            "For after a restore, or a failover that lost data. Each batch still counts once.\n"
+            "Where there are tokens, it needs the admin's.",
+        .settings = SETTINGS(SETTING_RESEND_SINCE, SETTING_JSON, CLIENT_SETTINGS),
+        .examples = EXAMPLES("bankwatch resend --token-file admin.token --since 6h"),
+        .entry = resend_command,
     },
     {
         .name = "delete",

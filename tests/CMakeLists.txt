@@ -35,6 +35,10 @@ function(fuzz_test name)
   endif()
 endfunction()
 
+add_library(wrong_clock SHARED support/wrong_clock.c)
+target_compile_options(wrong_clock PRIVATE -fno-sanitize=all)
+target_link_options(wrong_clock PRIVATE -fno-sanitize=all)
+
 add_subdirectory(double)
 add_subdirectory(gpu)
 add_subdirectory(bench)

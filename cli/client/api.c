@@ -8,14 +8,21 @@
 struct http_client *api_connect(const struct settings *settings, const atomic_bool *cancel,
                                 struct failure *failure)
 {
+    struct buffer servers = {0};
+    for (size_t i = 0; i < settings->repeat_count; i++)
+        if (settings->repeats[i].setting == SETTING_SERVER)
+            buffer_format(&servers, "%s ", settings->repeats[i].value);
+    buffer_append_text(&servers, settings_text(settings, SETTING_SERVER));
     struct http_options options = {
-        .server = settings_text(settings, SETTING_SERVER),
+        .server = servers.failed ? "" : servers.data,
         .token_file = settings_text(settings, SETTING_TOKEN_FILE),
         .ca_file = settings_text(settings, SETTING_CA_FILE),
         .timeout_ns = settings_duration_ns(settings, SETTING_TIMEOUT),
         .cancel = cancel,
     };
-    return http_client_create(&options, failure);
+    struct http_client *client = http_client_create(&options, failure);
+    buffer_free(&servers);
+    return client;
 }
 
 void api_add_filters(struct buffer *path, const struct settings *settings)

@@ -1,5 +1,6 @@
 /* bankwatch backup: fetches a copy of the live database. The copy is written under a temporary name
- * and renamed once it is on disk, so a failed backup leaves an earlier one as it was. */
+ * and renamed once it is verified and on disk, so a failed backup leaves an earlier one as it was.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -12,6 +13,7 @@
 
 #include "api.h"
 #include "command.h"
+#include "recovery.h"
 
 #define DEFAULT_TIMEOUT "12h"
 #define SQLITE_MAGIC "SQLite format 3"
@@ -57,8 +59,11 @@ static bool save(const struct settings *settings, const char *path, struct failu
     int fd = mkostemp(temporary, O_CLOEXEC);
     if (fd < 0)
         return explain(path, failure);
-    bool is_saved = fetch(settings, fd, failure) &&
-                    ((fsync(fd) == 0 && rename(temporary, path) == 0) || explain(path, failure));
+    bool is_saved =
+        fetch(settings, fd, failure) &&
+        (recovery_verify(temporary, failure) ||
+         FAIL(failure, "the copy is of no use, and was not saved: %s", failure->message)) &&
+        ((fsync(fd) == 0 && rename(temporary, path) == 0) || explain(path, failure));
     close(fd);
     if (!is_saved) {
         unlink(temporary);

@@ -25,6 +25,10 @@ int import_command(const struct settings *settings);
 int doctor_command(const struct settings *settings);
 int sample_command(const struct settings *settings);
 int backup_command(const struct settings *settings);
+int restore_command(const struct settings *settings);
+int salvage_command(const struct settings *settings);
+int migrate_command(const struct settings *settings);
+int resend_command(const struct settings *settings);
 int delete_command(const struct settings *settings);
 
 /* Has SIGTERM and SIGINT set `command_must_stop` and interrupt a wait, and turns a closed pipe and

@@ -2,9 +2,9 @@
  */
 #include <signal.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "command.h"
+#include "progress.h"
 #include "times.h"
 #include "web_server.h"
 
@@ -90,13 +90,19 @@ static bool read_alert_options(struct alert_options *options, const struct setti
            FAIL(failure, "--alert-delay, --alert-interval and --alert-resend must be at most 7d");
 }
 
+static int64_t cap_bytes(const struct settings *settings, enum setting setting)
+{
+    int64_t cap_mib = settings_count(settings, setting);
+    return cap_mib > 0 && cap_mib < INT64_MAX / MEBIBYTE ? cap_mib * MEBIBYTE : INT64_MAX;
+}
+
 static bool read_store_options(struct store_options *options, const struct settings *settings,
                                struct failure *failure)
 {
-    int64_t cap_mib = settings_count(settings, SETTING_LAUNCH_CAP_MIB);
     *options = store_unlimited;
     options->launch_life_ns = settings_duration_ns(settings, SETTING_KEEP_LAUNCHES);
-    options->launch_cap_bytes = cap_mib < INT64_MAX / MEBIBYTE ? cap_mib * MEBIBYTE : INT64_MAX;
+    options->launch_cap_bytes = cap_bytes(settings, SETTING_LAUNCH_CAP_MIB);
+    options->database_cap_bytes = cap_bytes(settings, SETTING_DB_CAP_MIB);
     options->history_life_ns = settings_duration_ns(settings, SETTING_KEEP_HISTORY);
     options->run_quota = settings_count(settings, SETTING_RUN_QUOTA);
     options->silence_ns = settings_duration_ns(settings, SETTING_SILENT_AFTER);
@@ -107,21 +113,12 @@ static bool read_store_options(struct store_options *options, const struct setti
                          "sent again is known");
 }
 
-/* A terminal sees every step, and a log only the start and the end. */
 static bool report_upgrade(int percent)
 {
-    static bool has_begun;
-    if (isatty(STDERR_FILENO))
-        fprintf(stderr, "\rupgrading the database: %d%%%s", percent, percent == 100 ? "\n" : "");
-    else if (!has_begun || percent == 100)
-        command_say(percent == 100 ? "upgraded the database" : "upgrading the database");
-    has_begun = true;
     sigset_t pending;
     sigpending(&pending);
-    bool must_stop = sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
-    if (must_stop && percent < 100 && isatty(STDERR_FILENO))
-        fputc('\n', stderr);
-    return !must_stop;
+    return progress_report("upgrading the database", "upgraded the database", percent,
+                           sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM));
 }
 
 /* Whatever can be refused comes before the database is touched. */

@@ -11,18 +11,21 @@
 #include "hash.h"
 #include "heartbeat.h"
 #include "spool_cap.h"
+#include "spool_kept.h"
 #include "spool_shipper.h"
 #include "spool_sweep.h"
 #include "times.h"
 
 #define IDLE_PAUSE_NS SECOND_NS
 #define SWEEP_EVERY_NS (10 * SECOND_NS)
+#define TRIM_EVERY_NS MINUTE_NS
 
 struct node {
     struct spool_shipper shipper;
     struct spool_owners owners;
     bool is_dedicated;
-    int64_t next_sweep_ns; /* on the monotonic clock, as is the next heartbeat */
+    int64_t next_sweep_ns; /* on the monotonic clock, as are the next trim and heartbeat */
+    int64_t next_trim_ns, keep_ns;
     int64_t heartbeat_period_ns;
     int64_t next_heartbeat_ns;
     bool heartbeats_fail;
@@ -34,6 +37,19 @@ static void say_irregular(const struct spool_shipper *shipper, const struct spoo
                 pass->irregular, shipper->directory);
 }
 
+/* What is sent again gets a later time of delivery, so a request that is repeated finds nothing. */
+static bool send_again(const struct node *node, struct resend_request request,
+                       struct failure *failure)
+{
+    size_t count = 0;
+    bool is_done =
+        request.until_ns == 0 || spool_send_again(node->shipper.directory, request.since_ns,
+                                                  request.until_ns, &count, failure);
+    if (count > 0)
+        command_say("sending %zu delivered batch(es) again", count);
+    return is_done;
+}
+
 static void beat_if_due(void *context)
 {
     struct node *node = context;
@@ -41,7 +57,11 @@ static void beat_if_due(void *context)
     if (command_must_stop || time_monotonic_ns() < node->next_heartbeat_ns)
         return;
     struct failure failure;
-    bool is_taken = heartbeat_send(shipper->client, shipper->waiting, shipper->dropped, &failure);
+    struct resend_request request;
+    bool is_taken =
+        heartbeat_send(shipper->client, shipper->waiting, shipper->dropped, &request, &failure);
+    if (!send_again(node, request, &failure))
+        command_say("%s", failure.message);
     /* If batches are stalled too, their message already gives the cause. */
     if (!is_taken && !node->heartbeats_fail && !shipper->has_stalled && !command_must_stop)
         command_say("cannot send a heartbeat: %s", failure.message);
@@ -77,6 +97,10 @@ static bool ship_and_sweep(struct node *node, struct spool_pass *pass)
         .on_note = command_say_note,
     });
     node->next_sweep_ns = time_monotonic_ns() + SWEEP_EVERY_NS;
+    if (time_monotonic_ns() >= node->next_trim_ns) {
+        spool_trim_kept(node->shipper.directory, time_now_ns() - node->keep_ns);
+        node->next_trim_ns = time_monotonic_ns() + TRIM_EVERY_NS;
+    }
     return true;
 }
 
@@ -118,7 +142,7 @@ static int ship_until_stopped(struct node *node)
     shipper->on_file = beat_if_due;
     shipper->context = node;
     struct spool_pass previous = {0}, pass;
-    command_say("shipping %s to %s", shipper->directory, http_client_server(shipper->client));
+    command_say("shipping %s to %s", shipper->directory, http_client_servers(shipper->client));
     /* A missing spool is fatal only at the start, when it is probably a mistake in the settings. */
     if (!ship_and_sweep(node, &pass))
         return command_fail(&pass.failure);
@@ -157,10 +181,15 @@ static bool set_up(struct node *node, const struct settings *settings, struct fa
     int64_t cap_mib = settings_count(settings, SETTING_USER_CAP_MIB);
     if (node->heartbeat_period_ns < SECOND_NS || node->heartbeat_period_ns > DAY_NS)
         return FAIL(failure, "--heartbeat must be from 1s to 1d");
+    const char *since = settings->given[SETTING_SHIP_AGAIN_SINCE];
+    struct resend_request request = {.until_ns = since ? INT64_MAX : 0};
+    if (since && !time_parse_moment(since, time_now_ns(), &request.since_ns))
+        return FAIL(failure, "--resend-since must be a time, a date or an age such as 6h");
     node->shipper.client = api_connect(settings, &command_must_stop, failure);
     return node->shipper.client &&
            (!trusted_users || spool_owners_trust(&node->owners, trusted_users, failure)) &&
-           (cap_mib == 0 || set_cap(node->shipper.directory, cap_mib, failure));
+           (cap_mib == 0 || set_cap(node->shipper.directory, cap_mib, failure)) &&
+           send_again(node, request, failure);
 }
 
 int ship_command(const struct settings *settings)
@@ -176,8 +205,12 @@ int ship_command(const struct settings *settings)
                     .on_note = command_say_note},
         .owners.accounts_directory = settings_text(settings, SETTING_ACCOUNTS_DIR),
         .is_dedicated = settings_is_on(settings, SETTING_DEDICATED),
+        .keep_ns = settings_duration_ns(settings, SETTING_KEEP_DELIVERED),
         .heartbeat_period_ns = settings_duration_ns(settings, SETTING_HEARTBEAT),
     };
+    /* --once is for folders that end with their pod or their CI job. */
+    node.shipper.keeps_delivered = node.keep_ns > 0 && (settings->given[SETTING_KEEP_DELIVERED] ||
+                                                        !settings_is_on(settings, SETTING_ONCE));
     int status;
     if (!set_up(&node, settings, &failure))
         status = command_fail(&failure);

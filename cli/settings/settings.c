@@ -20,6 +20,7 @@ enum value_kind {
     VALUE_COUNT,
     VALUE_MEBIBYTES,
     VALUE_DURATION,
+    VALUE_DURATION_OR_0,
     VALUE_DEGREE,
     VALUE_PERCENT,
     VALUE_THRESHOLD, /* a percentage that cannot be 0 */
@@ -108,6 +109,10 @@ static const char *expectation(enum setting setting, const char *value)
         return parse_mebibytes(value) > 0 ? NULL : "a size such as 1024, 512MiB or 1.5GiB";
     case VALUE_DURATION:
         return time_parse_duration(value, &number) && number > 0 ? NULL : "a duration such as 30s";
+    case VALUE_DURATION_OR_0:
+        return strcmp(value, "0") == 0 || time_parse_duration(value, &number)
+                   ? NULL
+                   : "a duration such as 6h, or 0";
     case VALUE_DEGREE:
         return parse_number(value, false) >= 1 ? NULL : "a number from 1 up, such as 1.5";
     case VALUE_PERCENT:

@@ -19,7 +19,7 @@ enum setting {
 /* What `serve` takes for its database. */
 #define STORE_SETTINGS                                                                             \
     SETTING_DB, SETTING_KEEP_LAUNCHES, SETTING_LAUNCH_CAP_MIB, SETTING_KEEP_HISTORY,               \
-        SETTING_RUN_QUOTA, SETTING_SILENT_AFTER
+        SETTING_DB_CAP_MIB, SETTING_RUN_QUOTA, SETTING_SILENT_AFTER
 
 #define SETTING_VARIABLE_BYTES 48
 #define SETTINGS_MAX_REPEATS 16

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "http_token.h"
 #include "text.h"
@@ -13,11 +14,20 @@
 #define REPLY_MAX_BYTES ((size_t)256 * 1024 * 1024)
 #define CA_FILE_MAX_BYTES ((size_t)16 * 1024 * 1024)
 #define RETRY_AFTER_MAX_SECONDS 86400
+#define MAX_SERVERS 32
+#define CONNECT_TIMEOUT_MS 3000L /* where there is another server to try */
+
+struct server {
+    struct buffer base_url;  /* no slash at its end */
+    struct buffer shown_url; /* the same without user and password */
+    bool is_loopback;
+};
 
 struct http_client {
     CURL *curl;
-    struct buffer base_url;      /* no slash at its end */
-    struct buffer shown_url;     /* the same without user and password */
+    struct server servers[MAX_SERVERS];
+    size_t server_count, in_use;
+    struct buffer shown_urls;
     struct buffer authorization; /* the whole header, or empty */
     const atomic_bool *cancel;
     char error[CURL_ERROR_SIZE];
@@ -87,31 +97,47 @@ static bool append_url(struct buffer *buffer, CURLU *url)
     return !buffer->failed;
 }
 
-static bool set_server(struct http_client *client, const char *server, struct failure *failure)
+static bool set_server(struct server *target, const char *server, struct failure *failure)
 {
     struct buffer text = {0};
     buffer_format(&text, "%s%s", strstr(server, "://") ? "" : "http://", server);
     CURLU *url = curl_url();
     char *host = NULL;
-    bool valid = url && !strpbrk(server, "?#") &&
+    bool valid = url && !strpbrk(server, "?#") && !strstr(server, ",http") &&
                  curl_url_set(url, CURLUPART_URL, buffer_text(&text), 0) == CURLUE_OK &&
                  curl_url_get(url, CURLUPART_HOST, &host, 0) == CURLUE_OK &&
-                 append_url(&client->base_url, url) &&
+                 append_url(&target->base_url, url) &&
                  curl_url_set(url, CURLUPART_USER, NULL, 0) == CURLUE_OK &&
                  curl_url_set(url, CURLUPART_PASSWORD, NULL, 0) == CURLUE_OK &&
-                 append_url(&client->shown_url, url) &&
-                 (text_starts_with(client->base_url.data, "http://") ||
-                  text_starts_with(client->base_url.data, "https://"));
-    /* libcurl would send even loopback requests through http_proxy, where they would reach the
-     * proxy's own machine. */
-    if (valid && is_loopback(host))
-        curl_easy_setopt(client->curl, CURLOPT_PROXY, "");
+                 append_url(&target->shown_url, url) &&
+                 (text_starts_with(target->base_url.data, "http://") ||
+                  text_starts_with(target->base_url.data, "https://"));
+    target->is_loopback = valid && is_loopback(host);
     curl_free(host);
     curl_url_cleanup(url);
     buffer_free(&text);
     const char *password_end = strrchr(server, '@');
     return valid || FAIL(failure, "server \"%s\" is not a URL like http://HOST:PORT",
                          password_end ? password_end : server);
+}
+
+static bool set_servers(struct http_client *client, const char *urls, struct failure *failure)
+{
+    struct buffer url = {0};
+    bool is_set;
+    do {
+        urls += strspn(urls, " ");
+        buffer_clear(&url);
+        buffer_append(&url, urls, strcspn(urls, " "));
+        urls += strcspn(urls, " ");
+        struct server *server = &client->servers[client->server_count++];
+        is_set = set_server(server, buffer_text(&url), failure);
+        buffer_format(&client->shown_urls, "%s%s", server > client->servers ? " " : "",
+                      buffer_text(&server->shown_url));
+        urls += strspn(urls, " ");
+    } while (is_set && *urls && client->server_count < MAX_SERVERS);
+    buffer_free(&url);
+    return is_set && (!*urls || FAIL(failure, "there can be at most %d servers", MAX_SERVERS));
 }
 
 static bool set_token(struct http_client *client, const char *token_file, struct failure *failure)
@@ -148,6 +174,8 @@ static void set_behaviour(struct http_client *client, int64_t timeout_ns)
     curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "bankwatch/" BANKWATCH_VERSION);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)((timeout_ns - 1) / MILLISECOND_NS + 1));
+    if (client->server_count > 1)
+        curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, CONNECT_TIMEOUT_MS);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, client->error);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, client);
@@ -170,7 +198,7 @@ struct http_client *http_client_create(const struct http_options *options, struc
     client->download_fd = -1;
     client->curl = curl_easy_init();
     if (!(client->curl || FAIL(failure, "cannot start libcurl")) ||
-        !set_server(client, options->server, failure) ||
+        !set_servers(client, options->server, failure) ||
         (options->token_file && !set_token(client, options->token_file, failure)) ||
         (options->ca_file && !set_authorities(client, options->ca_file, failure))) {
         http_client_destroy(client);
@@ -186,15 +214,23 @@ void http_client_destroy(struct http_client *client)
         return;
     curl_easy_cleanup(client->curl);
     curl_global_cleanup();
-    buffer_free(&client->base_url);
-    buffer_free(&client->shown_url);
+    for (size_t i = 0; i < client->server_count; i++) {
+        buffer_free(&client->servers[i].base_url);
+        buffer_free(&client->servers[i].shown_url);
+    }
+    buffer_free(&client->shown_urls);
     buffer_free(&client->authorization);
     free(client);
 }
 
 const char *http_client_server(const struct http_client *client)
 {
-    return buffer_text(&client->shown_url);
+    return buffer_text(&client->servers[client->in_use].shown_url);
+}
+
+const char *http_client_servers(const struct http_client *client)
+{
+    return buffer_text(&client->shown_urls);
 }
 
 static bool add_header(struct curl_slist **headers, const char *line)
@@ -211,7 +247,11 @@ static CURLcode transfer(struct http_client *client, const char *path, const cha
 {
     struct buffer url = {0};
     struct curl_slist *headers = NULL;
-    buffer_format(&url, "%s%s", buffer_text(&client->base_url), path);
+    const struct server *server = &client->servers[client->in_use];
+    buffer_format(&url, "%s%s", buffer_text(&server->base_url), path);
+    /* libcurl would send even loopback requests through http_proxy, where they would reach the
+     * proxy's own machine. */
+    curl_easy_setopt(client->curl, CURLOPT_PROXY, server->is_loopback ? "" : NULL);
     CURLcode code = CURLE_OUT_OF_MEMORY;
     if (!url.failed && add_header(&headers, header) &&
         add_header(&headers, buffer_text(&client->authorization))) {
@@ -227,7 +267,7 @@ static CURLcode transfer(struct http_client *client, const char *path, const cha
 
 static const char *fix_for(const struct http_client *client, CURLcode code)
 {
-    bool is_https = text_starts_with(client->base_url.data, "https://");
+    bool is_https = text_starts_with(http_client_server(client), "https://");
     switch (code) {
     case CURLE_PEER_FAILED_VERIFICATION:
         return "; give --server a name that its certificate has, and --ca-file who signed it";
@@ -245,7 +285,7 @@ static const char *fix_for(const struct http_client *client, CURLcode code)
     }
 }
 
-static bool request(struct http_client *client, const char *path, const char *header,
+static bool ask_one(struct http_client *client, const char *path, const char *header,
                     struct http_reply *reply, struct failure *failure)
 {
     buffer_clear(&reply->body);
@@ -278,6 +318,42 @@ static bool request(struct http_client *client, const char *path, const char *he
         reply->retry_after_ns =
             (seconds < RETRY_AFTER_MAX_SECONDS ? seconds : RETRY_AFTER_MAX_SECONDS) * SECOND_NS;
     return true;
+}
+
+/* Where all fail, a reply says more than silence, so the first server that gave one stays in use.
+ */
+static bool request(struct http_client *client, const char *path, const char *header,
+                    struct http_reply *reply, struct failure *failure)
+{
+    struct http_reply best = {.nobody_listens = true};
+    struct failure causes = {""};
+    size_t first = client->in_use, best_server = (first + 1) % client->server_count;
+    for (size_t i = 0; i < client->server_count; i++) {
+        client->in_use = (first + i) % client->server_count;
+        if (i > 0 && client->download_fd >= 0 &&
+            (ftruncate(client->download_fd, 0) != 0 ||
+             lseek(client->download_fd, 0, SEEK_SET) != 0))
+            break;
+        bool has_reply = ask_one(client, path, header, reply, failure);
+        if ((has_reply && (reply->status < 502 || reply->status > 504)) || client->write_error ||
+            is_cancelled(client, 0, 0, 0, 0)) {
+            buffer_free(&best.body);
+            return has_reply;
+        }
+        best.nobody_listens &= reply->nobody_listens;
+        if (!has_reply) {
+            failure_add(&causes, "%s", failure->message);
+        } else if (best.status == 0) {
+            best = *reply;
+            best_server = client->in_use;
+            reply->body = (struct buffer){0};
+        }
+    }
+    buffer_free(&reply->body);
+    *reply = best;
+    *failure = causes;
+    client->in_use = best_server;
+    return best.status != 0;
 }
 
 bool http_get(struct http_client *client, const char *path, struct http_reply *reply,

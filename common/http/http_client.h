@@ -1,4 +1,5 @@
-/* Requests to one server, over a connection that is kept between them.
+/* Requests to a server, over a connection that is kept between them. Given several that are alike,
+ * it stays with one until that gives no reply, or a 502, 503 or 504, and then tries the others.
  *
  * Redirects are not followed, so neither a token nor a body goes anywhere else, and a certificate
  * is always verified. The usual proxy variables apply, except to loopback. A client is for one
@@ -15,10 +16,10 @@
 struct http_client;
 
 struct http_options {
-    const char *server;        /* http[s]://HOST[:PORT][/PREFIX]; http if there is no scheme */
-    const char *token_file;    /* or NULL */
-    const char *ca_file;       /* PEM certificates to trust, or NULL for the system's */
-    int64_t timeout_ns;        /* for one whole request */
+    const char *server;     /* [http[s]://]HOST[:PORT][/PREFIX], or several with spaces between */
+    const char *token_file; /* or NULL */
+    const char *ca_file;    /* PEM certificates to trust, or NULL for the system's */
+    int64_t timeout_ns;     /* for one whole request to one server */
     const atomic_bool *cancel; /* or NULL; once true, a request gives up within about a second */
 };
 
@@ -35,8 +36,10 @@ struct http_reply {
 struct http_client *http_client_create(const struct http_options *options, struct failure *failure);
 void http_client_destroy(struct http_client *client);
 
-/* The server's URL for messages, without any password. It stays the client's. */
+/* For messages, without any password: the URL of the server in use, or of all. They stay the
+ * client's. */
 const char *http_client_server(const struct http_client *client);
+const char *http_client_servers(const struct http_client *client);
 
 /* `path` is escaped already and may have a query. True if a whole reply came, of any status. */
 bool http_get(struct http_client *client, const char *path, struct http_reply *reply,

@@ -24,8 +24,10 @@
 
 struct database;
 
-/* Whether the name is that of a PostgreSQL database, and not of a SQLite file. */
+/* Whether the name is that of a PostgreSQL database, or of a SQLite file. One that is neither may
+ * hold a password, and must not be quoted. */
 bool database_is_uri(const char *name);
+bool database_is_file(const char *name);
 
 /* The rows of a statement. They stay the database's, until the same text is run again. */
 struct rows;

@@ -10,12 +10,17 @@ bool database_is_uri(const char *name)
     return text_starts_with(name, "postgresql://") || text_starts_with(name, "postgres://");
 }
 
+bool database_is_file(const char *name)
+{
+    return !strstr(name, "://") && !text_starts_with(name, "postgresql:") &&
+           !text_starts_with(name, "postgres:") && !text_starts_with(name, "host=") &&
+           !strstr(name, "password=") && !strstr(name, "dbname=");
+}
+
 struct database *engine_open_writer(const char *name, struct failure *failure)
 {
     const struct engine_kind *kind = database_is_uri(name) ? &postgresql_kind : &sqlite_kind;
-    /* Such a name may hold a password, so it is neither quoted nor made a file. */
-    if (kind == &sqlite_kind && (strstr(name, ":/") || strstr(name, "password=") ||
-                                 strstr(name, "dbname=") || text_starts_with(name, "host="))) {
+    if (kind == &sqlite_kind && !database_is_file(name)) {
         failure_set(failure, "--db must be a file, or a URI like postgresql://USER@HOST/DATABASE");
         return NULL;
     }
@@ -46,9 +51,9 @@ void engine_note_damage(struct engine *engine, const char *cause)
     pthread_mutex_lock(&engine->mutex);
     if (!engine->damage.message[0])
         failure_set(&engine->damage, "the database is damaged (%.200s); %s", cause,
-                    engine->kind == &sqlite_kind
-                        ? "stop the daemon, and run bankwatch restore or bankwatch salvage"
-                        : "see PostgreSQL's log");
+                    engine->kind == &sqlite_kind ? "bankwatch salvage saves the rest of it, and "
+                                                   "bankwatch restore puts a backup in its place"
+                                                 : "see PostgreSQL's log");
     pthread_mutex_unlock(&engine->mutex);
 }
 

@@ -20,6 +20,7 @@
 const struct store_options store_unlimited = {
     .launch_life_ns = INT64_MAX,
     .launch_cap_bytes = INT64_MAX,
+    .database_cap_bytes = INT64_MAX,
     .history_life_ns = INT64_MAX,
     .run_quota = INT64_MAX,
     .silence_ns = 5 * MINUTE_NS,
@@ -51,8 +52,9 @@ struct store {
 
     pthread_t thread;
     bool has_thread;
-    struct database *writer;               /* the thread's, as are the next two */
+    struct database *writer;               /* the thread's, as are the next three */
     int64_t reconnect_count, shared_epoch; /* as they were at its latest transaction */
+    bool has_ended_epoch;                  /* in the transaction under way */
 
     pthread_mutex_t mutex; /* for all below */
     pthread_cond_t change_waits, reader_free;
@@ -104,6 +106,9 @@ static bool commit(struct store *store, struct waiting_change *first,
             each->change(writer, each->context);
     bool is_committed = database_end(writer, &failure);
     store->leads = store->leads && writer->leads;
+    /* Up to the commit, readers could still find the rows that were deleted. */
+    store->catalog_epoch += store->has_ended_epoch;
+    store->has_ended_epoch = false;
     for (struct waiting_change *each = first; each != end; each = each->next) {
         each->is_committed = is_committed && (leads || !each->needs_lead);
         if (!each->is_committed && each->failure)
@@ -316,6 +321,7 @@ void store_end_catalog_epoch(struct store *store, struct database *writer)
 {
     database_change(writer, "UPDATE upkeep SET catalog_epoch = catalog_epoch + 1", NULL);
     store->catalog_epoch++;
+    store->has_ended_epoch = true;
 }
 
 /* Takes one of the readers from `first` to `last`. */
@@ -379,7 +385,7 @@ void store_look_for_damage(struct store *store)
         return;
     struct database *reader = store_begin_read(store, (struct give_up){0});
     if (database_sizes(reader).used_bytes <= MAX_BYTES_LOOKED_THROUGH)
-        sqlite_verify(reader, false, &failure);
+        database_verify_file(reader, false, &failure);
     store_end_read(store, reader, &failure);
 }
 
@@ -440,6 +446,5 @@ struct store_health store_get_health(struct store *store)
     for (const struct waiting_change *each = store->waiting; each; each = each->next)
         health.waiting_changes++;
     pthread_mutex_unlock(&store->mutex);
-    health.is_damaged = store_get_damage(store, &(struct failure){""});
     return health;
 }

@@ -10,13 +10,14 @@ enum store_status {
     STORE_NOT_FOUND,
     STORE_AMBIGUOUS,   /* an id fits several things */
     STORE_IMPOSSIBLE,  /* a batch that cannot be true */
+    STORE_TOO_EARLY,   /* a batch from the future, by a clock that may be the daemon's fault */
     STORE_WRONG_STATE, /* not something that can be done to it now */
     STORE_FAILED,      /* the disk or the memory; worth another try */
 };
 
 struct store_options {
     int64_t launch_life_ns; /* of single launches, from their arrival */
-    int64_t launch_cap_bytes;
+    int64_t launch_cap_bytes, database_cap_bytes;
     int64_t history_life_ns; /* of a run, from its latest batch's arrival */
     int64_t run_quota;       /* the single launches that one run may hold */
     int64_t silence_ns;      /* after this long, a batch or heartbeat is no sign of life */
@@ -111,7 +112,6 @@ enum store_counter {
 struct store_health {
     int64_t counters[COUNTER_COUNT];
     int64_t waiting_changes; /* for their turn to be written */
-    bool is_damaged;
 };
 
 /* Neither waits for the disk. */

@@ -68,10 +68,9 @@ static int64_t find_or_add_name(struct database *writer, const struct catalog_na
                          VALUES((int64_t)hash_text(HASH_START, name->key), name->key, name->name));
 }
 
-/* A hash of texts gives a kernel the same id in every database. */
-static struct kernel_ref find_or_add_kernel(struct database *writer, const struct batch *batch,
-                                            const struct catalog_source *source,
-                                            const struct catalog_name *name)
+struct kernel_ref catalog_add_kernel(struct database *writer, const struct batch *batch,
+                                     const struct catalog_source *source,
+                                     const struct catalog_name *name)
 {
     uint64_t hash = hash_text(hash_text(HASH_START, batch->run.workload), batch->source.gpu_model);
     struct kernel_ref kernel = {.name_id = find_or_add_name(writer, name)};
@@ -110,7 +109,7 @@ struct catalog_entry catalog_add_entry(struct database *writer, const struct bat
                                        const struct batch_kernel *kernel,
                                        const struct catalog_name *name)
 {
-    struct catalog_entry entry = {find_or_add_kernel(writer, batch, source, name), 0};
+    struct catalog_entry entry = {catalog_add_kernel(writer, batch, source, name), 0};
     entry.shape_id = find_or_add_shape(writer, kernel);
     int64_t symbol_id = database_find_or_add(
         writer, "SELECT id FROM symbols WHERE hash = ?1 AND symbol = ?2",

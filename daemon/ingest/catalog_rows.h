@@ -30,4 +30,10 @@ struct catalog_entry catalog_add_entry(struct database *writer, const struct bat
                                        const struct batch_kernel *kernel,
                                        const struct catalog_name *name);
 
+/* The part of that which needs only the batch's workload and GPU model. A hash of texts gives a
+ * kernel the same id in every database. */
+struct kernel_ref catalog_add_kernel(struct database *writer, const struct batch *batch,
+                                     const struct catalog_source *source,
+                                     const struct catalog_name *name);
+
 #endif

@@ -30,6 +30,7 @@ struct fold {
     struct fold_result *result;
     struct pending pending[SUBJECT_COUNT];
     struct launch_appender launches;
+    int64_t least_arrival_ns;
     struct kernel_lines lines; /* of the arrival at hand */
     struct evidence_pile evidence_at_hand;
 
@@ -158,11 +159,13 @@ static void add_launches(struct fold *fold, const struct arrival *arrival, int64
     }
     fold->held_launches += count;
     int64_t position = launch_log_append(fold->writer, &fold->launches, arrival->launches);
-    database_change(
-        fold->writer, "INSERT INTO launches VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
-        VALUES(position, arrival->launches.left, count, arrival->received_ns / SECOND_NS,
-               arrival->run_id, arrival->time_ns, arrival->method, arrival->source.host_id,
-               arrival->source.gpu_id, arrival->rank));
+    int64_t arrival_ns = arrival->received_ns > fold->least_arrival_ns ? arrival->received_ns
+                                                                       : fold->least_arrival_ns;
+    database_change(fold->writer,
+                    "INSERT INTO launches VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
+                    VALUES(position, arrival->launches.left, count, arrival_ns / SECOND_NS,
+                           arrival->run_id, arrival->time_ns, arrival->method,
+                           arrival->source.host_id, arrival->source.gpu_id, arrival->rank));
     if (fold->launches.bytes.length > MAX_PENDING_BYTES)
         launch_log_flush(fold->writer, &fold->launches);
 }
@@ -212,7 +215,10 @@ static void fold_one(struct fold *fold, const struct arrival *arrival)
 void fold_arrivals(struct database *writer, const int64_t *ids, size_t count,
                    const struct fold_rules *rules, struct fold_result *result)
 {
-    struct fold fold = {.writer = writer, .rules = rules, .result = result};
+    struct fold fold = {.writer = writer,
+                        .rules = rules,
+                        .result = result,
+                        .least_arrival_ns = runs_arrival_ns(writer, 0)};
     for (size_t i = 0; i < count; i++) {
         struct arrival arrival;
         struct rows *row = arrivals_take(writer, ids[i], &arrival);

@@ -16,6 +16,7 @@
 #include "work_gate.h"
 
 #define MAX_DAYS_AHEAD 7
+#define ABSURDLY_AHEAD_NS (3650 * DAY_NS)
 #define BACKLOG_LIMIT 100000 /* past this, batches are refused until the fold catches up */
 
 /* A batch that is folded alone writes several times as many pages, so only so many are urgent: of
@@ -162,19 +163,41 @@ static enum store_status try_storing(struct storing *given, struct failure *fail
     return status;
 }
 
+/* A run from the future would stay the latest, and so decide every verdict, until its day came. But
+ * the clock that is wrong may be this one, so only an absurd time is refused for good. */
+static enum store_status check_time(struct store *store, int64_t time_ns, int64_t now_ns,
+                                    struct failure *failure)
+{
+    int64_t steady_ns;
+    if (time_ns - now_ns <= MAX_DAYS_AHEAD * DAY_NS)
+        return STORE_OK;
+    if (store_read_integer(store, "SELECT steady_ns FROM upkeep", &steady_ns, failure) != STORE_OK)
+        return STORE_FAILED;
+    if (time_ns - steady_ns <= MAX_DAYS_AHEAD * DAY_NS)
+        return STORE_OK;
+    char time[TIME_TEXT_BYTES], now[TIME_TEXT_BYTES];
+    time_format(time_ns, time);
+    time_format(now_ns - now_ns % SECOND_NS, now);
+    failure_set(
+        failure,
+        "line 1: time %s is more than %d days in the future, as the daemon's clock says %s; "
+        "check both clocks",
+        time, MAX_DAYS_AHEAD, now);
+    return time_ns - now_ns > ABSURDLY_AHEAD_NS ? STORE_IMPOSSIBLE : STORE_TOO_EARLY;
+}
+
 enum store_status ingest_batch(struct ingest *ingest, const struct batch *batch,
                                const struct run_owner *owner, int64_t now_ns, bool *is_duplicate,
                                struct failure *failure)
 {
     static const struct run_owner nobody;
     struct store *store = ingest->store;
-    /* Such a run would stay the latest, and so decide every verdict, until its day came. */
-    if (batch->time_ns - now_ns > MAX_DAYS_AHEAD * DAY_NS) {
-        char time[TIME_TEXT_BYTES];
-        time_format(batch->time_ns, time);
-        failure_set(failure, "line 1: time %s is more than %d days in the future; check the clocks",
-                    time, MAX_DAYS_AHEAD);
-        return STORE_IMPOSSIBLE;
+    enum store_status status = check_time(store, batch->time_ns, now_ns, failure);
+    if (status != STORE_OK)
+        return status;
+    if (ingest->is_full) {
+        failure_set(failure, "the database's disk is full");
+        return STORE_FAILED;
     }
     if (folding_backlog(ingest->folding) >= BACKLOG_LIMIT) {
         failure_set(failure, "the daemon is overloaded: %d batches wait to be added up",
@@ -192,7 +215,6 @@ enum store_status ingest_batch(struct ingest *ingest, const struct batch *batch,
                                           .received_ns = now_ns,
                                           .driver = batch->source.driver},
                               .urgency = is_prompt ? URGENCY_AWAITED : URGENCY_NONE};
-    enum store_status status;
     do
         status = try_storing(&storing, failure);
     while (storing.is_outdated);

@@ -10,6 +10,7 @@ struct ingest {
     struct store *store;
     struct folding *folding;
     struct catalog_cache *catalog;
+    atomic_bool is_full; /* the disk; batches are refused meanwhile */
 
     pthread_mutex_t mutex; /* for the debts */
     struct rate_debt {

@@ -5,6 +5,8 @@
 
 #include "database.h"
 
+#define LAUNCH_PIECE_BYTES 4056 /* with its row's header, the most that a page of 4096 holds */
+
 /* Zero-initialised is ready. Nothing else may append until it is flushed. */
 struct launch_appender {
     struct buffer bytes; /* from the start of a piece */
@@ -22,8 +24,20 @@ void launch_log_flush(struct database *writer, struct launch_appender *appender)
 void launch_log_read(struct database *database, int64_t position, int64_t length,
                      struct buffer *bytes);
 
-/* Deletes a few of the oldest batches, if they came before `before_ns` or the stream is longer than
- * `max_bytes`. False if there was nothing to delete. */
-bool launch_log_expire(struct database *writer, int64_t before_ns, int64_t max_bytes);
+/* The positions of the oldest batch, and after the newest. */
+struct launch_span {
+    int64_t first, end;
+};
+
+struct launch_span launch_log_span(struct database *database);
+
+struct launch_limits {
+    int64_t least_position; /* what lies before it goes */
+    int64_t before_ns;      /* ... and what came before this */
+    int64_t latest_ns;      /* a later time of arrival is from a clock that was wrong */
+};
+
+/* Deletes a few of the oldest batches. False if there was nothing to delete. */
+bool launch_log_expire(struct database *writer, const struct launch_limits *limits);
 
 #endif

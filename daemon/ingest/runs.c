@@ -14,6 +14,12 @@ static void add_problem(struct database *writer, int64_t run_id,
                            BATCH_MAX_PROBLEMS, MAX_MESSAGES_PER_CODE));
 }
 
+int64_t runs_arrival_ns(struct database *database, int64_t clock_ns)
+{
+    return database_integer(database, "SELECT greatest(steady_ns, ?1) FROM upkeep",
+                            VALUES(clock_ns));
+}
+
 void runs_keep_damaged(struct database *writer, const struct sql_value *row)
 {
     if (database_change(writer,
@@ -104,7 +110,7 @@ static struct known_run merge_run(struct database *writer, const struct batch *b
         " commit_ns)"
         " VALUES (?2, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16,"
         " " COMMIT_NS ")",
-        VALUES(before->stored.id, batch->time_ns, now_ns / HOUR_NS, run->job, run->user,
+        VALUES(before->stored.id, batch->time_ns, runs_arrival_ns(writer, now_ns) / HOUR_NS, run->job, run->user,
                run->cluster, run->commit, run->branch, owner->account, owner->namespace,
                owner->team, owner->has_fixed_team, run->id, run->workload, workload_id, now_ns,
                run->commit_time_ns));

@@ -20,6 +20,10 @@ struct stored_run runs_add_batch(struct database *writer, const struct batch *ba
                                  const struct run_owner *owner, int64_t workload_id,
                                  int64_t now_ns);
 
+/* The time from which the age of something counts that arrives at `clock_ns`. With a clock that has
+ * fallen behind, it would else seem old as soon as that is put right. */
+int64_t runs_arrival_ns(struct database *database, int64_t clock_ns);
+
 /* Has all of the run's kernels judged again. */
 void runs_note_change(struct database *writer, int64_t run_id);
 

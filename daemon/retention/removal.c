@@ -181,17 +181,21 @@ static bool rebuild_one(struct database *writer)
     return true;
 }
 
-/* All runs that are due go before any rollup is made again, as they share most of those. */
-bool removal_step(struct database *writer, int64_t before_ns, int64_t now_ns)
+bool removal_begin_oldest(struct database *writer, int64_t before_ns, int64_t now_ns)
 {
-    if (remove_rows(writer))
-        return true;
     int64_t run_id = database_integer(
         writer, "SELECT id FROM runs WHERE heard_hour < ?1 ORDER BY heard_hour, id LIMIT 1",
         VALUES(before_ns / HOUR_NS));
     if (run_id != 0)
         begin_removal(writer, run_id, true, now_ns);
-    return run_id != 0 || rebuild_one(writer);
+    return run_id != 0;
+}
+
+/* All runs that are due go before any rollup is made again, as they share most of those. */
+bool removal_step(struct database *writer, int64_t before_ns, int64_t now_ns)
+{
+    return remove_rows(writer) || removal_begin_oldest(writer, before_ns, now_ns) ||
+           rebuild_one(writer);
 }
 
 struct deletion {

@@ -14,4 +14,8 @@ enum store_status removal_delete_run(struct store *store, const struct author *a
  * `before_ns`. False if there is nothing to do. */
 bool removal_step(struct database *writer, int64_t before_ns, int64_t now_ns);
 
+/* Begins the removal of the run that was last heard of longest ago, if that was before `before_ns`.
+ */
+bool removal_begin_oldest(struct database *writer, int64_t before_ns, int64_t now_ns);
+
 #endif

@@ -92,6 +92,7 @@ CREATE TABLE IF NOT EXISTS kernel_symbols (
     symbol_id INTEGER NOT NULL,
     UNIQUE (kernel_id, symbol_id)
 );
+CREATE INDEX IF NOT EXISTS kernel_symbols_by_symbol ON kernel_symbols (symbol_id);
 
 CREATE TABLE IF NOT EXISTS shapes (
     id INTEGER PRIMARY KEY,

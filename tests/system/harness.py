@@ -135,6 +135,7 @@ class Daemon:
         self.database = database or (postgresql_uri(str(folder)) if ON_POSTGRESQL
                                      else pathlib.Path(folder) / "bankwatch.db")
         self.environment = {}
+        self.prefix = []  # a command that runs it
         self.log_path = pathlib.Path(folder) / "serve.log"
         self.flags = []
         self.process = None
@@ -157,7 +158,7 @@ class Daemon:
         command = [BINARY, "serve", "--db", self.database, "--listen", f"127.0.0.1:{port}",
                    *self.flags]
         with self.log_path.open("wb") as log:
-            self.process = subprocess.Popen(command, stderr=log,
+            self.process = subprocess.Popen(self.prefix + command, stderr=log,
                                             env=environment(**self.environment))
         self.port = wait_for(self._announced_port, "the daemon to listen")
         return self

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import socket
+import time
 
 from harness import bankwatch, batch, recorded_batches, wait_for
 from stand_ins import STORED, StandInTestCase
@@ -132,6 +133,66 @@ class ShipTest(StandInTestCase):
         self.assertEqual(server.requests[0].headers["Authorization"], "Bearer s3cret")
         self.assertNotIn("X-Other", server.requests[0].headers)
 
+    def test_of_several_servers_it_stays_with_one_that_answers(self):
+        busy, good, spare = self.server(lambda request: (503, {})), self.server(), self.server()
+        servers = [self.dead_url(), busy.url, self.hanging_server().url, good.url, spare.url]
+        for flags, variables in [([f"--server={url}" for url in servers], {}),
+                                 ([], {"BANKWATCH_SERVER": " ".join(servers)})]:
+            for name in "abc":
+                self.put(name)
+            result = bankwatch("ship", "--spool", self.spool, "--once", "--timeout", "1s", *flags,
+                               env=variables)
+            self.assertEqual((result.returncode, self.names()), (0, []), result.stderr)
+        self.assertEqual([len(server.requests) for server in (busy, good, spare)], [2, 6, 0])
+
+    def test_when_no_server_takes_it_the_message_is_the_most_telling(self):
+        self.put("a")
+        dead = [self.dead_url(), self.dead_url()]
+        busy = self.server(lambda request: (503, {"error": "the disk is full"}))
+        result = self.ship_once(dead[0], "--server", dead[1])
+        self.assertEqual([url in result.stderr for url in dead], [True, True])
+        result = self.ship_once(dead[0], "--server", busy.url, "--server", dead[1])
+        self.assertIn(f"{busy.url} replied 503: the disk is full", result.stderr)
+        self.assertEqual((result.returncode, self.names()), (2, ["a.jsonl"]))
+
+    def kept(self):
+        return [path.read_bytes()[:1] for path in sorted((self.spool / ".delivered").iterdir())]
+
+    def test_delivered_batches_are_kept_for_their_time_and_sent_again_on_request(self):
+        server = self.server()
+        for body in (b"1", b"2"):
+            self.put("same", body)
+            self.ship_once(server.url, "--keep-delivered", "1h")
+        self.assertEqual((self.names(), self.kept()), ([".delivered"], [b"1", b"2"]))
+        self.assertEqual((self.spool / ".delivered").stat().st_mode & 0o777, 0o700)
+        first = min((self.spool / ".delivered").iterdir())
+        first.rename(first.with_name(f"{time.time_ns() - 1800 * 10**9}-0"))
+        result = self.ship_once(server.url, "--keep-delivered", "1h", "--resend-since", "10m")
+        self.assertEqual((result.returncode, self.kept()), (0, [b"1", b"2"]))
+        self.assertEqual([request.body for request in server.requests], [b"1", b"2", b"2"])
+        self.ship_once(server.url, "--keep-delivered", "20m")
+        self.assertEqual(self.kept(), [b"2"])
+        self.ship_once(server.url, "--keep-delivered", "0")
+        self.assertEqual(self.kept(), [])
+
+    def test_what_is_kept_makes_way_within_the_cap_for_what_waits(self):
+        flags = ["--keep-delivered", "1h", "--user-cap-mib", 1]
+        for number in range(5):
+            self.put(number, b"%d" % number * 300_000, modified=number + 1)
+        self.ship_once(self.server().url, *flags)
+        self.assertEqual(self.kept(), [b"2", b"3", b"4"])
+        self.put("waits", b"5" * 600_000)
+        self.ship_once(self.dead_url(), *flags)
+        self.assertEqual((self.kept(), "waits.jsonl" in self.names()), ([b"4"], True))
+
+    def test_batches_are_kept_in_no_folder_but_its_own(self):
+        (self.folder / "elsewhere").mkdir()
+        (self.spool / ".delivered").symlink_to(self.folder / "elsewhere")
+        self.put("a")
+        result = self.ship_once(self.server().url, "--keep-delivered", "1h")
+        self.assertEqual((result.returncode, self.names(), self.kept()), (0, [".delivered"], []))
+        self.assertIn("cannot keep delivered batches", result.stderr)
+
     def test_a_missing_spool_is_an_error(self):
         for flags in ([], ["--once"]):
             result = bankwatch("ship", "--spool", self.folder / "absent", "--server",
@@ -146,7 +207,7 @@ class ShipTest(StandInTestCase):
         self.put("a")
         shipper = self.start("ship", env={"BANKWATCH_SPOOL": str(self.spool),
                                           "BANKWATCH_SERVER": server.url})
-        wait_for(lambda: not self.names(), "the retry")
+        wait_for(lambda: self.names() == [".delivered"], "the retry")
         self.put("b")
         wait_for(lambda: not self.names(), "a later batch")
         shipper.send_signal(signal.SIGTERM)

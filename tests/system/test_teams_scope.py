@@ -6,7 +6,7 @@ The requests come from the specification, so a new route is tested as soon as it
 import re
 import urllib.parse
 
-from harness import TRANSPOSE, batch, launch, wait_for
+from harness import TRANSPOSE, batch, launch, only_sqlite, wait_for
 from teams import Client, TeamsTestCase
 from test_openapi import OPERATIONS, query_parameters
 
@@ -158,6 +158,7 @@ class ScopeTest(TeamsTestCase):
                         call(self.vision, method, path, operation, ids, query, body)
         self.assertEqual(their_view(), before)
 
+    @only_sqlite
     def test_a_backup_is_not_for_a_team(self):
         self.assertEqual(self.vision.request("GET", "backup").status, 403)
         self.assertNotEqual(self.site.request("GET", "backup").status, 403)

@@ -44,6 +44,7 @@ enum reply_status route_status(enum store_status status)
         [STORE_NOT_FOUND] = REPLY_NOT_FOUND,
         [STORE_AMBIGUOUS] = REPLY_BAD_REQUEST,
         [STORE_IMPOSSIBLE] = REPLY_UNPROCESSABLE,
+        [STORE_TOO_EARLY] = REPLY_SERVER_ERROR, /* a shipper keeps it, and goes on to the next */
         [STORE_WRONG_STATE] = REPLY_CONFLICT,
         [STORE_FAILED] = REPLY_UNAVAILABLE,
     };

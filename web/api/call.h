@@ -29,7 +29,7 @@ route_handler route_add_heartbeat, route_hosts, route_gpus, route_search;
 route_handler route_regressions, route_regression, route_accept, route_reopen, route_compare;
 route_handler route_rules, route_set_rule, route_changes, route_me;
 route_handler route_alerts, route_test_alert;
-route_handler route_delete_run, route_backup;
+route_handler route_delete_run, route_backup, route_resend, route_health;
 route_handler route_metrics, route_openapi;
 route_handler route_page, route_page_file;
 

@@ -1,7 +1,9 @@
-/* What only an administrator does: deleting a run, and fetching a backup. */
+/* What only an administrator does: deleting a run, fetching a backup, and calling for lost batches.
+ */
 #include "call.h"
 #include "json_writer.h"
 #include "removal.h"
+#include "resending.h"
 
 enum reply_status route_delete_run(struct call *call)
 {
@@ -25,5 +27,26 @@ enum reply_status route_backup(struct call *call)
         call->file_fd = fd;
         call->content_type = "application/vnd.sqlite3";
     }
+    return route_status(status);
+}
+
+enum reply_status route_resend(struct call *call)
+{
+    struct resending period = {call->parameters.list.filter.since_ns, call->request->now_ns};
+    if (call->scope.teams) {
+        failure_set(call->failure,
+                    "shippers serve all teams, so this needs the site's admin token");
+        return REPLY_FORBIDDEN;
+    }
+    if (period.since_ns <= 0 || period.since_ns >= period.until_ns) {
+        failure_set(call->failure,
+                    "parameter since must be a time before now, or an age such as 6h");
+        return REPLY_BAD_REQUEST;
+    }
+    enum store_status status = resending_ask(call->daemon->store, &period, call->failure);
+    json_open_object(call->json, NULL);
+    json_time(call->json, "since", period.since_ns);
+    json_time(call->json, "until", period.until_ns);
+    json_close_object(call->json);
     return route_status(status);
 }

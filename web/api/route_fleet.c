@@ -5,6 +5,7 @@
 #include "call.h"
 #include "json_writer.h"
 #include "query_fleet.h"
+#include "resending.h"
 
 #define MAX_HEARTBEAT_BYTES 16384
 #define MAX_EXACT_COUNT 0x1p53
@@ -67,7 +68,17 @@ enum reply_status route_add_heartbeat(struct call *call)
         read_count(body, "dropped", &heartbeat.dropped, failure))
         status = store_heartbeat(call, heartbeat);
     cJSON_Delete(body);
-    json_raw(call->json, NULL, "{}");
+    struct resending period;
+    json_open_object(call->json, NULL);
+    if (status == REPLY_OK && resending_get(call->daemon->store, request->now_ns, &period)) {
+        json_open_object(call->json, "resend");
+        json_number(call->json, "since_seconds_ago",
+                    (double)(request->now_ns - period.since_ns) / 1e9);
+        json_number(call->json, "until_seconds_ago",
+                    (double)(request->now_ns - period.until_ns) / 1e9);
+        json_close_object(call->json);
+    }
+    json_close_object(call->json);
     return status;
 }
 

@@ -18,7 +18,7 @@
      TAKES(PARAMETER_UNTIL))
 #define FILTERS (BATCH_FILTERS | TAKES(FILTER_NAME_PART))
 
-static route_handler route_index, route_health;
+static route_handler route_index;
 
 /* The rows of one path stand together. */
 static const struct route {
@@ -34,7 +34,7 @@ static const struct route {
      "Metrics for Prometheus"},
     {"GET", "/api/v1", route_index, 0, "This index"},
     {"GET", "/api/v1/openapi.json", route_openapi, 0, "The specification"},
-    {"GET", "/healthz", route_health, 0, "Whether the daemon can read its database"},
+    {"GET", "/healthz", route_health, 0, "Whether the daemon can use its database"},
     {"POST", "/api/v1/batches", route_add_batch,
      TAKES(PARAMETER_ACCOUNT) | TAKES(PARAMETER_NAMESPACE), "Store a batch"},
     {"GET", "/api/v1/kernels", route_kernels, FILTERS | PAGES | TAKES(PARAMETER_SORT),
@@ -94,6 +94,8 @@ static const struct route {
      "The receivers of alerts, and what waits for them"},
     {"POST", "/api/v1/alerts/test", route_test_alert, TEAM,
      "Queue a test alert for every receiver"},
+    {"POST", "/api/v1/resend", route_resend, TAKES(PARAMETER_SINCE),
+     "Ask shippers to send again what they delivered lately"},
     {"GET", "/api/v1/backup", route_backup, 0, "A consistent copy of the database"},
 };
 
@@ -119,12 +121,6 @@ static enum reply_status route_index(struct call *call)
     json_close_array(json);
     json_close_object(json);
     return REPLY_OK;
-}
-
-static enum reply_status route_health(struct call *call)
-{
-    json_raw(call->json, NULL, "{\"status\":\"ok\"}");
-    return route_status(store_check(call->daemon->store, call->failure));
 }
 
 static bool path_matches(const char *pattern, const char *path, char id[BATCH_MAX_ID_BYTES + 1])

@@ -229,7 +229,8 @@ static enum store_counter counter_of_refusal(enum reply_status status)
 {
     if (status == REPLY_UNAUTHORIZED || status == REPLY_FORBIDDEN)
         return COUNTER_REFUSED_DENIED;
-    return status == REPLY_UNAVAILABLE ? COUNTER_REFUSED_UNAVAILABLE : COUNTER_REFUSED_INVALID;
+    return status == REPLY_UNAVAILABLE || status == REPLY_SERVER_ERROR ? COUNTER_REFUSED_UNAVAILABLE
+                                                                       : COUNTER_REFUSED_INVALID;
 }
 
 void exchange_end(struct exchange *exchange)

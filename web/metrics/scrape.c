@@ -14,6 +14,8 @@
 #include "query_fleet.h"
 #include "query_kernels.h"
 #include "query_totals.h"
+#include "room.h"
+#include "steady_clock.h"
 #include "text.h"
 #include "times.h"
 
@@ -217,6 +219,16 @@ static void gather_health(struct scrape *scrape)
     struct database_sizes sizes = database_sizes(scrape->view->reader);
     add_count(scrape, METRIC_DATABASE_BYTES, NULL, sizes.file_bytes);
     add_count(scrape, METRIC_WAL_BYTES, NULL, sizes.log_bytes);
+    add_count(scrape, METRIC_USED_BYTES, NULL, sizes.used_bytes);
+    add_count(scrape, METRIC_ROOM_BYTES, NULL, sizes.room_bytes);
+    struct store *store = scrape->view->store;
+    struct failure note;
+    add(scrape, METRIC_ROOM_LOW, NULL,
+        room_judge(sizes, store_options_of(store)->database_cap_bytes, &note) != ROOM_AMPLE);
+    add(scrape, METRIC_DATABASE_DAMAGED, NULL, store_get_damage(store, &note));
+    add(scrape, METRIC_CLOCK_AHEAD, NULL,
+        (double)steady_clock_lag_ns(scrape->view->reader, scrape->view->now_ns) / 1e9);
+    add(scrape, METRIC_LEADER, NULL, store_leads(store));
 }
 
 static void gather_alerts(struct scrape *scrape)

@@ -45,7 +45,7 @@ static void write_ship_command(struct buffer *json, const struct settings *setti
     struct buffer command = {0};
     buffer_append_text(&command, "bankwatch ship --once");
     append_flag(&command, SETTING_SPOOL, shipping->run_spool->outgoing);
-    append_flag(&command, SETTING_SERVER, http_client_server(shipping->shipper.client));
+    append_flag(&command, SETTING_SERVER, http_client_servers(shipping->shipper.client));
     if (settings->given[SETTING_TOKEN_FILE])
         append_flag(&command, SETTING_TOKEN_FILE, settings->given[SETTING_TOKEN_FILE]);
     json_text(json, "command", buffer_text(&command));

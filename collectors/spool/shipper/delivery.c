@@ -3,6 +3,7 @@
 #include <cJSON.h>
 
 #include "http_url.h"
+#include "times.h"
 
 static enum delivery_outcome outcome_of(long status, const cJSON *body)
 {
@@ -43,7 +44,9 @@ enum delivery_outcome delivery_send(struct http_client *client, const struct buf
     cJSON_Delete(body);
     if (outcome != DELIVERY_STORED)
         delivery_explain(client, reply, failure);
-    return outcome;
+    /* To a daemon whose clock is far behind, every batch looks as if it came from the future. */
+    bool is_behind = reply->date_ns > 0 && time_now_ns() - reply->date_ns > DAY_NS;
+    return reply->status == 422 && is_behind ? DELIVERY_POSTPONED : outcome;
 }
 
 void delivery_explain(const struct http_client *client, const struct http_reply *reply,

@@ -1,14 +1,34 @@
 #include "heartbeat.h"
 
+#include <cJSON.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "delivery.h"
 #include "json_writer.h"
+#include "times.h"
+
+/* The daemon gives ages, so the two clocks need not agree. */
+static int64_t time_of_age(const cJSON *resend, const char *name)
+{
+    double age_ns = cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(resend, name)) * 1e9;
+    int64_t now_ns = time_now_ns();
+    return age_ns >= 0 && age_ns < (double)now_ns ? now_ns - (int64_t)age_ns : 0;
+}
+
+static struct resend_request read_request(const struct http_reply *reply)
+{
+    cJSON *body = cJSON_Parse(buffer_text(&reply->body));
+    const cJSON *resend = cJSON_GetObjectItemCaseSensitive(body, "resend");
+    struct resend_request request = {time_of_age(resend, "since_seconds_ago"),
+                                     time_of_age(resend, "until_seconds_ago")};
+    cJSON_Delete(body);
+    return request;
+}
 
 bool heartbeat_send(struct http_client *client, size_t waiting, size_t dropped,
-                    struct failure *failure)
+                    struct resend_request *request, struct failure *failure)
 {
     char host[HOST_NAME_MAX + 1] = "";
     struct buffer json = {0};
@@ -30,6 +50,7 @@ bool heartbeat_send(struct http_client *client, size_t waiting, size_t dropped,
         delivery_explain(client, &reply, failure);
         is_taken = false;
     }
+    *request = is_taken ? read_request(&reply) : (struct resend_request){0};
     buffer_free(&json);
     buffer_free(&reply.body);
     return is_taken;

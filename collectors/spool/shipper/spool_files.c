@@ -156,6 +156,15 @@ bool spool_list_all(const char *directory, struct spool_listing *listing, struct
     return list(directory, true, listing, failure);
 }
 
+int spool_list_folder(int fd, struct spool_listing *listing)
+{
+    *listing = (struct spool_listing){.directory = fdopendir(fd)};
+    if (listing->directory)
+        return add_entries(listing, true);
+    close(fd);
+    return ENOMEM;
+}
+
 void spool_listing_free(struct spool_listing *listing)
 {
     for (size_t i = 0; i < listing->count; i++)
@@ -216,8 +225,8 @@ int spool_remove(const struct spool_listing *listing, size_t index)
     return error;
 }
 
-static int rename_file(const struct spool_listing *listing, size_t index, int destination_fd,
-                       const char *name)
+int spool_rename(const struct spool_listing *listing, size_t index, int destination_fd,
+                 const char *name)
 {
     int error = check_still_there(listing, index);
     if (!error &&
@@ -228,7 +237,7 @@ static int rename_file(const struct spool_listing *listing, size_t index, int de
 
 int spool_move(const struct spool_listing *listing, size_t index, int destination_fd)
 {
-    return rename_file(listing, index, destination_fd, listing->files[index].name);
+    return spool_rename(listing, index, destination_fd, listing->files[index].name);
 }
 
 int spool_close_tally(struct spool_listing *listing, size_t index)
@@ -237,7 +246,7 @@ int spool_close_tally(struct spool_listing *listing, size_t index)
     char name[SPOOL_NAME_BYTES];
     spool_name_hidden(name, hash_random(), SPOOL_CLOSED_TALLY_SUFFIX);
     char *copy = strdup(name);
-    int error = copy ? rename_file(listing, index, dirfd(listing->directory), name) : ENOMEM;
+    int error = copy ? spool_rename(listing, index, dirfd(listing->directory), name) : ENOMEM;
     if (error) {
         free(copy);
         return error;
@@ -265,7 +274,7 @@ int spool_set_aside(const struct spool_listing *listing, size_t index, const cha
     int spool_fd = dirfd(listing->directory);
     char name[SPOOL_NAME_BYTES];
     snprintf(name, sizeof name, "%.*s" SPOOL_REFUSED_SUFFIX, STEM_MAX_BYTES, stem);
-    int error = rename_file(listing, index, spool_fd, name);
+    int error = spool_rename(listing, index, spool_fd, name);
     if (error)
         return error;
     snprintf(name, sizeof name, "%.*s" SPOOL_REASON_SUFFIX, STEM_MAX_BYTES, stem);

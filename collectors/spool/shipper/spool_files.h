@@ -36,6 +36,9 @@ struct spool_listing {
  * after a failure. */
 bool spool_list(const char *directory, struct spool_listing *listing, struct failure *failure);
 bool spool_list_all(const char *directory, struct spool_listing *listing, struct failure *failure);
+
+/* Lists an open folder, and takes over `fd`. Returns 0 or an errno value. */
+int spool_list_folder(int fd, struct spool_listing *listing);
 void spool_listing_free(struct spool_listing *listing);
 
 /* `compare` gets two spool_files. */
@@ -52,6 +55,8 @@ void spool_take_turns(struct spool_listing *listing, uid_t last_owner);
 int spool_read(const struct spool_listing *listing, size_t index, struct buffer *text);
 int spool_remove(const struct spool_listing *listing, size_t index);
 int spool_move(const struct spool_listing *listing, size_t index, int destination_fd);
+int spool_rename(const struct spool_listing *listing, size_t index, int destination_fd,
+                 const char *name);
 
 /* Renames a tally, in the listing too, so that further drops start a new one. */
 int spool_close_tally(struct spool_listing *listing, size_t index);

@@ -6,7 +6,9 @@
 #include "backoff.h"
 #include "delivery.h"
 #include "hash.h"
+#include "spool_kept.h"
 #include "spool_outgoing.h"
+#include "times.h"
 
 /* What one pass works with. */
 struct shipment {
@@ -45,12 +47,29 @@ static void refuse(struct shipment *shipment, size_t index, const struct failure
         shipper->on_note(shipper->last_refusal.message);
 }
 
+/* A batch that cannot be kept must leave the spool all the same. */
+static int keep_or_remove(struct shipment *shipment, size_t index)
+{
+    struct spool_shipper *shipper = shipment->shipper;
+    if (!shipper->keeps_delivered || shipment->listing.files[index].kind != SPOOL_BATCH)
+        return spool_remove(&shipment->listing, index);
+    int error = spool_keep(&shipment->listing, index, time_now_ns());
+    bool has_failed = error && error != ENOENT;
+    if (has_failed && !shipper->cannot_keep && shipper->on_note) {
+        struct failure note;
+        failure_set(&note, "cannot keep delivered batches in %s/" SPOOL_KEPT_FOLDER ": %s",
+                    shipper->directory, strerror(error));
+        shipper->on_note(note.message);
+    }
+    shipper->cannot_keep = has_failed;
+    return error ? spool_remove(&shipment->listing, index) : 0;
+}
+
 static void remove_delivered(struct shipment *shipment, size_t index)
 {
     struct spool_shipper *shipper = shipment->shipper;
     size_t drops = shipment->outgoing.drops;
-    if (!succeeded(shipment, index, "remove the delivered",
-                   spool_remove(&shipment->listing, index)))
+    if (!succeeded(shipment, index, "remove the delivered", keep_or_remove(shipment, index)))
         return;
     shipper->delivered++;
     shipper->dropped += drops;

@@ -1,6 +1,6 @@
 /* Empties a spool into the daemon. The files' owners take turns, each with its oldest batch.
  *
- * A file is removed only after the daemon's reply. Shippers take no lock, which any user of the
+ * A file leaves only after the daemon's reply. Shippers take no lock, which any user of the
  * spool could hold: two on one spool may both send a batch, and the daemon stores it once. */
 #ifndef BANKWATCH_SPOOL_SHIPPER_H
 #define BANKWATCH_SPOOL_SHIPPER_H
@@ -18,6 +18,7 @@ struct spool_shipper {
     struct http_client *client;
     const atomic_bool *stop;           /* ends a pass before its next file */
     const struct spool_owners *owners; /* NULL if the spool is the caller's alone */
+    bool keeps_delivered;              /* see spool_kept.h */
     void (*on_note)(const char *note); /* of refusals and drops; may be NULL */
     void (*on_file)(void *context);    /* after each file; may be NULL, and may use the client */
     void *context;
@@ -27,6 +28,7 @@ struct spool_shipper {
     size_t dropped;          /* batches that the daemon was told are lost, in all passes */
     size_t waiting;          /* files, as far as the latest pass has come */
     struct failure last_refusal;
+    bool cannot_keep;       /* and has said so */
     unsigned failed_passes; /* in a row */
     bool has_stalled;       /* the latest pass stopped at a file of `stalled_owner` */
     uid_t stalled_owner;

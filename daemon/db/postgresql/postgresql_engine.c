@@ -11,10 +11,12 @@
 
 #include "postgresql_statements.h"
 #include "text.h"
+#include "times.h"
 
 #define VERSION 1
-#define MAX_KEPT_STATEMENTS 256 /* filters combine into thousands */
-#define MAX_LOCK_TRIES 20       /* of a second each */
+#define MAX_KEPT_STATEMENTS 256       /* filters combine into thousands */
+#define MAX_LOCK_TRIES 20             /* of a second each */
+#define SIZES_LAST_NS (5 * SECOND_NS) /* they take some milliseconds to find */
 
 /* A lock's second key is the schema, so that one database can hold several of ours. */
 #define WRITE_LOCK "1114330996" /* "BkWt" */
@@ -238,12 +240,17 @@ static void tidy(struct database *writer, bool has_failed, reader_wait *wait, vo
 
 static struct database_sizes sizes(struct database *reader)
 {
+    struct link *link = (struct link *)reader;
+    if (time_monotonic_ns() < link->sizes_due_ns)
+        return link->sizes;
     struct rows *row = database_row(reader, "SELECT * FROM bankwatch_sizes", NULL);
-    return (struct database_sizes){.file_bytes = row ? column_count(row, 0) : NOT_MEASURED,
-                                   .used_bytes = row ? column_count(row, 1) : NOT_MEASURED,
-                                   .log_bytes = NOT_MEASURED,
-                                   .room_bytes = NOT_MEASURED,
-                                   .disk_bytes = NOT_MEASURED};
+    link->sizes_due_ns = row ? time_monotonic_ns() + SIZES_LAST_NS : 0;
+    return link->sizes =
+               (struct database_sizes){.file_bytes = row ? column_count(row, 0) : NOT_MEASURED,
+                                       .used_bytes = row ? column_count(row, 1) : NOT_MEASURED,
+                                       .log_bytes = NOT_MEASURED,
+                                       .room_bytes = NOT_MEASURED,
+                                       .disk_bytes = NOT_MEASURED};
 }
 
 const struct engine_kind postgresql_kind = {

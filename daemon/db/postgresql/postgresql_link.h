@@ -17,6 +17,8 @@ struct link {
     int unanswered;     /* statements */
     int64_t retry_ns;   /* monotonic; until then, connecting fails as it did last */
     struct failure refusal;
+    struct database_sizes sizes;
+    int64_t sizes_due_ns; /* monotonic */
 
     /* For postgresql_statements.c. */
     struct map statements;

@@ -79,7 +79,7 @@ static bool verify(const struct sqlite_copy *copy, struct failure *failure)
         return FAIL(failure, "%s", strerror(errno));
     struct database *reader =
         sqlite_connect(&copy->file->base, copy->file->copy_path, false, failure);
-    bool is_sound = reader && sqlite_verify(reader, true, failure);
+    bool is_sound = reader && database_verify_file(reader, true, failure);
     if (reader)
         sqlite_disconnect(reader);
     return is_sound;

@@ -68,7 +68,8 @@ struct database *sqlite_connect(struct engine *engine, const char *path, bool wr
     *connection = (struct connection){.base = {&sqlite_kind, engine, writes, .leads = writes}};
     struct database *database = &connection->base;
     sqlite3 **handle = &connection->handle;
-    int flags = (writes ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_NOMUTEX;
+    int flags = (writes ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_NOMUTEX |
+                SQLITE_OPEN_URI;
     /* Without the stable planner, a statement that compares a parameter with the column of a
      * partial index is planned again for every value. */
     if (check(database, sqlite3_open_v2(path, handle, flags, NULL)) &&
@@ -262,6 +263,8 @@ const char *sqlite_column_text(struct rows *row, int column)
 struct unpacking sqlite_column_bytes(struct rows *row, int column)
 {
     const void *bytes = checked(row, sqlite3_column_blob(statement_of(row), column));
+    if (!bytes && !is_null(row, column))
+        bytes = "";
     return (struct unpacking){
         .at = bytes, .left = bytes ? (size_t)sqlite3_column_bytes(statement_of(row), column) : 0};
 }

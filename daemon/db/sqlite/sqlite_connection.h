@@ -6,7 +6,7 @@
 
 #include "engine.h"
 
-/* The file must exist. NULL on failure. */
+/* The file must exist, and `path` be absolute or a file: URI. NULL on failure. */
 struct database *sqlite_connect(struct engine *engine, const char *path, bool writes,
                                 struct failure *failure);
 

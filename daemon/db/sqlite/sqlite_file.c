@@ -21,7 +21,7 @@
 #define VERSION 5
 
 #define PAGE_BYTES 4096
-#define WRITE_VERSION_AT 18 /* in the file's header: 1 without a log, 2 with one */
+#define MAX_PAGES INT64_C(4294967294)
 
 /* The log is moved into the file at 64 MiB, or at a 64th of a small disk. Writing waits a moment
  * for readers that are in the way, and from four times that size on for much longer. */
@@ -61,17 +61,34 @@ static int64_t free_bytes(const struct sqlite_file *file, int64_t *disk_bytes)
     return is_known ? (int64_t)(disk.f_bavail * disk.f_frsize) : NOT_MEASURED;
 }
 
-/* Deleting rows takes room too: in the log, and for moving the log into the file. So a file of that
- * size is kept beside the database, and given up when the disk is full. */
-static int64_t reserve_bytes(const struct sqlite_file *file)
+/* What the log may come to fill. */
+static int64_t log_room_bytes(const struct sqlite_file *file)
 {
     return 2 * (int64_t)file->usual_checkpoint_pages * PAGE_BYTES;
+}
+
+/* Deleting rows takes room too, and another program may fill the disk. So a file of this size is
+ * kept beside the database, and given up then. */
+static int64_t reserve_bytes(const struct sqlite_file *file)
+{
+    return log_room_bytes(file) / 2 * 3;
+}
+
+/* The size that the file can grow to, and still leave the log its room. */
+static int64_t most_file_bytes(const struct sqlite_file *file, int64_t *disk_bytes)
+{
+    int64_t bytes = free_bytes(file, disk_bytes);
+    if (bytes == NOT_MEASURED)
+        return NOT_MEASURED;
+    int64_t log_growth = log_room_bytes(file) - size_of(file->log_path);
+    bytes += size_of(file->path) - (log_growth > 0 ? log_growth : 0);
+    return bytes > 0 ? bytes : 0;
 }
 
 static bool has_ample_room(const struct sqlite_file *file)
 {
     int64_t disk_bytes;
-    return free_bytes(file, &disk_bytes) > 4 * reserve_bytes(file);
+    return free_bytes(file, &disk_bytes) > 3 * reserve_bytes(file);
 }
 
 static void keep_reserve(struct sqlite_file *file)
@@ -91,7 +108,7 @@ static void keep_reserve(struct sqlite_file *file)
     close(fd);
 }
 
-int sqlite_lock_file(const char *path, int flags, struct failure *failure)
+int database_lock_file(const char *path, int flags, struct failure *failure)
 {
     int fd = open(path, flags | O_CLOEXEC, 0644);
     if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
@@ -105,13 +122,13 @@ int sqlite_lock_file(const char *path, int flags, struct failure *failure)
 
 bool sqlite_mark_as_without_log(int fd)
 {
-    return pwrite(fd, "\1\1", 2, WRITE_VERSION_AT) == 2; /* and the version for reading */
+    return pwrite(fd, "\1\1", 2, SQLITE_WRITE_VERSION_AT) == 2; /* and the version for reading */
 }
 
 static bool take_file(struct sqlite_file *file, const char *path, struct failure *failure)
 {
     if (!file_system_is_local(path, FILE_SYSTEM_MOUNTS, failure) ||
-        (file->lock_fd = sqlite_lock_file(path, O_RDWR | O_CREAT, failure)) < 0)
+        (file->lock_fd = database_lock_file(path, O_RDWR | O_CREAT, failure)) < 0)
         return false;
     /* SQLite gives some relative names, such as ":memory:", another meaning. */
     if (!realpath(path, file->path))
@@ -129,8 +146,8 @@ static bool take_file(struct sqlite_file *file, const char *path, struct failure
 
     /* A backup says that it has no log. SQLite would apply one all the same, and so destroy it. */
     char write_version = 0;
-    return pread(file->lock_fd, &write_version, 1, WRITE_VERSION_AT) != 1 || write_version != 1 ||
-           size_of(file->log_path) == 0 ||
+    return pread(file->lock_fd, &write_version, 1, SQLITE_WRITE_VERSION_AT) != 1 ||
+           write_version != 1 || size_of(file->log_path) == 0 ||
            FAIL(failure,
                 "%.200s is the log of the database that it replaced; move that away, and "
                 "next time use bankwatch restore",
@@ -189,7 +206,7 @@ bool sqlite_read_age(struct database *database, enum sqlite_age *age, struct fai
                 version, VERSION);
 }
 
-bool sqlite_verify(struct database *database, bool is_thorough, struct failure *failure)
+bool database_verify_file(struct database *database, bool is_thorough, struct failure *failure)
 {
     struct rows *row = database_row(
         database, is_thorough ? "PRAGMA integrity_check(1)" : "PRAGMA quick_check(1)", NULL);
@@ -267,17 +284,38 @@ static void claim_lead(struct database *writer)
     (void)writer; /* the lock on the file is that */
 }
 
+/* A commit only writes to the log. If the file then had no room for its pages, the log could never
+ * start over, and nothing could be deleted. */
+static void limit_growth(struct database *writer)
+{
+    struct sqlite_file *file = file_of(writer);
+    bool was_limited = file->is_limited;
+    int64_t disk_bytes, most_bytes;
+    file->is_limited = !has_ample_room(file);
+    if ((!file->is_limited && !was_limited) ||
+        (most_bytes = most_file_bytes(file, &disk_bytes)) == NOT_MEASURED)
+        return;
+    char sql[64];
+    snprintf(sql, sizeof sql, "PRAGMA max_page_count = %" PRId64,
+             file->is_limited ? most_bytes / PAGE_BYTES + 1 : MAX_PAGES);
+    sqlite3_exec(sqlite_handle(writer), sql, NULL, NULL, NULL);
+}
+
 /* The log starts over only once all of it is in the file and no reader uses it, which readers that
  * overlap would prevent for ever. Reads that begin after the checkpoint use the file alone. After a
  * failure it is tried at once: on a full disk, the log's space is the one that can be had again. */
 static void tidy(struct database *writer, bool has_failed, reader_wait *wait, void *context)
 {
     struct sqlite_file *file = file_of(writer);
-    if (has_failed && writer->lacks_room) {
+    int64_t disk_bytes, left_bytes = free_bytes(file, &disk_bytes);
+    if ((has_failed && writer->lacks_room) ||
+        (file->reserve_due_ns == INT64_MAX && left_bytes >= 0 &&
+         left_bytes < log_room_bytes(file) / 2)) {
         unlink(file->reserve_path);
         file->reserve_due_ns = time_monotonic_ns() + RESERVE_RETRY_NS;
     }
     keep_reserve(file);
+    limit_growth(writer);
     if (!has_failed && file->log_pages < file->checkpoint_pages)
         return;
     bool is_urgent = !has_failed && file->log_pages >= 4 * file->usual_checkpoint_pages;
@@ -298,9 +336,9 @@ static struct database_sizes sizes(struct database *database)
     struct database_sizes sizes = {size_of(file->path), .log_bytes = size_of(file->log_path)};
     sizes.used_bytes = PAGE_BYTES * (database_integer(database, "PRAGMA page_count", NULL) -
                                      database_integer(database, "PRAGMA freelist_count", NULL));
-    sizes.room_bytes = free_bytes(file, &sizes.disk_bytes);
+    sizes.room_bytes = most_file_bytes(file, &sizes.disk_bytes);
     if (sizes.room_bytes != NOT_MEASURED) {
-        sizes.room_bytes += sizes.file_bytes + size_of(file->copy_path) - sizes.used_bytes;
+        sizes.room_bytes += size_of(file->copy_path) - sizes.used_bytes;
         sizes.room_bytes = sizes.room_bytes > 0 ? sizes.room_bytes : 0;
     }
     return sizes;

@@ -4,10 +4,12 @@
 
 #include <limits.h>
 
+#include "database_files.h"
 #include "sqlite_connection.h"
 
 #define MEBIBYTE (INT64_C(1024) * 1024)
 #define SQLITE_PATH_BYTES (PATH_MAX + 32) /* with a suffix */
+#define SQLITE_WRITE_VERSION_AT 18        /* in the file's header: 1 without a log, 2 with one */
 
 struct sqlite_file {
     struct engine base;
@@ -17,12 +19,9 @@ struct sqlite_file {
 
     /* The writer's. */
     int log_pages, checkpoint_pages, usual_checkpoint_pages;
+    bool is_limited;        /* in its pages, by the disk's room */
     int64_t reserve_due_ns; /* monotonic; INT64_MAX while the reserve is there */
 };
-
-/* Opens the file, which is created if `flags` say so, and keeps daemons from it until the
- * descriptor is closed. -1 on failure. */
-int sqlite_lock_file(const char *path, int flags, struct failure *failure);
 
 /* Marks a copy that no connection has open as a database that is whole without a log. */
 bool sqlite_mark_as_without_log(int fd);
@@ -35,9 +34,5 @@ enum sqlite_age {
     AGE_CURRENT
 };
 bool sqlite_read_age(struct database *database, enum sqlite_age *age, struct failure *failure);
-
-/* Reads the whole database, and notes any damage. `is_thorough` also compares each index with its
- * table. */
-bool sqlite_verify(struct database *database, bool is_thorough, struct failure *failure);
 
 #endif

@@ -79,10 +79,13 @@ static void past_its_quota_a_run_feeds_the_rollups_only(void **state)
 
 static void a_run_expires_whole_once_nothing_has_come_for_long(void **state)
 {
-    static const char *const tables[] = {
-        "runs",           "removed_runs",  "batch_ids",       "kernel_runs", "rollups",
-        "rollup_kernels", "stale_rollups", "changed_kernels", "gpu_hours",   "launches",
-        "evidence",       "series",        "checkpoints",     "arrivals"};
+    static const char *const tables[] = {"runs",           "removed_runs",    "batch_ids",
+                                         "kernel_runs",    "rollups",         "rollup_kernels",
+                                         "stale_rollups",  "changed_kernels", "gpu_hours",
+                                         "launches",       "evidence",        "series",
+                                         "checkpoints",    "arrivals",        "kernel_keys",
+                                         "kernel_symbols", "names",           "symbols",
+                                         "workloads",      "hosts",           "gpus"};
     struct scene *scene = *state;
     scene->daemon.options.history_life_ns = 30 * DAY_NS;
     scene_open(scene);
@@ -104,6 +107,26 @@ static void a_run_expires_whole_once_nothing_has_come_for_long(void **state)
         if (scene_sql(scene, sql) != 0)
             fail_msg("%s is not empty", tables[i]);
     }
+}
+
+static void names_go_with_their_last_run_and_can_come_back(void **state)
+{
+    struct scene *scene = *state;
+    scene->daemon.options.history_life_ns = 30 * DAY_NS;
+    scene->daemon.options.prompt_burst = 0;
+    scene_open(scene);
+    scene_send_kernels(scene, 0, 0, 2500);
+    scene_catch_up(scene);
+    scene->now_ns += 31 * DAY_NS;
+    scene_send_kernels(scene, 3, 2490, 20); /* it still waits to be folded as the first expires */
+    assert_int_equal(expiry_do_all(&scene->daemon.expiry, scene->now_ns, &scene->failure),
+                     STORE_OK);
+    assert_int_equal(scene_sql(scene, "SELECT count(*) FROM names"), 20);
+    assert_int_equal(scene_sql(scene, "SELECT count(*) FROM symbols"), 20);
+    scene_send_kernels(scene, 3, 0, 30); /* whose old ids the cache must not give */
+    scene_catch_up(scene);
+    scene_assert_history(scene, 50);
+    assert_int_equal(scene_sql(scene, "SELECT count(name) FROM kernels"), 50);
 }
 
 static void rollups_grow_with_hours_and_not_with_batches(void **state)
@@ -159,6 +182,7 @@ int main(void)
         SCENE_TEST(the_cap_holds_and_space_is_used_again),
         SCENE_TEST(past_its_quota_a_run_feeds_the_rollups_only),
         SCENE_TEST(a_run_expires_whole_once_nothing_has_come_for_long),
+        SCENE_TEST(names_go_with_their_last_run_and_can_come_back),
         SCENE_TEST(rollups_grow_with_hours_and_not_with_batches),
         SCENE_TEST(an_id_is_known_exactly_if_it_was_sent),
         SCENE_TEST(ids_that_come_out_of_order_end_as_one_range),

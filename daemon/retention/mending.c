@@ -1,0 +1,157 @@
+/* What refers to a lost row is deleted, or the row gets a stand-in, so that its id is not given to
+ * something else. A run that lacks figures says so, and the totals are made again from the runs. */
+#include "mending.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "catalog_rows.h"
+#include "launch_log.h"
+
+#define LOST(id) "'(lost ' || " id " || ')'"
+#define STAND_INS(table, columns, values, ids)                                                     \
+    "INSERT INTO " table " (id, " columns ") SELECT id, " values " FROM (" ids                     \
+    " EXCEPT SELECT id FROM " table ") WHERE id > 0"
+#define WITHOUT_RUN(table) "DELETE FROM " table " WHERE run_id NOT IN (SELECT id FROM runs)"
+#define WITHOUT_KERNEL(table)                                                                      \
+    "DELETE FROM " table " WHERE kernel_id <> 0 AND kernel_id NOT IN (SELECT id FROM kernel_keys)"
+#define LAUNCHES_OF_RUN(level, column, more)                                                       \
+    "(SELECT total(" column ".launches) FROM rollups AS r " more                                   \
+    " WHERE subject = 0 AND level IN (0, " level ") AND owner = runs.id)"
+#define KERNEL_ROWS "JOIN rollup_kernels AS k USING (kernel_list)"
+#define FIGURE_TABLES " runs rollups rollup_kernels gpu_hours "
+
+/* clang-format off */
+static const struct {
+    const char *tables; /* of which one must have lost rows; NULL for any */
+    const char *sql;
+} steps[] = {
+    {NULL, "INSERT INTO upkeep SELECT 0, 0, 0, 0 WHERE NOT EXISTS (SELECT 1 FROM upkeep)"},
+    {NULL, "INSERT INTO alert_settings SELECT 0 WHERE NOT EXISTS (SELECT 1 FROM alert_settings)"},
+    {NULL, "DELETE FROM unfolded WHERE id NOT IN (SELECT id FROM arrivals)"},
+
+    {" workloads ", "INSERT INTO workloads (id, workload) SELECT workload_id, workload FROM runs"
+                    " WHERE TRUE ON CONFLICT DO NOTHING"},
+    {" workloads ", STAND_INS("workloads", "workload", LOST("id"),
+                              "SELECT workload_id AS id FROM kernel_keys")},
+    {" workloads ", "UPDATE workloads SET kernel_count = greatest(kernel_count,"
+                    " (SELECT max(number) + 1 FROM kernel_keys WHERE workload_id = workloads.id))"},
+    {" gpu_models ", STAND_INS("gpu_models", "gpu_model", LOST("id"),
+                               "SELECT model_id AS id FROM rollups UNION SELECT model_id FROM kernel_keys")},
+    {" drivers ", STAND_INS("drivers", "driver", LOST("id"), "SELECT driver_id AS id FROM gpu_hours")},
+    {" hosts ", STAND_INS("hosts", "host", LOST("id"),
+                          "SELECT host_id AS id FROM gpu_hours UNION SELECT host_id FROM arrivals")},
+    {" gpus ", STAND_INS("gpus", "gpu_uuid, known_by_host, gpu_model", LOST("id") ", '', " LOST("id"),
+                         "SELECT gpu_id AS id FROM gpu_hours UNION SELECT gpu_id FROM arrivals")},
+    {" names ", STAND_INS("names", "hash, name, key", "0, " LOST("id") ", " LOST("id"),
+                          "SELECT name_id AS id FROM kernel_keys UNION SELECT name_id FROM rollup_kernels")},
+    {" shapes ", STAND_INS("shapes", "grid, block, shared_bytes", "'null', 'null', -1 - id",
+                           "SELECT shape_id AS id FROM rollup_kernels")},
+    {" symbols ", "DELETE FROM kernel_symbols WHERE symbol_id NOT IN (SELECT id FROM symbols)"},
+
+    {" kernel_keys ", NULL}, /* add_lost_kernels */
+    {" kernel_keys ", WITHOUT_KERNEL("kernel_runs")},
+    {" kernel_keys ", WITHOUT_KERNEL("changed_kernels")},
+    {" kernel_keys ", WITHOUT_KERNEL("series")},
+    {NULL, "DELETE FROM regressions WHERE series_id NOT IN (SELECT id FROM series)"},
+    {NULL, "DELETE FROM checkpoints WHERE series_id NOT IN (SELECT id FROM series)"},
+    {NULL, "DELETE FROM outbox WHERE regression_id <> 0"
+           " AND regression_id NOT IN (SELECT id FROM regressions)"},
+
+    /* The daemon removes the rest of a lost run as it does that of a deleted one. */
+    {" runs removed_runs ",
+     "INSERT INTO removed_runs SELECT run_id, 0 FROM (SELECT run_id FROM gpu_hours UNION"
+     " SELECT owner FROM rollups WHERE subject = 0 EXCEPT SELECT id FROM runs) WHERE TRUE"
+     " ON CONFLICT DO NOTHING"},
+    {" runs ", WITHOUT_RUN("kernel_runs")},
+    {" runs ", WITHOUT_RUN("changed_kernels")},
+    {" runs ", WITHOUT_RUN("batch_ids")},
+    {" runs ", WITHOUT_RUN("held_evidence")},
+    {" runs ", "UPDATE series SET stale_ns = 0"},
+
+    {" launch_pieces ",
+     "DELETE FROM launches WHERE (position + length - 1) / ?1 - position / ?1 + 1 <>"
+     " (SELECT count(*) FROM launch_pieces"
+     "  WHERE id BETWEEN position / ?1 AND (position + launches.length - 1) / ?1)"},
+    {" launch_pieces launches ",
+     "UPDATE runs SET held_launches ="
+     " (SELECT coalesce(sum(launch_count), 0) FROM launches WHERE run_id = runs.id)"},
+
+    {" rollup_kernels ", "UPDATE rollups SET kernel_list = 0 WHERE kernel_list <> 0 AND NOT EXISTS"
+                         " (SELECT 1 FROM rollup_kernels WHERE kernel_list = rollups.kernel_list)"},
+    {" rollups ", "DELETE FROM rollup_kernels WHERE kernel_list NOT IN (SELECT kernel_list FROM rollups)"},
+    {FIGURE_TABLES,
+     "INSERT INTO problems SELECT id, 'damaged_batch', 'the database was damaged, so some launches"
+     " are left out' FROM runs WHERE EXISTS (SELECT 1 FROM (SELECT"
+     " " LAUNCHES_OF_RUN("1", "r", "") " AS launches"
+     " UNION SELECT " LAUNCHES_OF_RUN("2", "r", "") " UNION SELECT " LAUNCHES_OF_RUN("3", "r", "")
+     " UNION SELECT " LAUNCHES_OF_RUN("1", "k", KERNEL_ROWS)
+     " UNION SELECT " LAUNCHES_OF_RUN("2", "k", KERNEL_ROWS)
+     " UNION SELECT " LAUNCHES_OF_RUN("3", "k", KERNEL_ROWS) ")"
+     " WHERE launches <> (SELECT total(launches) FROM gpu_hours WHERE run_id = runs.id))"
+     " ON CONFLICT DO NOTHING"},
+    {FIGURE_TABLES " stale_rollups ",
+     "INSERT INTO stale_rollups SELECT 1, subject, owner, hour FROM rollups"
+     " WHERE subject > 0 AND level < 2"
+     " UNION SELECT 1, 1, workload_id, hour FROM gpu_hours JOIN runs ON runs.id = run_id"
+     " UNION SELECT 1, 2, 0, hour FROM gpu_hours UNION SELECT 1, 3, host_id, hour FROM gpu_hours"
+     " UNION SELECT 1, 4, gpu_id, hour FROM gpu_hours WHERE TRUE ON CONFLICT DO NOTHING"},
+
+    {" kernel_runs ", "INSERT INTO kernel_runs (run_id, kernel_id, run_ns)"
+                      " SELECT DISTINCT run_id, kernel_id, first_ns FROM evidence JOIN runs ON"
+                      " runs.id = run_id WHERE kernel_id IN (SELECT id FROM kernel_keys)"
+                      " ON CONFLICT DO NOTHING"},
+    {" series regressions checkpoints changed_kernels ",
+     "INSERT INTO changed_kernels SELECT run_id, kernel_id, 0 FROM kernel_runs WHERE TRUE"
+     " ON CONFLICT (run_id, kernel_id) DO UPDATE SET hour = 0"},
+};
+/* clang-format on */
+
+static bool shares_a_word(const char *left, const char *right)
+{
+    for (; left[0] && left[1]; left += strcspn(left + 1, " ") + 1)
+        if (memmem(right, strlen(right), left, strcspn(left + 1, " ") + 2))
+            return true;
+    return false;
+}
+
+/* The rollups still have their workloads, GPU models and names, from which their ids follow. */
+static void add_lost_kernels(struct database *writer)
+{
+    struct rows *rows = database_query(
+        writer,
+        "SELECT workload_id, model_id, workload, gpu_model, key FROM (SELECT workload_id, model_id,"
+        " name_id FROM runs JOIN rollups ON subject = 0 AND level IN (0, 3) AND owner = runs.id"
+        " JOIN rollup_kernels USING (kernel_list) EXCEPT SELECT workload_id, model_id, name_id"
+        " FROM kernel_keys) JOIN workloads ON workloads.id = workload_id"
+        " JOIN gpu_models ON gpu_models.id = model_id JOIN names ON names.id = name_id",
+        NULL);
+    while (rows_next(rows)) {
+        char *key = column_copy(writer, rows, 4);
+        struct batch batch = {.run.workload = column_text(rows, 2),
+                              .source.gpu_model = column_text(rows, 3)};
+        struct catalog_source source = {.workload_id = column_integer(rows, 0),
+                                        .model_id = column_integer(rows, 1)};
+        if (key && batch.run.workload && batch.source.gpu_model)
+            catalog_add_kernel(writer, &batch, &source,
+                               &(struct catalog_name){.key = key, .name = key});
+        free(key);
+    }
+}
+
+static void mend(struct database *writer, void *lossy)
+{
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        if (steps[i].tables && !shares_a_word(lossy, steps[i].tables))
+            continue;
+        if (steps[i].sql)
+            database_change(writer, steps[i].sql, VALUES(LAUNCH_PIECE_BYTES));
+        else
+            add_lost_kernels(writer);
+    }
+}
+
+enum store_status mending_mend(struct store *store, const char *lossy, struct failure *failure)
+{
+    return store_write(store, mend, (void *)lossy, failure);
+}
