@@ -237,7 +237,7 @@ class FolderTestCase(unittest.TestCase):
     def setUp(self):
         scratch = tempfile.TemporaryDirectory(prefix="bankwatch-test-")
         self.addCleanup(scratch.cleanup)
-        self.folder = pathlib.Path(scratch.name)
+        self.folder = pathlib.Path(scratch.name).resolve()
 
     def start_daemon(self, database, *flags):
         """One with a log of its own, which ends with the test."""

@@ -3,12 +3,9 @@
 import collections
 import http.server
 import json
-import pathlib
 import socket
 import subprocess
-import tempfile
 import threading
-import unittest
 
 import harness
 
@@ -38,13 +35,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         pass
 
 
-class StandInTestCase(unittest.TestCase):
-    """Gives each test a scratch `folder`, and cleans up the servers and processes it starts."""
-
-    def setUp(self):
-        scratch = tempfile.TemporaryDirectory(prefix="bankwatch-test-")
-        self.addCleanup(scratch.cleanup)
-        self.folder = pathlib.Path(scratch.name).resolve()
+class StandInTestCase(harness.FolderTestCase):
+    """Cleans up the servers and processes that a test starts."""
 
     def server(self, answer=lambda request: STORED):
         """Replies with answer(request): (status, JSON or bytes, *headers), or None to hang up."""

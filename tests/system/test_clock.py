@@ -30,8 +30,9 @@ class ClockTest(DaemonTestCase):
 
     def held(self):
         kernel, = self.daemon.items("kernels", workload="transpose")
+        launches = self.daemon.items(f"kernels/{kernel['id']}/launches")
         return (sorted(run["id"] for run in self.daemon.items("runs")),
-                sorted(each["run"] for each in self.daemon.items(f"kernels/{kernel['id']}/launches")))
+                sorted(each["run"] for each in launches))
 
     def ship(self, *bodies):
         spool = self.folder / "spool"

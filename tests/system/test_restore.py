@@ -65,7 +65,8 @@ class RestoreTest(RecoveryTestCase):
         self.daemon.stop()
         damage(self.daemon.database, pages_of(self.daemon.database, "launch_pieces")[1])
         self.daemon.start()
-        self.assert_refuses("damaged", "backup", "--server", self.daemon.url, self.folder / "copy.db")
+        self.assert_refuses("damaged", "backup", "--server", self.daemon.url,
+                            self.folder / "copy.db")
         self.assertEqual([(path.name, path.read_bytes()) for path in self.folder.glob("copy*")],
                          [("copy.db", good)])
         health = self.daemon.request("GET", "/healthz")
@@ -112,7 +113,8 @@ class RestoreTest(RecoveryTestCase):
             self.assert_refuses(cause, *restore, other)
         self.assert_refuses("No such file", *restore, self.folder / "missing.db")
         self.assert_refuses("itself", *restore, self.daemon.database)
-        self.assertEqual([path.read_bytes() for path in self.folder.glob("bankwatch.db*")], [before])
+        self.assertEqual([path.read_bytes() for path in self.folder.glob("bankwatch.db*")],
+                         [before])
         self.daemon.database.unlink()
         other.write_bytes(read(RELEASES / "0.1.0", "bankwatch.db"))
         self.succeeds(*restore, other)
@@ -122,6 +124,7 @@ class RestoreTest(RecoveryTestCase):
     def test_shippers_send_again_what_a_restore_lost(self):
         spool = self.folder / "spool"
         spool.mkdir()
+        spool.chmod(0o1733)
 
         def ship(run):
             (spool / "new").write_bytes(batch(run=run))
@@ -241,7 +244,8 @@ class MigrateTest(RecoveryTestCase):
         self.succeeds("migrate", "--db", self.uri, old)
         self.assertEqual([path.read_bytes() for path in self.folder.glob("old*")], [content])
         daemon = self.start_daemon(self.uri, *FOR_EVER)
-        assert_covers(self, replies(daemon), json.loads(read(RELEASES / "0.1.0", "replies.json")), "")
+        then = json.loads(read(RELEASES / "0.1.0", "replies.json"))
+        assert_covers(self, replies(daemon), then, "replies")
         for body in split_batches(read(RELEASES / "0.1.0", "batches.jsonl")):
             self.assertTrue(daemon.send(body)["duplicate"])
 

@@ -53,7 +53,7 @@ class DiskTest(FolderTestCase):
             self.skipTest("needs a mount namespace")
         self.filler = pathlib.Path(f"/proc/{holder.pid}/root{disk}/filler")
         self.daemon = Daemon(self.folder, disk / "bankwatch.db")
-        self.daemon.prefix = ["nsenter", "-U", "-m", "--preserve-credentials", "-t", str(holder.pid)]
+        self.daemon.prefix = ["nsenter", "-U", "-m", "--preserve-credentials", f"-t{holder.pid}"]
         self.addCleanup(self.daemon.stop)
         self.daemon.start()
 

@@ -207,7 +207,7 @@ class ShipTest(StandInTestCase):
         self.put("a")
         shipper = self.start("ship", env={"BANKWATCH_SPOOL": str(self.spool),
                                           "BANKWATCH_SERVER": server.url})
-        wait_for(lambda: self.names() == [".delivered"], "the retry")
+        wait_for(lambda: not self.names(), "the retry")
         self.put("b")
         wait_for(lambda: not self.names(), "a later batch")
         shipper.send_signal(signal.SIGTERM)
