@@ -59,9 +59,10 @@ static const struct command commands[] = {
         .summary = "Deliver the batches in a node's spool to the daemon",
         .details =
             "Runs until SIGTERM or SIGINT. With --once, exits 2 if any batch is left to retry.",
-        .settings = SETTINGS(SETTING_SPOOL, SETTING_ONCE, SETTING_TRUSTED_USERS, SETTING_ACCOUNTS_DIR,
-                             SETTING_USER_CAP_MIB, SETTING_DEDICATED, SETTING_HEARTBEAT,
-                             SETTING_KEEP_DELIVERED, SETTING_SHIP_AGAIN_SINCE, CLIENT_SETTINGS),
+        .settings =
+            SETTINGS(SETTING_SPOOL, SETTING_ONCE, SETTING_TRUSTED_USERS, SETTING_ACCOUNTS_DIR,
+                     SETTING_USER_CAP_MIB, SETTING_DEDICATED, SETTING_HEARTBEAT,
+                     SETTING_KEEP_DELIVERED, SETTING_SHIP_AGAIN_SINCE, CLIENT_SETTINGS),
         .examples =
             EXAMPLES("bankwatch ship --server https://monitor:8632 --token-file ingest.token",
                      "bankwatch ship --once --spool ./batches"),

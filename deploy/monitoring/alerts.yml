@@ -70,6 +70,21 @@ groups:
           summary: The daemon cannot write to its database
           description: Its log has the cause. The disk may be full.
 
+      - alert: BankwatchDatabaseDamaged
+        expr: bankwatch_database_damaged > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The daemon's database is damaged
+          description: /healthz says what to do.
+
+      - alert: BankwatchRoomLow
+        expr: bankwatch_database_room_low > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The daemon's database is running out of room
+          description: /healthz says how much is left.
+
       - alert: BankwatchBatchesRefused
         expr: increase(bankwatch_refused_batches_total[10m]) > 0
         for: 20m

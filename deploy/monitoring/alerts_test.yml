@@ -174,3 +174,25 @@ tests:
             exp_annotations:
               summary: "1 receiver(s) do not take the daemon's alerts"
               description: "`bankwatch alerts` has each one's error."
+
+  - interval: 1m
+    input_series:
+      - {series: 'bankwatch_database_damaged', values: 0x4 1x20}
+      - {series: 'bankwatch_database_room_low', values: 1x20}
+    alert_rule_test:
+      - {alertname: BankwatchDatabaseDamaged, eval_time: 4m, exp_alerts: []}
+      - {alertname: BankwatchRoomLow, eval_time: 14m, exp_alerts: []}
+      - alertname: BankwatchDatabaseDamaged
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: "The daemon's database is damaged"
+              description: "/healthz says what to do."
+      - alertname: BankwatchRoomLow
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "The daemon's database is running out of room"
+              description: "/healthz says how much is left."

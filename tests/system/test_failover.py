@@ -67,7 +67,7 @@ class FailoverTest(StandInTestCase):
         return link
 
     def leads(self, daemon):
-        return daemon.request("GET", "/healthz").json.get("leader")
+        return "\nbankwatch_leader 1\n" in daemon.request("GET", "/metrics?limit=1").text
 
     def deliver(self, body, first=0):
         """As a shipper does: to one daemon after the other, until one acknowledges it."""

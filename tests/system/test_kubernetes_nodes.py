@@ -152,3 +152,17 @@ class NriTest(NodesTestCase):
         for pod in self.await_pods("sample", SAMPLING).values():
             self.assertEqual(pod["metadata"]["annotations"]["nvidia.cdi.k8s.io/container.sample"],
                              "management.nvidia.com/gpu=all")
+
+
+class PostgresqlTest(ClusterTestCase):
+    def test_two_daemons_get_their_database_from_a_secret_and_have_no_volume(self):
+        self.kubectl("apply", "--validate=strict", "-k",
+                     self.overlay(resources=["../daemon"], components=["../postgresql"]))
+        self.assertEqual(self.get("bankwatch", "statefulset/bankwatch")["spec"]["replicas"], 2)
+        pod = self.pod_of("bankwatch", "statefulset/bankwatch")
+        self.assertEqual(self.refusal("bankwatch", pod), "")
+        self.assertEqual([volume["name"] for volume in pod["volumes"]], ["tokens", "tmp"])
+        (serve,) = pod["containers"]
+        self.assertEqual([flag for flag in serve["args"] if flag.startswith("--db")], [])
+        self.assertEqual(serve["env"][0]["name"], "BANKWATCH_DB")
+        self.assertEqual(self.get("bankwatch", "pdb/bankwatch")["spec"]["maxUnavailable"], 1)

@@ -10,7 +10,7 @@ import re
 import unittest
 import urllib.parse
 
-from harness import PATIENCE_SECONDS, ROOT, TRANSPOSE, batch, launch, recorded_batches, wait_for
+from harness import ON_POSTGRESQL, PATIENCE_SECONDS, ROOT, TRANSPOSE, batch, launch, recorded_batches, wait_for
 from runs import RunsTestCase
 
 try:
@@ -123,6 +123,9 @@ class OpenApi(RunsTestCase):
     def fill(self):
         """Something for every list, with fields both given and null. Returns ids by collection."""
         (self.folder / "teams").write_text('{"vision": {"users": ["u1"]}}')
+        self.daemon.post("resend?since=1h")
+        self.daemon.stop()
+        self.daemon.sql("UPDATE upkeep SET steady_ns = 1")  # for a warning
         self.restart("--webhook", self.dead_url(), "--teams-file", self.folder / "teams")
         lines = [{"file": "k.cu", "line": 7, "access": "load", "wavefronts": 32,
                   "excess_wavefronts": 31}, {"offset": 96, "wavefronts": 2, "excess_wavefronts": 1}]
@@ -162,6 +165,9 @@ class OpenApi(RunsTestCase):
     def test_replies_have_exactly_the_described_fields(self):
         ids = self.fill()
         for method, path, operation in OPERATIONS:
+            if ON_POSTGRESQL and path == "/api/v1/backup":
+                self.check(operation, self.call(method, path, operation), 409)
+                continue
             with self.subTest(f"{method} {path}"):
                 id = ids[path.split("/{id}")[0].split("/")[-1]] if "{id}" in path else ""
                 queries = [{parameter["name"]: parameter["example"]}

@@ -22,8 +22,6 @@ enum reply_status route_health(struct call *call)
     }
     json_open_object(call->json, NULL);
     json_text(call->json, "status", "ok");
-    if (store_is_shared(store))
-        json_bool(call->json, "leader", store_leads(store));
     if (room != ROOM_AMPLE || doubts_clock) {
         json_open_array(call->json, "warnings");
         if (room != ROOM_AMPLE)

@@ -15,7 +15,7 @@ spec:
   ports:
     - {name: http, port: 8632, targetPort: http}
 ---
-# One pod only, and never two at once: the database is one file.
+# One pod only, and never two at once: the database is one file. ../postgresql has two.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -54,13 +54,14 @@ spec:
             - {name: http, containerPort: 8632}
           # An upgrade of the database may take minutes.
           startupProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {path: /, port: http}
             periodSeconds: 5
             failureThreshold: 360
+          # Not /healthz: with a full or damaged disk, the only daemon is still needed.
           readinessProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {path: /, port: http}
             timeoutSeconds: 15
-          # Not /healthz: a restart cures neither overload nor a bad disk.
+          # A restart cures neither overload nor a bad disk.
           livenessProbe:
             tcpSocket: {port: http}
             failureThreshold: 6
