@@ -89,7 +89,7 @@ def main() -> None:
             print("Milliseconds from the navigation's start: median (slowest)")
             print(f"{'view':28}{'first figures':>16}{'whole view':>16}  slowest request")
             for view in ["", "?since=all", "kernels", "kernels?q=layer_7", f"kernels/{kernel}",
-                         "runs/run-0-0", "fleet"]:
+                         "runs/run-0-0", "fleet", "report", "search?q=layer_7", "search?q=a"]:
                 first, whole = measure(browser, f"{daemon.url}/#/{view}", options.loads)
                 print(f"#/{view:26}{first:>16}{whole:>16}  {browser.run(SLOWEST)}", flush=True)
         finally:

@@ -4,7 +4,7 @@ import datetime
 import json
 import random
 
-from harness import TRANSPOSE, DaemonTestCase, batch, run_sql, wait_for
+from harness import TRANSPOSE, DaemonTestCase, batch, wait_for
 
 FORBIDDEN = {"code": "counters_forbidden", "message": "only administrators may read counters"}
 LOST = {"code": "window_lost", "message": "a window was dropped"}
@@ -22,7 +22,7 @@ def minutes_ago(minutes):
     return then.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-class FleetTestCase(DaemonTestCase):
+class StatusTest(DaemonTestCase):
     def send(self, host, gpu, minutes, rows=None, rank=0, **fields):
         self.daemon.send(batch(rows, time=minutes_ago(minutes), **fields,
                                source={"host": host, "gpu_uuid": gpu, "rank": rank}))
@@ -39,10 +39,6 @@ class FleetTestCase(DaemonTestCase):
             self.assertTrue(reason["cause"] and reason["fix"], reason)
         return item["status"], [(reason["code"], reason["gpus"]) for reason in item["reasons"]]
 
-
-class PastHeartbeatTest(FleetTestCase):
-    """These age a heartbeat in the database's file."""
-
     def test_a_backlog_or_new_drops_degrade_a_host(self):
         self.beat("a", waiting=5000, dropped=412)
         self.assertEqual(self.trouble("a"), ("degraded", [("dropping", None), ("backlog", None)]))
@@ -50,7 +46,7 @@ class PastHeartbeatTest(FleetTestCase):
         self.beat("a", waiting=99, dropped=412)
         self.assertEqual(self.trouble("a"), ("degraded", [("dropping", None)]))
         for dropped, status in [(412, "idle"), (413, "degraded"), (0, "idle"), (2, "degraded")]:
-            run_sql(self.daemon.database, "UPDATE hosts SET dropped_ns = dropped_ns - 3601e9")
+            self.daemon.sql(f"UPDATE hosts SET dropped_ns = dropped_ns - {3601 * 10**9}")
             self.beat("a", waiting=0, dropped=dropped)
             self.assertEqual(self.trouble("a")[0], status, dropped)
 
@@ -58,15 +54,13 @@ class PastHeartbeatTest(FleetTestCase):
         self.send("laptop", "GPU-1", 60)
         self.send("node", "GPU-2", 60)
         self.beat("node")
-        run_sql(self.daemon.database, "UPDATE hosts SET heartbeat_ns = 1 WHERE host = 'node'")
+        self.daemon.sql("UPDATE hosts SET heartbeat_ns = 1 WHERE host = 'node'")
         self.assertEqual([self.trouble(host) for host in ("laptop", "node")],
                          [("silent", [("no_shipper", None)]),
                           ("silent", [("shipper_stopped", None)])])
         self.assertEqual([gpu["reason"]["code"] for gpu in self.daemon.items("gpus")],
                          ["no_shipper", "shipper_stopped"])
 
-
-class StatusTest(FleetTestCase):
     def test_a_gpu_stays_unmeasurable_until_it_has_counters_again(self):
         self.send("a", "GPU-1", 4)
         self.send("a", "GPU-1", 3, [], problems=[FORBIDDEN])

@@ -34,7 +34,7 @@ class FleetTest(PageTestCase, DaemonTestCase):
             self.daemon.post("heartbeats", json.dumps({"host": f"n{host}"}))
         self.open("fleet")
         busy, forbidden = self.browser.texts(".reasons li")
-        self.assertRegex(busy, r"(?s)DCGM.* and 123 more\.\s+Fix: .*dcgmi profile --pause")
+        self.assertRegex(busy, r"(?s)DCGM.* and 123 more\s+Fix: .*dcgmi profile --pause")
         self.assertRegex(forbidden, r"(?s)n129 \(8 of 8 GPUs\).*Fix: .*CAP_PERFMON")
         self.browser.click(".reasons a", "123 more")
         self.assertEqual(len(self.browser.texts(".reasons a")), 129)

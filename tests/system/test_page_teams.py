@@ -81,6 +81,7 @@ class TeamsTest(PageTestCase, TeamsTestCase):
         self.assertEqual(self.browser.text(".who"), "u2 · vision")
         self.assertNotIn("Sign out", self.browser.text(".top"))
         self.browser.click("#regressions td a")
+        self.assertIn("--server DAEMON_URL --token-file", self.browser.text("#lines pre"))
         self.decide("Accept", "fine", "Accepted")
         self.browser.find("#changes td", "u2")
 

@@ -127,6 +127,7 @@ class Fleet:
         self.random = random.Random(seed)
         self.seed = seed
         self.now = now
+        self.hour = now // HOUR  # in which the problems were last told
         self.count = 0
 
     def commit(self, workload: Workload, number: int) -> str:
@@ -208,7 +209,8 @@ class Fleet:
         for rank in range(gpus if is_last else 0):
             source = self.source(workload, rank)
             if problem := self.problem(workload, rank):
-                yield self.batch(run, source, self.now - HOUR / 2, [], problems=[problem])
+                for at in range(int(self.start(workload, number)), int(self.now) + 1, HOUR):
+                    yield self.batch(run, source, at, [], problems=[problem])
             elif source["host"] == SILENT_HOST:
                 yield self.window(workload, run, number, rank, self.now - 5 * HOUR, PERIOD_SECONDS)
 
@@ -233,14 +235,18 @@ class Fleet:
             post("batches", body)
 
     def send_present(self, post: Post) -> None:
-        """A window from each GPU that can be measured, and a heartbeat from each living host."""
+        """A window from each GPU or, once an hour, its problem. Then the hosts' heartbeats."""
+        now = time.time()
+        is_new_hour, self.hour = now // HOUR > self.hour, now // HOUR
         for workload in WORKLOADS:
             number = workload.runs - 1
+            run = self.describe(workload, number)
             for rank in range(8 * len(workload.hosts)):
-                if not (self.problem(workload, rank)
-                        or self.source(workload, rank)["host"] == SILENT_HOST):
-                    post("batches", self.window(workload, self.describe(workload, number), number,
-                                                rank, time.time(), PERIOD_SECONDS))
+                source, problem = self.source(workload, rank), self.problem(workload, rank)
+                if problem and is_new_hour:
+                    post("batches", self.batch(run, source, now, [], problems=[problem]))
+                elif not problem and source["host"] != SILENT_HOST:
+                    post("batches", self.window(workload, run, number, rank, now, PERIOD_SECONDS))
         for host in (f"gpu-{number:02}" for number in range(1, 17)):
             waiting, dropped = (5000, 412) if host == BACKLOG_HOST else (0, 0)
             if host != SILENT_HOST:

@@ -27,7 +27,7 @@ function subjectOf({ regression, kernel_id, kernel, run, action, time }) {
 /** @type {import('../parts/table.js').Column<Api.Change>[]} */
 const COLUMNS = [
   { label: 'When', cell: ({ time }) => when(time) },
-  textColumn('Who', ({ who }) => who),
+  textColumn('Who', ({ who }) => who, 'wide'),
   { label: 'Change', cell: ({ action }) => ACTIONS[action] ?? action },
   { label: 'Of', style: 'prose',
     cell: (change) => [subjectOf(change),

@@ -80,7 +80,7 @@ function reasonEntry(same, showsFix) {
         extent && h('small', null, `(${extent})`)];
     }),
     named.length < same.length && [' and ', link(linkTo('fleet', { reason: code }),
-      `${format.count(same.length - named.length)} more`)], '.',
+      `${format.count(same.length - named.length)} more`)],
     showsFix && h('span.fix', null, `Fix: ${fix}.`)));
 }
 

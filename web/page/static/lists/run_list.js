@@ -14,7 +14,7 @@ import { listCsvButton, PAGE_ROWS, pager, table } from '../parts/table.js';
 /** @type {import('../parts/table.js').Column<{commit: Api.Text, branch: Api.Text}>} */
 export const COMMIT_COLUMN = {
   label: 'Commit',
-  style: 'text',
+  style: 'text wide',
   cell: (run) => [commit(run.commit), run.branch && h('small', null, ` ${run.branch}`)],
 };
 

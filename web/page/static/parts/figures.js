@@ -71,8 +71,8 @@ export function numberColumn(label, tip, order, write) {
  * @param {string} label @param {(row: Row) => string | null} order
  * @returns {Column<Row>}
  */
-export function textColumn(label, order) {
-  return { label, order, style: 'text', cell: (row) => order(row) ?? format.MISSING };
+export function textColumn(label, order, style = '') {
+  return { label, order, style: `text ${style}`, cell: (row) => order(row) ?? format.MISSING };
 }
 
 /** @type {Record<string, Column<Api.Figures>>} */

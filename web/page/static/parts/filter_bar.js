@@ -18,18 +18,19 @@ const FOLDED = {
   gpu_model: 'GPU model', gpu_uuid: 'GPU UUID', driver: 'Driver', commit: 'Commit',
   branch: 'Branch', method: 'Method', label: 'Label',
 };
+/** @type {Record<string, string>} */
+const HINTS = { q: 'a part of it', commit: 'the whole hash', label: 'KEY:VALUE' };
 /** Those that are shown as chips. @type {Record<string, string>} */
 const CHIPS = { ...FOLDED, reason: 'Reason' };
 
 /** The lists to choose from are fetched only after the first view, so as not to delay it. */
 let isPastFirstView = false;
 
-/** @param {'team' | 'workload'} grouping @returns {string[]} */
+/** Undefined until they are known. @param {'team' | 'workload'} grouping */
 function readNames(grouping) {
-  isPastFirstView ||= !dataState().isLoading;
-  /** @type {{group: Api.Text}[]} */
-  const groups = (isPastFirstView && readAll('totals', { group_by: grouping }).data?.items) || [];
-  return groups.flatMap(({ group }) => group || []).sort();
+  /** @type {import('../base/data.js').Result<Api.List<{group: Api.Text}>>} */
+  const { data, error } = readAll('totals', { group_by: grouping });
+  return data?.items.flatMap(({ group }) => group || []).sort() ?? (error && []);
 }
 
 /** The teams whose runs the reader can see. */
@@ -44,7 +45,7 @@ function list(name, values, write = (/** @type {string} */ value) => value) {
 }
 
 function teamList() {
-  const teams = readTeams();
+  const teams = (isPastFirstView && readTeams()) || [];
   return (parameter('team') || teams.length > (readMe()?.teams ? 1 : 0))
     && list('team', parameter('team') === NO_TEAM ? [...teams, NO_TEAM] : teams,
       (team) => (team === NO_TEAM ? 'None' : team));
@@ -74,7 +75,7 @@ function foldedField(name) {
   const isLabel = name === 'label';
   return h('label.stacked', { key: name }, FOLDED[name],
     h('input', { name, value: isLabel ? '' : parameter(name), list: name === 'method' && 'methods',
-      placeholder: isLabel ? 'KEY:VALUE' : 'any', pattern: isLabel && '[^:]*:.*',
+      placeholder: HINTS[name] ?? 'any', pattern: isLabel && '[^:]*:.*',
       autocapitalize: 'off' }),
     name === 'method' && h('datalist', { id: 'methods' },
       METHODS.map((method) => h('option', { value: method }))));
@@ -132,12 +133,14 @@ function chips(name) {
 }
 
 export function filterBar() {
+  isPastFirstView ||= !dataState().isLoading;
   const names = shownFilters();
   const folded = Object.keys(FOLDED).filter((name) => names.includes(name));
   const hasRange = names.includes('since');
   return names.length > 0 && h('div.filters', { 'role': 'group', 'aria-label': 'Filters' },
     names.includes('team') && teamList(),
-    names.includes('workload') && list('workload', readNames('workload')),
+    names.includes('workload') && list('workload',
+      (isPastFirstView && readNames('workload')) || []),
     names.includes('status') && list('status', STATUSES, format.capitalized),
     hasRange && rangeList(),
     folded.length > 0 && moreFilters(folded, hasRange),

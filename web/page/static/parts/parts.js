@@ -150,9 +150,10 @@ export function meter(share, tone = 'loss') {
   }, h('path', { d: `M0 0h${width}v1H0z` }));
 }
 
-/** What a command needs to send its batches to this daemon. */
+/** What a command needs to send batches to this daemon. It cannot pass a proxy's sign-in. */
 export function serverFlags() {
-  const url = location.origin + location.pathname.replace(/\/$/, '');
-  const needsToken = (readMe()?.via ?? 'none') !== 'none';
-  return `--server ${format.shellWord(url)}${needsToken ? ' --token-file ingest.tokens' : ''}`;
+  const via = readMe()?.via ?? 'none';
+  const url = via === 'proxy' ? 'DAEMON_URL'
+    : location.origin + location.pathname.replace(/\/$/, '');
+  return `--server ${format.shellWord(url)}${via === 'none' ? '' : ' --token-file ingest.tokens'}`;
 }

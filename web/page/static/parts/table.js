@@ -19,7 +19,7 @@ const MAX_CSV_ROWS = 100000;
  * @property {(row: Row) => number | string | null} [order] What it is sorted by
  * @property {string} [tip]
  * @property {string} [style] Classes: `number`, `name`, `text` or `prose`. On a narrow screen,
- *     `wide` gets more room
+ *     `wide` gets more room and `long` a whole line
  */
 
 /** @param {Column<any>} column */

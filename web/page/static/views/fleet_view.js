@@ -83,7 +83,7 @@ function gpusCard() {
     STATUS_COLUMN,
     { label: 'Reason', style: 'prose', cell: ({ reason }) => reason && reasonLine(reason) },
     textColumn('Driver', ({ driver }) => driver),
-    { label: 'Latest run', style: 'text',
+    { label: 'Latest run', style: 'text long',
       cell: (gpu) => [link(runLink(gpu.run, gpu), gpu.run),
         h('small.owner', null, `${gpu.workload}, `, when(gpu.last_seen))] },
     COLUMN.lost, COLUMN.share, COLUMN.measured,

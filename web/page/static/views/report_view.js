@@ -125,12 +125,13 @@ function firstDay() {
 }
 
 export function reportView() {
-  const grouping = parameter('group_by') || (readTeams().length > 1 ? 'team' : 'workload');
+  const teams = parameter('group_by') ? [] : readTeams();
+  const grouping = parameter('group_by') || (teams && teams.length < 2 ? 'workload' : 'team');
   const since = range().since || firstDay();
   const parameters = { ...chosen(GPU_FILTERS), ...range(), since, group_by: grouping };
   const lacksKey = grouping === BY_LABEL;
   /** @type {import('../base/data.js').Result<Api.Report>} */
-  const result = lacksKey || !since ? {} : readAll('report', parameters, MAX_GROUPS);
+  const result = lacksKey || !since || !teams ? {} : readAll('report', parameters, MAX_GROUPS);
   const { data } = result;
   const { gpuTime, lost, measured, regressions } = FIGURES;
   return {

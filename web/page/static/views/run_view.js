@@ -83,7 +83,7 @@ function ranksTable(gpus) {
   const columns = [
     { label: 'Rank', tip: MEANING.rank, order: ({ rank }) => rank,
       cell: ({ rank }) => rank ?? format.MISSING },
-    { label: 'Host', style: 'text', order: ({ host }) => host,
+    { label: 'Host', style: 'text wide', order: ({ host }) => host,
       cell: ({ host, gpu_model, gpu_uuid }) => [host && link(linkTo('fleet', { host }), host),
         h('small', { 'data-tip': gpu_uuid }, ` ${gpu_model}`)] },
     { ...COLUMN.share,

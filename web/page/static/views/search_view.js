@@ -28,8 +28,8 @@ const KERNEL_COLUMNS = [
   { label: 'Kernel', style: 'name',
     cell: ({ id, name, short_name, time }) =>
       nameLink(linkCovering(`kernels/${id}`, time), name, short_name) },
-  textColumn('Workload', ({ workload }) => workload),
-  textColumn('GPU', ({ gpu_model }) => gpu_model),
+  textColumn('Workload', ({ workload }) => workload, 'wide'),
+  textColumn('GPU', ({ gpu_model }) => gpu_model, 'wide'),
   { label: 'Latest run', cell: ({ time }) => when(time) },
 ];
 
