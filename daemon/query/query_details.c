@@ -10,7 +10,7 @@
     "SELECT runs.id, run, commit_id, branch, first_ns" USE_OF_KERNEL " AND has_lines = 1"
 
 /* A fix that is tried on a branch, before it is committed, still has the baseline's commit. So the
- * commit alone does not tell the code. */
+ * commit alone does not tell the code. A clean checkout of just that commit is called detached. */
 static struct rows *find_run_with_lines(struct view *view, int64_t kernel_id,
                                         struct lines_choice choice)
 {
@@ -26,7 +26,8 @@ static struct rows *find_run_with_lines(struct view *view, int64_t kernel_id,
         "  WHERE run = ?2 AND " IN_SCOPE("?3")
         "  AND workload_id = (SELECT workload_id FROM kernel_keys WHERE id = ?1)) AS own"
         " WHERE found.run = ?2"
-        " OR (commit_id = own_commit AND (branch = own_branch OR " IS_BASELINE "))"
+        " OR (commit_id = own_commit AND (branch IN (own_branch, 'detached')"
+        "     OR " IS_BASELINE "))"
         " OR (commit_id ISNULL AND own_commit ISNULL AND first_ns >= own_ns"
         "     AND coalesce(branch, '') = coalesce(own_branch, ''))"
         " ORDER BY found.run = ?2 DESC,"

@@ -19,8 +19,8 @@ struct lines_choice {
     const char *branch; /* NULL for the baseline */
     const char *commit; /* NULL for any */
 
-    /* Instead of those two: this run's own, or else those of its commit, on its branch or the
-     * baseline. If it has no commit, the first that were recorded after it without one. */
+    /* Instead of those two: this run's own, or else those of its commit, on its branch, the
+     * baseline or none. If it has no commit, the first that were recorded after it without one. */
     const char *run;
 };
 

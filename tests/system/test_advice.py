@@ -1,6 +1,6 @@
 """Whose advice and source lines a kernel has, beside runs of other commits and branches."""
 
-from harness import TRANSPOSE, batch
+from harness import TRANSPOSE, at, batch
 from runs import RunsTestCase
 
 
@@ -29,7 +29,8 @@ class AdviceTest(AdviceTestCase):
                 self.send_run(6, 1, run=f"try-{commit}-{number}", commit=commit, branch="fix")
             self.send_lines(f"fixed-{commit}", 7 + (commit == "c4"), 1, 78, commit=commit,
                             branch="fix")
-            for filters in ({}, {"run": "r4"}, {"commit": "c4"}, {"branch": "main"}):
+            for filters in ({}, {"run": "r4"}, {"commit": "c4"}, {"branch": "main"},
+                            {"since": at(6)}):
                 self.assertEqual(self.advice(**filters), ("bad", True, "Loads at k.cu"), filters)
             self.assertEqual(self.advice(run=f"try-{commit}-0"), (f"fixed-{commit}", True, ""))
         self.assertEqual(self.advice(branch="fix"), ("fixed-c4", True, ""))
@@ -40,6 +41,12 @@ class AdviceTest(AdviceTestCase):
         self.assertEqual(self.advice(), ("later", True, ""))
         self.assertEqual(self.advice(run="r4"), ("bad", True, "Loads at k.cu"))
         self.assertEqual(self.advice(run="r3"), (None, False, ""))
+
+    def test_a_run_takes_the_lines_of_a_clean_checkout_of_its_commit(self):
+        self.send_lines("clean", 6, 1, 76, commit="c3", branch="detached")
+        self.send_lines("edited", 7, 8, 77, commit="c3", branch="detached+dirty")
+        self.assertEqual(self.advice(run="r3"), ("clean", True, ""))
+        self.assertEqual(self.advice(), ("bad", True, "Loads at k.cu"))
 
 
 class UnnamedCodeTest(AdviceTestCase):

@@ -48,23 +48,28 @@ static bool has_current_lines(const struct kernel_details *details, const struct
     return false;
 }
 
+/* A range of time in which only branches ran does not make them the kernel as it is now. */
 static enum store_status find_recent_runs(struct call *call, int64_t kernel_id,
-                                          bool is_baseline_only, struct recent_runs *runs)
+                                          struct recent_runs *runs)
 {
-    struct list list = {
-        .filter = call->parameters.list.filter, .limit = RUNS_LOOKED_AT, .context = runs};
-    list.filter.is_baseline_only = is_baseline_only;
-    return query_history(call_view(call), kernel_id, (struct history_order){.newest_first = true},
-                         &list, note_run, call->failure);
+    const struct filter *asked = &call->parameters.list.filter;
+    struct filter tries[] = {*asked, *asked, *asked};
+    tries[0].is_baseline_only = tries[1].is_baseline_only = true;
+    tries[1].since_ns = 0;
+    enum store_status status = STORE_OK;
+    for (size_t i = 0; i < COUNT_OF(tries) && status == STORE_OK && runs->count == 0; i++)
+        status = query_history(
+            call_view(call), kernel_id, (struct history_order){.newest_first = true},
+            &(struct list){.filter = tries[i], .limit = RUNS_LOOKED_AT, .context = runs}, note_run,
+            call->failure);
+    return status;
 }
 
 enum store_status kernel_advice_write(struct call *call, int64_t kernel_id)
 {
     const char *const *asked = call->parameters.list.filter.texts;
     struct recent_runs runs = {.figures = figures_empty()};
-    enum store_status status = find_recent_runs(call, kernel_id, true, &runs);
-    if (status == STORE_OK && runs.count == 0)
-        status = find_recent_runs(call, kernel_id, false, &runs);
+    enum store_status status = find_recent_runs(call, kernel_id, &runs);
     struct kernel_details details = query_details(
         call_view(call), kernel_id, runs.count > 0 ? runs.items[runs.count - 1].id : NULL,
         (struct lines_choice){*runs.branch ? runs.branch : NULL, asked[FILTER_COMMIT],
