@@ -3,7 +3,7 @@
 from harness import wait_for
 from page.browser import ENTER
 from page.case import NOW_HOURS, PageTestCase
-from teams import Client, TeamsTestCase
+from teams import TEAMS, Client, TeamsTestCase
 
 
 class TeamsTest(PageTestCase, TeamsTestCase):
@@ -68,16 +68,30 @@ class TeamsTest(PageTestCase, TeamsTestCase):
         self.decide("Unmute", "ours matters", "Open")
         self.assertTrue(self.speech.items("regressions")[0]["muted"])
 
-    def test_someone_signed_in_by_the_proxy_needs_no_token(self):
+    def open_behind_proxy(self, name):
         (self.folder / "secret").write_text("s3cret")
         self.restart("--proxy-secret-file", self.folder / "secret")
-        user = Client(self.daemon, {"X-Bankwatch-Proxy-Secret": "s3cret", "X-Forwarded-User": "u2"})
+        user = Client(self.daemon, {"X-Bankwatch-Proxy-Secret": "s3cret", "X-Forwarded-User": name})
 
         def forward(request):
             reply = user.request("POST" if request.body else "GET", request.path, request.body)
             kind = ("Content-Type", reply.headers["Content-Type"])
             return reply.status, reply.text.encode(), kind
         self.browser.open(self.server(forward).url + "/")
+
+    def test_someone_who_only_sees_another_team_is_told_why_they_cannot_decide(self):
+        self.expected_complaints = ["status of 403", "status of 404"]
+        self.write_teams({**TEAMS, "guests": {"users": ["g1"], "all_teams": "read"}})
+        self.open_behind_proxy("g1")
+        self.browser.click("#regressions td a")
+        for verb in ("Accept", "Mute"):
+            self.browser.click(".heading button", verb)
+            self.browser.click("dialog button", verb)
+            self.browser.find("dialog .problem", "may not decide for its team")
+            self.browser.click("dialog button", "Cancel")
+
+    def test_someone_signed_in_by_the_proxy_needs_no_token(self):
+        self.open_behind_proxy("u2")
         self.assertEqual(self.browser.text(".who"), "u2 · vision")
         self.assertNotIn("Sign out", self.browser.text(".top"))
         self.browser.click("#regressions td a")

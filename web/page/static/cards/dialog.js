@@ -68,12 +68,15 @@ export function ask({ verb, title, text, done, steps }, mayDecide) {
 
   /** @param {Error} error */
   function explain(error) {
-    const isRefusal = error instanceof ApiError && [401, 403].includes(error.status);
+    const status = error instanceof ApiError ? error.status : 0;
+    const isRefusal = status === 401 || status === 403;
+    // To someone whose right covers only other teams, the daemon says that there is no such thing.
+    const hint = status === 404 ? ' If it is still there, you may not decide for its team.' : '';
     if (isRefusal) elevate('');
     const what = isCancelled && !isRefusal ? 'It may not have been cancelled' : 'It was not done';
     if (!dialog.open) toast(`${what}: ${error.message}.`);
     else if (isRefusal && !form.querySelector('input')) askForToken();
-    else problem.textContent = format.printable(`${format.capitalized(error.message)}.`);
+    else problem.textContent = format.printable(`${format.capitalized(error.message)}.${hint}`);
     form.querySelector('input')?.focus();
   }
 
