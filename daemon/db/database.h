@@ -48,7 +48,12 @@ void database_fail(struct database *database, const char *cause);
 bool database_has_failed(const struct database *database);
 
 /* Returns `has_memory`, and fails the transaction if that is false. */
-bool database_require_memory(struct database *database, bool has_memory);
+static inline bool database_require_memory(struct database *database, bool has_memory)
+{
+    if (!has_memory)
+        database_fail(database, "out of memory");
+    return has_memory;
+}
 
 /* `values` may be NULL. Returns NULL after an error, which rows_next and rows_end take. */
 struct rows *database_query(struct database *database, const char *sql,

@@ -93,13 +93,6 @@ void database_expand_sql(struct buffer *expanded, const char *sql)
     buffer_append_text(expanded, sql);
 }
 
-bool database_require_memory(struct database *database, bool has_memory)
-{
-    if (!has_memory)
-        database_fail(database, "out of memory");
-    return has_memory;
-}
-
 struct rows *database_row(struct database *database, const char *sql,
                           const struct sql_value *values)
 {
