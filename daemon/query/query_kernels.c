@@ -84,44 +84,101 @@ static int compare_bounds(const void *left, const void *right)
     return (a->lost_seconds < b->lost_seconds) - (a->lost_seconds > b->lost_seconds);
 }
 
-/* `selection` is a copy, to be narrowed to one workload after another. */
-static void offer_costliest(struct selection selection, struct ranking *ranking)
+/* Returns the figures of the whole selection. Where that is by run, they come from the same pass as
+ * the bounds. */
+static struct figures offer_costliest(const struct selection *selection, struct ranking *ranking)
 {
     struct bound *bounds = NULL;
     size_t count = 0, capacity = 0;
+    struct figures all =
+        selection->is_by_run ? figures_empty() : selection_total(selection).figures;
     struct statement sql = {0};
     statement_add(&sql, "SELECT ", NULL);
-    statement_add(&sql, selection_workload_column(&selection), NULL);
+    statement_add(&sql, selection_workload_column(selection), NULL);
     statement_add(&sql, ", coalesce(sum(r.top_lost), -1)", NULL);
-    selection_add_rows(&selection, &sql, false);
+    statement_add(&sql, selection->is_by_run ? ", {sum_figure(r.@)}" : "", NULL);
+    selection_add_rows(selection, &sql, false);
     statement_add(&sql, " GROUP BY 1", NULL);
-    struct rows *rows = statement_run(selection.reader, &sql);
+    struct rows *rows = statement_run(selection->reader, &sql);
     while (rows_next(rows) &&
-           database_require_memory(selection.reader, ARRAY_RESERVE(bounds, capacity, count + 1)))
+           database_require_memory(selection->reader, ARRAY_RESERVE(bounds, capacity, count + 1))) {
         bounds[count++] = (struct bound){column_integer(rows, 0), column_real(rows, 1)};
+        if (selection->is_by_run) {
+            struct figures figures = column_figures(rows, 2);
+            figures_add(&all, &figures);
+        }
+    }
     if (count > 0)
         qsort(bounds, count, sizeof *bounds, compare_bounds);
     for (size_t i = 0;
          i < count && ranking_has_room_for(ranking, bounds[i].lost_seconds * (1 + 1e-9)); i++) {
-        selection.workload_id = bounds[i].workload_id;
-        offer_kernels(&selection, ranking, NULL);
+        struct selection one = *selection;
+        selection_keep_workload(&one, bounds[i].workload_id);
+        offer_kernels(&one, ranking, NULL);
     }
     free(bounds);
+    return all;
 }
 
-/* Likewise a copy. */
-static struct total total_of_kernel(struct selection selection, int64_t id)
+struct wanted {
+    struct kernel_key key;
+    struct total *total;
+};
+
+static int compare_workloads(const void *left, const void *right)
 {
-    struct rows *row = database_row(
-        selection.reader, "SELECT workload_id, model_id, name_id FROM kernel_keys WHERE id = ?1",
-        VALUES(id));
-    if (!row)
-        return total_empty();
-    selection.workload_id = column_integer(row, 0);
-    selection.model_id = column_integer(row, 1);
-    selection.name_ids[0] = column_integer(row, 2);
-    selection.name_count = 1;
-    return selection_total(&selection);
+    const struct wanted *a = left, *b = right;
+    return (a->key.workload_id > b->key.workload_id) - (a->key.workload_id < b->key.workload_id);
+}
+
+/* Up to MAX_LISTED_NAMES kernels of the selection's one workload, in one walk through its rollups.
+ */
+static void add_up_few(struct selection selection, const struct wanted *kernels, size_t count)
+{
+    struct statement sql = {0};
+    for (selection.name_count = 0; selection.name_count < (int)count; selection.name_count++)
+        selection.name_ids[selection.name_count] = kernels[selection.name_count].key.name_id;
+    statement_add(&sql, "SELECT r.model_id, k.name_id, k.last_ns, {k.@}", NULL);
+    selection_add_rows(&selection, &sql, true);
+    for (struct rows *rows = statement_run(selection.reader, &sql); rows_next(rows);) {
+        int64_t model_id = column_integer(rows, 0), name_id = column_integer(rows, 1);
+        struct total part = column_total(rows, 2);
+        for (const struct wanted *each = kernels; each < kernels + count; each++)
+            if (each->key.model_id == model_id && each->key.name_id == name_id)
+                total_add(each->total, &part);
+    }
+}
+
+/* Gives each its total in full. */
+static void add_up(const struct selection *selection, struct ranked *items, size_t count)
+{
+    struct wanted *kernels = calloc(count + 1, sizeof *kernels);
+    if (!database_require_memory(selection->reader, kernels))
+        return;
+    for (size_t i = 0; i < count; i++) {
+        struct rows *row =
+            database_row(selection->reader,
+                         "SELECT workload_id, model_id, name_id FROM kernel_keys WHERE id = ?1",
+                         VALUES(items[i].id));
+        items[i].total = total_empty();
+        kernels[i].total = &items[i].total;
+        if (row)
+            kernels[i].key = (struct kernel_key){column_integer(row, 0), column_integer(row, 1),
+                                                 column_integer(row, 2)};
+    }
+    qsort(kernels, count, sizeof *kernels, compare_workloads);
+    struct selection one = *selection;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        if (first == 0 || compare_workloads(&kernels[first - 1], &kernels[first]) != 0) {
+            one = *selection;
+            selection_keep_workload(&one, kernels[first].key.workload_id);
+        }
+        while (end < count && end - first < MAX_LISTED_NAMES &&
+               compare_workloads(&kernels[first], &kernels[end]) == 0)
+            end++;
+        add_up_few(one, kernels + first, end - first);
+    }
+    free(kernels);
 }
 
 static void visit_kernels(struct database *reader, const struct ranked *ranked, size_t count,
@@ -165,15 +222,15 @@ struct figures query_kernels(struct view *view, struct list *list, kernel_visito
     if (selection.name_count > 0) {
         offer_kernels(&selection, &ranking, &all);
         selection_add_unmeasured(&selection, &all);
-    } else {
-        if (list->filter.texts[FILTER_GPU_UUID]) /* whose rows have no bounds */
-            offer_kernels(&selection, &ranking, NULL);
-        else
-            offer_costliest(selection, &ranking);
+    } else if (list->filter.texts[FILTER_GPU_UUID]) { /* whose rows have no bounds */
+        offer_kernels(&selection, &ranking, NULL);
         all = selection_total(&selection).figures;
+    } else {
+        all = offer_costliest(&selection, &ranking);
     }
-    for (size_t i = 0; ranking_next(&ranking); i++)
-        ranking.items[i].total = total_of_kernel(selection, ranking.items[i].id);
+    while (ranking_next(&ranking))
+        continue;
+    add_up(&selection, ranking.items, list->count);
     visit_kernels(view->reader, ranking.items, list->count, visit, list->context);
     free(ranking.items);
     return all;
@@ -195,8 +252,7 @@ static void take_kernels_of_workload(const struct selection *selection, struct l
         int64_t id = column_integer(rows, 0);
         if (!list_take(list, PLACE(selection->workload_id, id)))
             return;
-        items[list->count - 1] =
-            (struct ranked){.id = id, .total = total_of_kernel(*selection, id)};
+        items[list->count - 1].id = id;
     }
 }
 
@@ -219,6 +275,7 @@ struct figures query_kernels_by_workload(struct view *view, struct list *list,
         if (one.workload_id >= list->after.keys[0])
             take_kernels_of_workload(&one, list, items);
     }
+    add_up(&selection, items, list->count);
     visit_kernels(view->reader, items, list->count, visit, list->context);
     free(items);
     struct figures all = selection_total(&selection).figures;

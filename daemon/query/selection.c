@@ -72,6 +72,9 @@ void selection_open(struct selection *selection, struct view *view, const struct
     for (int field = FILTER_RUN; field <= FILTER_GPU_UUID; field++)
         selection->is_by_run |= texts[field] != NULL;
     selection->is_empty = selection->first_hour >= selection->end_hour;
+    selection->fresh_hour = database_integer(
+        view->reader, "SELECT coalesce(min(hour), ?1) FROM rollups WHERE level = 0",
+        VALUES(END_OF_HOURS));
     selection->workload_id =
         find_id(selection, FILTER_WORKLOAD, "SELECT id FROM workloads WHERE workload = ?1");
     selection->model_id =
@@ -194,6 +197,41 @@ bool selection_can_tell_kernels(struct view *view, const struct filter *filter,
                 column_text(row, 0));
 }
 
+static int64_t count_runs(const struct selection *selection)
+{
+    struct statement sql = {0};
+    statement_add(&sql, "SELECT count(*) FROM runs WHERE 1 = 1", NULL);
+    selection_filter_runs(selection, &sql);
+    if (selection->driver_id != ANY)
+        statement_add(&sql,
+                      " AND NOT EXISTS (SELECT 1 FROM rollups WHERE subject = 0 AND level IN (0, 3)"
+                      " AND owner = runs.id AND driver_id <> ?)",
+                      VALUES(selection->driver_id));
+    struct rows *row = statement_run(selection->reader, &sql);
+    return rows_next(row) ? column_integer(row, 0) : 0;
+}
+
+/* While a run is being removed, its workload's rollups still count it. */
+void selection_keep_workload(struct selection *selection, int64_t workload_id)
+{
+    selection->workload_id = workload_id;
+    if (!selection->is_by_run || selection->coarsest != LEVEL_ALL || selection->is_empty)
+        return;
+    struct selection all = *selection;
+    all.view = &(struct view){0};
+    all.filter = &(struct filter){0};
+    all.driver_id = ANY;
+    if (count_runs(selection) == count_runs(&all) &&
+        !database_integer(selection->reader,
+                          "SELECT EXISTS (SELECT 1 FROM removed_runs WHERE workload_id = ?1)"
+                          " OR EXISTS (SELECT 1 FROM stale_rollups WHERE level IN (1, 2, 3)"
+                          "  AND subject = 1 AND owner = ?1)",
+                          VALUES(workload_id))) {
+        selection->is_by_run = false;
+        selection->driver_id = ANY;
+    }
+}
+
 struct span {
     int64_t level, first_hour, end_hour;
 };
@@ -205,7 +243,8 @@ static int cover(const struct selection *selection, struct span spans[4])
     int64_t first_day = (first + HOURS_PER_DAY - 1) / HOURS_PER_DAY * HOURS_PER_DAY;
     int64_t end_day = end == END_OF_HOURS ? end : end / HOURS_PER_DAY * HOURS_PER_DAY;
     int count = 0;
-    spans[count++] = (struct span){LEVEL_FRESH, first, end};
+    spans[count++] = (struct span){
+        LEVEL_FRESH, first > selection->fresh_hour ? first : selection->fresh_hour, end};
     if (selection->coarsest == LEVEL_ALL && first == 0 && end == END_OF_HOURS) {
         spans[count++] = (struct span){LEVEL_ALL, 0, 1};
     } else if (selection->coarsest >= LEVEL_DAY && first_day < end_day) {
@@ -290,6 +329,11 @@ void selection_add_rows(const struct selection *selection, struct statement *sql
     if (selection->is_by_run && selection->kernel_id)
         statement_add(sql, " AND seen.kernel_id = ? AND runs.id = seen.run_id",
                       VALUES(selection->kernel_id));
+    if (selection->is_by_run) /* saves looking for rows that a run cannot have */
+        statement_add(sql,
+                      " AND runs.last_ns / ? >= span.column2"
+                      " AND (span.column1 = 3 OR runs.first_ns / ? < span.column3)",
+                      VALUES(HOUR_NS, HOUR_NS));
     if (selection->is_by_run)
         selection_filter_runs(selection, sql);
     else if (selection->is_empty)

@@ -16,7 +16,8 @@ struct selection {
     struct view *view;
     struct database *reader;
     const struct filter *filter;
-    int64_t first_hour, end_hour;                              /* the second is not included */
+    int64_t first_hour, end_hour; /* the second is not included */
+    int64_t fresh_hour;           /* the first that has not been settled */
     int64_t workload_id, model_id, method, host_id, driver_id; /* or ANY */
     int64_t kernel_id;                                         /* or 0 */
     int64_t name_ids[MAX_LISTED_NAMES + 1];
@@ -35,6 +36,10 @@ void selection_open(struct selection *selection, struct view *view, const struct
 /* False, with a failure, if the filter names a GPU whose kernels were added up with another's. */
 bool selection_can_tell_kernels(struct view *view, const struct filter *filter,
                                 struct failure *failure);
+
+/* Narrows it to one workload. If that leaves out none of the workload's runs, as a team's scope
+ * seldom does, it goes back to the workload's own rollups. */
+void selection_keep_workload(struct selection *selection, int64_t workload_id);
 
 /* Narrows it to one kernel. False, with a failure, if there is no such kernel. */
 bool selection_keep_kernel(struct selection *selection, int64_t kernel_id, struct failure *failure);
