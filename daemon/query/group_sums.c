@@ -21,7 +21,7 @@ static const struct {
     [BY_WORKLOAD] = {"runs.workload_id", "SELECT workload FROM workloads AS named WHERE id = "},
     [BY_GPU_MODEL] = {"r.model_id", "SELECT gpu_model FROM gpu_models AS named WHERE id = "},
     [BY_HOST] = {"r.host_id", "SELECT host FROM hosts AS named WHERE id = "},
-    [BY_TEAM] = {"runs.team", NULL},
+    [BY_TEAM] = {"nullif(runs.team, '')", NULL}, /* and so not in the slow order of its index */
     [BY_USER] = {"runs.user_name", NULL},
     [BY_CLUSTER] = {"runs.cluster", NULL},
     [BY_DRIVER] = {"r.driver_id", "SELECT driver FROM drivers AS named WHERE id = "},

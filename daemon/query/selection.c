@@ -294,6 +294,17 @@ static enum rollup_subject subject_of(const struct selection *selection, bool by
     return by_kernel || selection->workload_id != ANY ? OF_WORKLOAD : selection->preferred;
 }
 
+/* Whether it is likely to have a good part of all runs, each with one row. It is then quicker to
+ * read those rows in their order than to look up each run's. */
+static bool is_broad(const struct selection *selection)
+{
+    const char *const *texts = selection->filter->texts;
+    return selection->coarsest == LEVEL_ALL && selection->first_hour == 0 &&
+           selection->end_hour == END_OF_HOURS && selection->workload_id == ANY &&
+           !selection->view->scope.teams && selection->filter->label_count == 0 &&
+           !texts[FILTER_RUN] && !texts[FILTER_JOB] && !texts[FILTER_USER] && !texts[FILTER_COMMIT];
+}
+
 void selection_add_rows(const struct selection *selection, struct statement *sql, bool by_kernel)
 {
     if (selection->filter->texts[FILTER_GPU_UUID] && !by_kernel) {
@@ -301,13 +312,14 @@ void selection_add_rows(const struct selection *selection, struct statement *sql
         return;
     }
     enum rollup_subject subject = subject_of(selection, by_kernel);
+    bool has_runs_last = subject == OF_RUN && !by_kernel && is_broad(selection);
     statement_add(sql, " FROM", NULL);
-    if (selection->is_by_run)
+    if (subject == OF_RUN && !has_runs_last)
         statement_add(sql,
                       selection->kernel_id ? " kernel_runs AS seen CROSS JOIN runs CROSS JOIN"
                                            : " runs CROSS JOIN",
                       NULL);
-    else if (subject != OF_FLEET)
+    else if (subject == OF_WORKLOAD || subject == OF_HOST)
         statement_add(sql, subject == OF_HOST ? " hosts CROSS JOIN" : " workloads CROSS JOIN",
                       NULL);
     struct span spans[4];
@@ -315,6 +327,7 @@ void selection_add_rows(const struct selection *selection, struct statement *sql
         statement_add(sql, i == 0 ? " (VALUES (?, ?, ?)" : ", (?, ?, ?)",
                       VALUES(spans[i].level, spans[i].first_hour, spans[i].end_hour));
     statement_add(sql, ") AS span CROSS JOIN rollups AS r", NULL);
+    statement_add(sql, has_runs_last ? " CROSS JOIN runs" : "", NULL);
     statement_add(sql, by_kernel ? " CROSS JOIN rollup_kernels AS k" : "", NULL);
     statement_add(sql,
                   " WHERE r.level = span.column1 AND r.hour >= span.column2"
@@ -329,7 +342,7 @@ void selection_add_rows(const struct selection *selection, struct statement *sql
     if (selection->is_by_run && selection->kernel_id)
         statement_add(sql, " AND seen.kernel_id = ? AND runs.id = seen.run_id",
                       VALUES(selection->kernel_id));
-    if (selection->is_by_run) /* saves looking for rows that a run cannot have */
+    if (subject == OF_RUN && !has_runs_last) /* saves looking for rows that a run cannot have */
         statement_add(sql,
                       " AND runs.last_ns / ? >= span.column2"
                       " AND (span.column1 = 3 OR runs.first_ns / ? < span.column3)",
