@@ -407,6 +407,7 @@ CREATE TABLE IF NOT EXISTS series (
     team TEXT NOT NULL DEFAULT '',
     UNIQUE (kernel_id, run_id, workload, gpu_model, team)
 );
+CREATE INDEX IF NOT EXISTS series_by_workload ON series (workload, team);
 CREATE INDEX IF NOT EXISTS series_stale ON series (id) WHERE stale_ns NOTNULL;
 CREATE INDEX IF NOT EXISTS series_newest ON series (newest_run_id) WHERE stale_ns NOTNULL;
 CREATE INDEX IF NOT EXISTS series_awaiting ON series (kernel_id, awaits_ns) WHERE awaits_ns NOTNULL;

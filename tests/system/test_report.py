@@ -1,11 +1,12 @@
 """Totals by group, the filters, and the report."""
 
 import collections
+import datetime
 import json
 import random
 
 from harness import TRANSPOSE, at, batch, launch
-from runs import RunsTestCase, named
+from runs import RunsTestCase
 
 HOUR_NS = 3600 * 10**9
 GROUPINGS = ["team", "user", "cluster", "host", "gpu_model", "driver", "workload", "label:size"]
@@ -182,9 +183,12 @@ class ReportTest(RunsTestCase):
         self.assertIn("| **All** | - | ", text)
 
     def test_by_default_it_is_of_teams_and_of_the_week_up_to_now(self):
-        self.daemon.send(batch(time=self.daemon.get("report")["since"], kernels=named("k")))
+        self.daemon.send(batch(time=datetime.datetime.now(datetime.timezone.utc).isoformat()))
         report = self.daemon.get("report")
         self.assertEqual((report["group_by"], report["total"]["launches"]), ("team", 1))
+        since, until = (datetime.datetime.fromisoformat(report[name][:-1])
+                        for name in ("since", "until"))
+        self.assertEqual(until - since, datetime.timedelta(days=7))
         self.assertIn("no runs in either period", self.command("report", "--team=speech").stdout)
 
     def test_mistakes_are_named(self):

@@ -44,6 +44,17 @@ class ShipUsersTest(StandInTestCase):
                           "nameless": str(NAMELESS), "silent": "nobody", "escaped": "nobody"})
         self.assertIn("line 1", (self.spool / "garbled.jsonl.reason").read_text())
 
+    def test_a_daemon_that_knows_no_accounts_still_gets_the_batch(self):
+        server = self.server(lambda request: (400, {"error": "unknown parameter"})
+                             if "?" in request.path else STORED)
+        (self.folder / "nobody:asr").touch()
+        self.put("job", pwd.getpwnam("nobody").pw_uid,
+                 batch().replace(b'"workload"', b'"account":"asr","workload"'))
+        result = self.ship_once(server.url, "--accounts-dir", self.folder)
+        self.assertEqual((result.returncode, list(self.spool.glob("job*"))), (0, []))
+        self.assertEqual([request.path for request in server.requests],
+                         ["/api/v1/batches?account=asr", "/api/v1/batches"])
+
     def test_the_owner_of_a_spool_is_trusted_only_if_it_is_shared(self):
         daemon = self.real_daemon()
         os.chown(self.spool, SAMPLER, -1)

@@ -159,6 +159,10 @@ class ScopeTest(TeamsTestCase):
         self.assertEqual(their_view(), before)
 
     @only_sqlite
-    def test_a_backup_is_not_for_a_team(self):
-        self.assertEqual(self.vision.request("GET", "backup").status, 403)
-        self.assertNotEqual(self.site.request("GET", "backup").status, 403)
+    def test_what_only_an_admin_may_do_to_the_whole_daemon_is_not_for_a_team(self):
+        operations = [each for each in OPERATIONS if "{id}" not in each[1]
+                      and each[2].get("security") == [{"token": ["admin"]}]]
+        self.assertTrue(operations)
+        for operation in operations:
+            self.assertEqual([call(client, *operation, self.ids, {})[0] == 403
+                              for client in (self.vision, self.site)], [True, False], operation[1])

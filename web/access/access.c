@@ -10,7 +10,6 @@
 
 #define ANYONE RIGHT_COUNT
 #define ANY_RIGHT (RIGHT_COUNT + 1)
-#define BACKUP_PATH "/api/v1/backup"
 
 /* The exceptions: any other read needs RIGHT_READ, and any other change RIGHT_ADMIN. */
 static const struct rule {
@@ -24,7 +23,7 @@ static const struct rule {
     {"GET", "/static/", true, ANYONE},
     {"GET", "/healthz", false, ANYONE},
     {"GET", "/api/v1/me", false, ANY_RIGHT},
-    {"GET", BACKUP_PATH, true, RIGHT_ADMIN},
+    {"GET", "/api/v1/backup", true, RIGHT_ADMIN},
     {"POST", "/api/v1/batches", false, RIGHT_INGEST},
     {"POST", "/api/v1/heartbeats", false, RIGHT_INGEST},
     {"POST", "/api/v1/regressions/", true, RIGHT_TRIAGE},
@@ -254,8 +253,10 @@ enum access_verdict access_check(struct access *access, const struct access_requ
     }
     if (!(client->rights & RIGHT_BIT(right)))
         return refuse(access, request, client, right, failure);
-    if (client->has_all_teams || !text_starts_with(request->path, BACKUP_PATH))
+    /* All that a team's admin may do is to delete its runs. The rest is the whole daemon's. */
+    if (client->has_all_teams || right != RIGHT_ADMIN ||
+        (is(request->method, "DELETE") && text_starts_with(request->path, "/api/v1/runs/")))
         return ACCESS_GRANTED;
-    failure_set(failure, "a backup holds every team's runs, so a team's token cannot fetch one");
+    failure_set(failure, "this concerns every team, so it takes an admin's token without team=");
     return ACCESS_FORBIDDEN;
 }

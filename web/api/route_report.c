@@ -137,8 +137,9 @@ enum reply_status route_report(struct call *call)
         parameters->group_by.grouping = BY_TEAM;
     if (!(parameters->given & TAKES(PARAMETER_UNTIL)))
         filter->until_ns = call->request->now_ns;
-    if (!(parameters->given & TAKES(PARAMETER_SINCE)))
-        filter->since_ns = filter->until_ns - DEFAULT_PERIOD_NS;
+    if (!(parameters->given & TAKES(PARAMETER_SINCE))) /* the hour that has begun is its last */
+        filter->since_ns =
+            filter->until_ns - DEFAULT_PERIOD_NS + (HOUR_NS - filter->until_ns % HOUR_NS) % HOUR_NS;
     if (filter->since_ns >= filter->until_ns) {
         failure_set(call->failure,
                     "parameter since must be before until, which is now unless it is given");

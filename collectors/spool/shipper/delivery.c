@@ -26,9 +26,8 @@ static enum delivery_outcome outcome_of(long status, const cJSON *body)
     }
 }
 
-enum delivery_outcome delivery_send(struct http_client *client, const struct buffer *batch,
-                                    const char *account, struct http_reply *reply,
-                                    struct failure *failure)
+static bool post(struct http_client *client, const struct buffer *batch, const char *account,
+                 struct http_reply *reply, struct failure *failure)
 {
     struct buffer path = {0};
     buffer_append_text(&path, "/api/v1/batches");
@@ -37,7 +36,16 @@ enum delivery_outcome delivery_send(struct http_client *client, const struct buf
         path.failed ? FAIL(failure, "out of memory")
                     : http_post(client, path.data, "application/x-ndjson", batch, reply, failure);
     buffer_free(&path);
-    if (!has_reply)
+    return has_reply;
+}
+
+enum delivery_outcome delivery_send(struct http_client *client, const struct buffer *batch,
+                                    const char *account, struct http_reply *reply,
+                                    struct failure *failure)
+{
+    /* A daemon of 0.1.0 refuses an account, which must not cost the batch. */
+    if (!post(client, batch, account, reply, failure) ||
+        (*account && reply->status == 400 && !post(client, batch, "", reply, failure)))
         return DELIVERY_UNAVAILABLE;
     cJSON *body = cJSON_Parse(buffer_text(&reply->body));
     enum delivery_outcome outcome = outcome_of(reply->status, body);
