@@ -17,7 +17,8 @@
 #define ALERT_SETTINGS                                                                             \
     SETTING_ALERTMANAGER, SETTING_WEBHOOK, SETTING_SLACK_WEBHOOK_FILE, SETTING_ALERT_MIN_SHARE,    \
         SETTING_ALERT_DELAY, SETTING_ALERT_INTERVAL, SETTING_ALERT_RESEND
-#define CHECK_SETTINGS SETTING_BASE, SETTING_MAX_DEGREE, SETTING_MAX_SLOWDOWN
+#define CHECK_SETTINGS                                                                             \
+    SETTING_BASE, SETTING_MAX_DEGREE, SETTING_MAX_SLOWDOWN, SETTING_ALLOW_NEW, SETTING_POLICY
 #define OUTPUT_SETTINGS SETTING_LIMIT, SETTING_JSON
 #define RUN_FILTERS                                                                                \
     SETTING_ONLY_TEAM, SETTING_ONLY_USER, SETTING_ONLY_RUN, SETTING_ONLY_JOB,                      \

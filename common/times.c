@@ -196,6 +196,13 @@ static bool take_duration(const char **text, int64_t *duration_ns)
     return true;
 }
 
+int64_t time_parse_http_date(const char *text)
+{
+    struct tm parts = {0};
+    time_t seconds = text && strptime(text, HTTP_DATE_FORMAT, &parts) ? timegm(&parts) : 0;
+    return seconds > 0 && seconds < INT64_MAX / SECOND_NS ? seconds * SECOND_NS : 0;
+}
+
 bool time_parse_duration(const char *text, int64_t *duration_ns)
 {
     char copy[TYPED_BYTES];

@@ -23,6 +23,10 @@ void time_format(int64_t time_ns, char text[TIME_TEXT_BYTES]);
 /* RFC 3339, with its offset. */
 bool time_parse_rfc3339(const char *text, int64_t *time_ns);
 
+/* HTTP's form, as in "Sun, 06 Nov 1994 08:49:37 GMT". Parsing gives 0 for NULL or any other. */
+#define HTTP_DATE_FORMAT "%a, %d %b %Y %H:%M:%S GMT"
+int64_t time_parse_http_date(const char *text);
+
 /* Numbers with units from ns to years of 365 days, larger first: "1.5h", "1h30m", "7 days". */
 bool time_parse_duration(const char *text, int64_t *duration_ns);
 

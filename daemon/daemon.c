@@ -2,6 +2,7 @@
 
 #include "detection.h"
 #include "times.h"
+#include "upgrade_series.h"
 
 #define ELECTION_NS (250 * MILLISECOND_NS)
 
@@ -10,7 +11,8 @@ bool daemon_open(struct daemon *daemon, const char *database, upgrade_progress *
 {
     daemon->expiry.ingest = &daemon->ingest;
     daemon->store = store_open(database, &daemon->options, failure);
-    return daemon->store && upgrade_rollups(daemon->store, report, failure) &&
+    return daemon->store && upgrade_series(daemon->store, report, failure) &&
+           upgrade_rollups(daemon->store, report, failure) &&
            ingest_open(&daemon->ingest, daemon->store, failure);
 }
 

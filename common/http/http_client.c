@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "http_token.h"
@@ -253,7 +254,10 @@ static CURLcode transfer(struct http_client *client, const char *path, const cha
      * proxy's own machine. */
     curl_easy_setopt(client->curl, CURLOPT_PROXY, server->is_loopback ? "" : NULL);
     CURLcode code = CURLE_OUT_OF_MEMORY;
-    if (!url.failed && add_header(&headers, header) &&
+    char date[64]; /* by which the daemon sees whether this machine's clock is right */
+    time_t now = time_now_ns() / SECOND_NS;
+    strftime(date, sizeof date, "Date: " HTTP_DATE_FORMAT, gmtime_r(&now, &(struct tm){0}));
+    if (!url.failed && add_header(&headers, header) && add_header(&headers, date) &&
         add_header(&headers, buffer_text(&client->authorization))) {
         curl_easy_setopt(client->curl, CURLOPT_URL, url.data);
         curl_easy_setopt(client->curl, CURLOPT_HTTPHEADER, headers);

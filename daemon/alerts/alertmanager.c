@@ -24,7 +24,7 @@ static void write_labels(struct buffer *body, const struct regression *regressio
     json_text(body, "gpu_model", regression->gpu_model);
     if (regression->kernel_id != NOT_MEASURED)
         public_id_write(body, "kernel_id", regression->kernel_id);
-    write_if_given(body, "cause", regression->cause);
+    write_if_given(body, "cause", regression->alert_cause);
     write_if_given(body, "team", regression->alert_team);
     write_if_given(body, "user", regression->alert_user);
     write_if_given(body, "cluster", regression->alert_cluster);

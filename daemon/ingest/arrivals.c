@@ -20,6 +20,9 @@ void arrivals_add(struct database *writer, const struct arrival *arrival, enum u
                arrival->received_ns, arrival->driver, arrival->is_blocked, arrival->problem.code,
                arrival->problem.message, arrival->figures, arrival->kernel_lines, arrival->evidence,
                arrival->launches));
+    if (arrival->true_ns != 0)
+        database_send(writer, "UPDATE arrivals SET true_ns = ?2 WHERE id = ?1",
+                      VALUES(id, arrival->true_ns));
     database_send(writer, "INSERT INTO unfolded VALUES (?1, ?2, ?3, ?4, ?5)",
                   VALUES(id, source->workload_id, arrival->run_id, source->host_id, urgency));
 }
@@ -28,8 +31,8 @@ struct rows *arrivals_take(struct database *writer, int64_t id, struct arrival *
 {
     if (!database_change(writer, "DELETE FROM unfolded WHERE id = ?1", VALUES(id)))
         return NULL;
-    struct rows *row =
-        database_row(writer, "SELECT " ARRIVAL_COLUMNS " FROM arrivals WHERE id = ?1", VALUES(id));
+    struct rows *row = database_row(
+        writer, "SELECT " ARRIVAL_COLUMNS ", true_ns FROM arrivals WHERE id = ?1", VALUES(id));
     if (!row)
         return NULL;
     *arrival = (struct arrival){
@@ -49,6 +52,7 @@ struct rows *arrivals_take(struct database *writer, int64_t id, struct arrival *
         .kernel_lines = column_bytes(row, 14),
         .evidence = column_bytes(row, 15),
         .launches = column_bytes(row, 16),
+        .true_ns = column_integer(row, 17),
     };
     return row;
 }

@@ -9,6 +9,7 @@
 struct arrival {
     struct catalog_source source;
     int64_t run_id, method, rank, time_ns, received_ns;
+    int64_t true_ns; /* 0 unless `time_ns` is known to be wrong */
     const char *driver;
     struct batch_problem problem; /* the one that speaks for its GPU */
     bool is_blocked;              /* that problem kept the GPU from being measured */

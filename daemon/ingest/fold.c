@@ -8,6 +8,7 @@
 #include "held_evidence.h"
 #include "launch_log.h"
 #include "rollups.h"
+#include "run_start.h"
 #include "runs.h"
 
 #define EVIDENCE_HOLD_NS MINUTE_NS
@@ -32,12 +33,13 @@ struct fold {
     struct launch_appender launches;
     int64_t least_arrival_ns;
     struct kernel_lines lines; /* of the arrival at hand */
-    struct evidence_pile evidence_at_hand;
+    struct evidence_list evidence_at_hand;
 
     /* These go with pending[OF_RUN]. */
     int64_t run_ns, held_launches, evidence_due_ns;
     int64_t seen_ns; /* the latest batch's time, but no later than its arrival */
-    struct evidence_pile evidence;
+    struct evidence_list evidence;
+    struct run_hour true_hour; /* of the evidence */
 };
 
 static void note_kernel(void *context, int64_t kernel_id)
@@ -46,6 +48,35 @@ static void note_kernel(void *context, int64_t kernel_id)
     database_change(fold->writer,
                     "INSERT INTO kernel_runs VALUES (?1, ?2, ?3, 0) ON CONFLICT DO NOTHING",
                     VALUES(fold->pending[OF_RUN].key.owner, kernel_id, fold->run_ns));
+}
+
+static void write_evidence(struct fold *fold, int64_t run_id)
+{
+    int64_t hour = fold->true_hour.first_ns / HOUR_NS;
+    if (fold->evidence.count > 0)
+        database_send(
+            fold->writer,
+            "INSERT INTO run_hours AS h VALUES (?1, ?2, ?3, ?4) ON CONFLICT (run_id, hour)"
+            " DO UPDATE SET first_ns = least(h.first_ns, ?3), batches = h.batches + ?4",
+            VALUES(run_id, hour, fold->true_hour.first_ns, fold->true_hour.batches));
+    if (fold->evidence.count > 0)
+        fold->result->damaged +=
+            !held_evidence_add(fold->writer, run_id, hour, &fold->evidence, fold->evidence_due_ns);
+}
+
+static void add_evidence(struct fold *fold, const struct arrival *arrival)
+{
+    int64_t time_ns = arrival->true_ns != 0 ? arrival->true_ns : arrival->time_ns;
+    if (fold->evidence_at_hand.count == 0)
+        return;
+    if (time_ns / HOUR_NS != fold->true_hour.first_ns / HOUR_NS)
+        write_evidence(fold, arrival->run_id);
+    if (fold->evidence.count == 0)
+        fold->true_hour = (struct run_hour){time_ns, 0};
+    if (time_ns < fold->true_hour.first_ns)
+        fold->true_hour.first_ns = time_ns;
+    fold->true_hour.batches += arrival->true_ns == 0;
+    held_evidence_append(fold->writer, &fold->evidence, &fold->evidence_at_hand);
 }
 
 static void write_pending(struct fold *fold, struct pending *pending)
@@ -62,8 +93,7 @@ static void write_pending(struct fold *fold, struct pending *pending)
     pending->lines.count = 0;
     if (key->subject != OF_RUN)
         return;
-    fold->result->damaged +=
-        !held_evidence_add(writer, key->owner, key->hour, &fold->evidence, fold->evidence_due_ns);
+    write_evidence(fold, key->owner);
     database_change(writer, "UPDATE hosts SET last_ns = ?1 WHERE id = ?2 AND last_ns < ?1",
                     VALUES(fold->seen_ns, key->host_id));
     database_change(
@@ -206,7 +236,7 @@ static void fold_one(struct fold *fold, const struct arrival *arrival)
     gpu_hours_count_once(fold->writer, key, source->gpu_id, arrival->rank, &total.figures);
     add_to_rollups(fold, key, source, &total);
     gpu_hours_add(fold->writer, key, source->gpu_id, arrival->rank, &total);
-    held_evidence_append(fold->writer, &fold->evidence, &fold->evidence_at_hand);
+    add_evidence(fold, arrival);
     update_gpu(fold, arrival, &total.figures);
     if (arrival->launches.left > 0)
         add_launches(fold, arrival, total.figures.launches);

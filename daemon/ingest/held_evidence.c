@@ -8,29 +8,36 @@
 
 #define MAX_HELD_ITEMS 4096
 
-void held_evidence_pack(struct buffer *bytes, const struct kernel_evidence *item)
+void held_evidence_pack(struct buffer *bytes, const struct evidence *item)
 {
-    unsigned char packed[2 * WORD_BYTES + (1 + EVIDENCE_SUM_COUNT) * MAX_VARINT_BYTES];
-    unsigned char *end = put_word(packed, (uint64_t)item->kernel_id);
-    end = put_word(end, (uint64_t)item->evidence.key);
-    end = put_varint(end, (uint64_t)item->evidence.family);
+    unsigned char packed[4 * WORD_BYTES + (1 + EVIDENCE_SUM_COUNT) * MAX_VARINT_BYTES];
+    unsigned char *end = put_word(packed, (uint64_t)item->kernel);
+    end = put_word(end, (uint64_t)item->key);
+    end = put_varint(end, (uint64_t)item->family + FAMILY_COUNT * (1 + (uint64_t)item->sizing));
+    end = put_word(put_word(end, (uint64_t)item->variant), (uint64_t)item->first_ns);
     for (int sum = 0; sum < EVIDENCE_SUM_COUNT; sum++)
-        end = put_real(end, item->evidence.sums[sum]);
+        end = put_real(end, item->sums[sum]);
     buffer_append(bytes, packed, (size_t)(end - packed));
 }
 
-bool held_evidence_unpack(struct database *writer, struct evidence_pile *pile,
+bool held_evidence_unpack(struct database *writer, struct evidence_list *pile,
                           struct unpacking bytes)
 {
     size_t count = pile->count;
     while (bytes.left > 0 &&
            database_require_memory(writer, ARRAY_RESERVE(pile->items, pile->capacity, count + 1))) {
-        struct kernel_evidence *item = &pile->items[count++];
-        item->kernel_id = (int64_t)unpack_word(&bytes);
-        item->evidence.key = (int64_t)unpack_word(&bytes);
-        item->evidence.family = (int)(unpack_varint(&bytes) % FAMILY_COUNT);
+        struct evidence *item = &pile->items[count++];
+        *item = (struct evidence){.kernel = (int64_t)unpack_word(&bytes)};
+        item->key = (int64_t)unpack_word(&bytes);
+        uint64_t kind = unpack_varint(&bytes);
+        item->family = (int)(kind % FAMILY_COUNT);
+        if (kind >= FAMILY_COUNT) { /* release 0.1.0 packed none of these */
+            item->sizing = (kind / FAMILY_COUNT - 1) % SIZING_COUNT;
+            item->variant = (int64_t)unpack_word(&bytes);
+            item->first_ns = (int64_t)unpack_word(&bytes);
+        }
         for (int sum = 0; sum < EVIDENCE_SUM_COUNT; sum++)
-            if (!isfinite(item->evidence.sums[sum] = unpack_real(&bytes)))
+            if (!isfinite(item->sums[sum] = unpack_real(&bytes)))
                 return false;
     }
     if (!bytes.failed)
@@ -38,8 +45,8 @@ bool held_evidence_unpack(struct database *writer, struct evidence_pile *pile,
     return !bytes.failed;
 }
 
-void held_evidence_append(struct database *writer, struct evidence_pile *pile,
-                          const struct evidence_pile *more)
+void held_evidence_append(struct database *writer, struct evidence_list *pile,
+                          const struct evidence_list *more)
 {
     if (more->count == 0 ||
         !database_require_memory(
@@ -49,30 +56,8 @@ void held_evidence_append(struct database *writer, struct evidence_pile *pile,
     pile->count += more->count;
 }
 
-static int compare_items(const void *left, const void *right)
-{
-    const struct kernel_evidence *a = left, *b = right;
-    if (a->kernel_id != b->kernel_id)
-        return a->kernel_id < b->kernel_id ? -1 : 1;
-    return (a->evidence.key > b->evidence.key) - (a->evidence.key < b->evidence.key);
-}
-
-static void join_repeats(struct evidence_pile *pile)
-{
-    size_t count = 0;
-    if (pile->count > 0)
-        qsort(pile->items, pile->count, sizeof *pile->items, compare_items);
-    for (size_t i = 0; i < pile->count; i++) {
-        if (count > 0 && compare_items(&pile->items[count - 1], &pile->items[i]) == 0)
-            evidence_add(&pile->items[count - 1].evidence, &pile->items[i].evidence);
-        else
-            pile->items[count++] = pile->items[i];
-    }
-    pile->count = count;
-}
-
 static void hold(struct database *writer, int64_t run_id, int64_t hour,
-                 const struct evidence_pile *pile, int64_t due_ns)
+                 const struct evidence_list *pile, int64_t due_ns)
 {
     struct buffer bytes = {0};
     for (size_t i = 0; i < pile->count; i++)
@@ -87,25 +72,27 @@ static void hold(struct database *writer, int64_t run_id, int64_t hour,
 }
 
 static void hand_over(struct database *writer, int64_t run_id, int64_t hour,
-                      const struct evidence_pile *pile)
+                      const struct evidence_list *pile)
 {
     _Static_assert(EVIDENCE_SUM_COUNT == 9, "the table has a column for each");
     for (size_t i = 0; i < pile->count; i++) {
-        const struct kernel_evidence *item = &pile->items[i];
-        const double *sums = item->evidence.sums;
+        const struct evidence *item = &pile->items[i];
+        const double *sums = item->sums;
         const struct sql_value *values =
-            VALUES(run_id, item->kernel_id, hour, item->evidence.key, item->evidence.family,
-                   sums[0], sums[1], sums[2], sums[3], sums[4], sums[5], sums[6], sums[7], sums[8]);
+            VALUES(run_id, item->kernel, hour, item->key ^ item->variant, item->family, sums[0],
+                   sums[1], sums[2], sums[3], sums[4], sums[5], sums[6], sums[7], sums[8],
+                   item->variant, item->sizing, item->first_ns);
         database_change(
             writer,
             "INSERT INTO evidence AS e"
-            " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)"
+            " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)"
             " ON CONFLICT (run_id, kernel_id, hour, key) DO UPDATE SET measured = e.measured + ?6,"
             " launches = e.launches + ?7, work = e.work + ?8, conflicts = e.conflicts + ?9,"
             " timed = e.timed + ?10, log_ns = e.log_ns + ?11, gpu_ns = e.gpu_ns + ?12,"
-            " lost_ns = e.lost_ns + ?13, lost_basis_ns = e.lost_basis_ns + ?14",
+            " lost_ns = e.lost_ns + ?13, lost_basis_ns = e.lost_basis_ns + ?14,"
+            " sizing = greatest(e.sizing, ?16), first_ns = least(e.first_ns, ?17)",
             values);
-        if (i == 0 || item[-1].kernel_id != item->kernel_id)
+        if (i == 0 || item[-1].kernel != item->kernel)
             database_change(
                 writer,
                 "INSERT INTO changed_kernels AS c VALUES (?1, ?2, ?3)"
@@ -117,7 +104,7 @@ static void hand_over(struct database *writer, int64_t run_id, int64_t hour,
 }
 
 bool held_evidence_add(struct database *writer, int64_t run_id, int64_t hour,
-                       struct evidence_pile *pile, int64_t due_ns)
+                       struct evidence_list *pile, int64_t due_ns)
 {
     struct rows *row =
         database_row(writer, "SELECT evidence FROM held_evidence WHERE run_id = ?1 AND hour = ?2",
@@ -127,7 +114,7 @@ bool held_evidence_add(struct database *writer, int64_t run_id, int64_t hour,
     if (!is_sound)
         runs_keep_damaged(writer, VALUES(run_id, hour * HOUR_NS, none, none, held, none));
     rows_end(row);
-    join_repeats(pile);
+    evidence_list_sort(pile);
     if (due_ns != 0 && pile->count <= MAX_HELD_ITEMS)
         hold(writer, run_id, hour, pile, due_ns);
     else
@@ -142,7 +129,7 @@ static bool release_first(struct database *writer, struct rows *rows, int64_t *d
         return false;
     int64_t run_id = column_integer(rows, 0), hour = column_integer(rows, 1);
     rows_end(rows);
-    struct evidence_pile pile = {0};
+    struct evidence_list pile = {0};
     *damaged_count += !held_evidence_add(writer, run_id, hour, &pile, 0);
     free(pile.items);
     return true;

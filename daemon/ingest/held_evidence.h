@@ -6,30 +6,19 @@
 #include "database.h"
 #include "evidence.h"
 
-struct kernel_evidence {
-    int64_t kernel_id;
-    struct evidence evidence;
-};
-
-/* Zero-initialised is empty. */
-struct evidence_pile {
-    struct kernel_evidence *items; /* owned; keys may repeat */
-    size_t count, capacity;
-};
-
 /* Appends one item. Packed evidence is any number of these. */
-void held_evidence_pack(struct buffer *bytes, const struct kernel_evidence *item);
+void held_evidence_pack(struct buffer *bytes, const struct evidence *item);
 
 /* Both add to the pile. The first is false if the bytes are damaged. */
-bool held_evidence_unpack(struct database *writer, struct evidence_pile *pile,
+bool held_evidence_unpack(struct database *writer, struct evidence_list *pile,
                           struct unpacking bytes);
-void held_evidence_append(struct database *writer, struct evidence_pile *pile,
-                          const struct evidence_pile *more);
+void held_evidence_append(struct database *writer, struct evidence_list *pile,
+                          const struct evidence_list *more);
 
 /* Holds the pile's evidence until `due_ns`, or with 0 hands it over at once. Empties the pile.
  * False if what was held before is damaged, and has been set aside. */
 bool held_evidence_add(struct database *writer, int64_t run_id, int64_t hour,
-                       struct evidence_pile *pile, int64_t due_ns);
+                       struct evidence_list *pile, int64_t due_ns);
 
 /* Hands over one hour of the run that has been due the longest. False if none is due. */
 bool held_evidence_release_due(struct database *writer, int64_t now_ns, int64_t *damaged_count);

@@ -17,6 +17,7 @@
 
 #define MAX_DAYS_AHEAD 7
 #define ABSURDLY_AHEAD_NS (3650 * DAY_NS)
+#define CLOCK_TOLERANCE_NS (2 * MINUTE_NS) /* a request may be that long under way */
 #define BACKLOG_LIMIT 100000 /* past this, batches are refused until the fold catches up */
 
 /* A batch that is folded alone writes several times as many pages, so only so many are urgent: of
@@ -69,8 +70,9 @@ static bool pack_tally(struct storing *storing)
         kernel_lines_add(
             &lines,
             &(struct kernel_line){entry->kernel, entry->shape_id, {batch->time_ns, line->figures}});
-        held_evidence_pack(&storing->evidence,
-                           &(struct kernel_evidence){entry->kernel.id, line->evidence});
+        struct evidence evidence = line->evidence;
+        evidence.kernel = entry->kernel.id;
+        held_evidence_pack(&storing->evidence, &evidence);
     }
     kernel_lines_sort(&lines);
     kernel_lines_pack(&storing->kernel_lines, &lines);
@@ -137,12 +139,26 @@ static void add_batch(struct database *writer, void *context)
                                            arrival->source.workload_id, arrival->received_ns);
     arrival->run_id = run.id;
     batch_ids_add(writer, &place, run.id);
+    if (arrival->true_ns != 0)
+        runs_note_wrong_clock(writer, run.id, storing->batch->source.host,
+                              arrival->time_ns - arrival->true_ns);
     run_details_add(writer, storing->batch, run.id, storing->entries);
     if (storing->urgency == URGENCY_NONE && arrival->received_ns - run.created_ns < YOUNG_RUN_NS &&
         is_within_rate(ingest, &ingest->young_debt, YOUNG_GAP_NS,
                        store_options_of(ingest->store)->young_burst, arrival->received_ns))
         storing->urgency = URGENCY_FIRST;
     arrivals_add(writer, arrival, storing->urgency);
+}
+
+/* 0 unless the batch's clock is known to be wrong: by its sender's, or as it is in the future. */
+static int64_t true_time_of(const struct batch *batch, int64_t now_ns)
+{
+    int64_t ahead_ns = batch->sent_ns > 0 ? batch->sent_ns - now_ns : 0;
+    if (llabs(ahead_ns) <= CLOCK_TOLERANCE_NS)
+        return batch->time_ns - now_ns > CLOCK_TOLERANCE_NS ? now_ns : 0;
+    if (batch->time_ns >= batch->sent_ns)
+        return now_ns;
+    return batch->time_ns > ahead_ns ? batch->time_ns - ahead_ns : 0;
 }
 
 /* Each try works on a copy. */
@@ -213,6 +229,7 @@ enum store_status ingest_batch(struct ingest *ingest, const struct batch *batch,
                                           .rank = batch->source.rank,
                                           .time_ns = batch->time_ns,
                                           .received_ns = now_ns,
+                                          .true_ns = true_time_of(batch, now_ns),
                                           .driver = batch->source.driver},
                               .urgency = is_prompt ? URGENCY_AWAITED : URGENCY_NONE};
     do

@@ -1,5 +1,8 @@
 #include "runs.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 #define MAX_MESSAGES_PER_CODE 8
 
 /* Messages may differ in every batch, so a run keeps only so many, and only so many of one code. */
@@ -18,6 +21,26 @@ int64_t runs_arrival_ns(struct database *database, int64_t clock_ns)
 {
     return database_integer(database, "SELECT greatest(steady_ns, ?1) FROM upkeep",
                             VALUES(clock_ns));
+}
+
+void runs_note_wrong_clock(struct database *writer, int64_t run_id, const char *host,
+                           int64_t ahead_ns)
+{
+    char message[256];
+    int64_t size_ns = llabs(ahead_ns);
+    bool in_days = size_ns >= 2 * DAY_NS, in_hours = size_ns >= 2 * HOUR_NS;
+    snprintf(message, sizeof message,
+             "the clock of %.100s is about %.0f %s %s; verdicts allow for that, but charts show the"
+             " times as sent, so set it right",
+             host ? host : "a node",
+             (double)size_ns / (double)(in_days    ? DAY_NS
+                                        : in_hours ? HOUR_NS
+                                                   : MINUTE_NS),
+             in_days    ? "days"
+             : in_hours ? "hours"
+                        : "minutes",
+             ahead_ns > 0 ? "ahead" : "behind");
+    add_problem(writer, run_id, &(struct batch_problem){"wrong_clock", message});
 }
 
 void runs_keep_damaged(struct database *writer, const struct sql_value *row)

@@ -27,6 +27,10 @@ int64_t runs_arrival_ns(struct database *database, int64_t clock_ns);
 /* Has all of the run's kernels judged again. */
 void runs_note_change(struct database *writer, int64_t run_id);
 
+/* Gives the run the problem `wrong_clock`. `host` is NULL if it is unknown. */
+void runs_note_wrong_clock(struct database *writer, int64_t run_id, const char *host,
+                           int64_t ahead_ns);
+
 /* Adds a row to `damaged`, and gives its run a problem that says so. */
 void runs_keep_damaged(struct database *writer, const struct sql_value *row);
 

@@ -106,7 +106,8 @@ static void convert_slice(struct database *writer, void *context)
 static void finish(struct database *writer, void *context)
 {
     static const char *const statements[] = {"DROP TABLE old_rollups", "DROP TABLE old_breakdowns",
-                                             "DROP TABLE old_gpu_hours", "DELETE FROM upgrade"};
+                                             "DROP TABLE old_gpu_hours", "DROP TABLE old_series",
+                                             "DELETE FROM upgrade"};
     (void)context;
     for (size_t i = 0; i < COUNT_OF(statements); i++)
         database_change(writer, statements[i], NULL);

@@ -30,7 +30,7 @@ static struct rows *list_regressions(const struct selection *selection, struct g
     if (texts[FILTER_NAME_PART])
         statement_add(&sql,
                       " AND holds_text(coalesce((SELECT name FROM kernels"
-                      " WHERE id = series.kernel_id), ''), ?)",
+                      " WHERE id = found.kernel_id), ''), ?)",
                       VALUES(texts[FILTER_NAME_PART]));
     if (needs_sources) {
         statement_add(

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "firing.h"
+#include "history.h"
 #include "runs.h"
 #include "series.h"
 #include "times.h"
@@ -15,45 +16,13 @@
 #define CHECKPOINTS_EXPIRED_AT_ONCE "500"
 #define SLICES_OF_A_SHORT_ROUND 16
 
-#define MAKE_STALE(selection)                                                                      \
-    "INSERT INTO series AS s (workload, gpu_model, kernel_id, run_id, stale_ns, newest_run_id,"    \
-    " team) " selection " ON CONFLICT (kernel_id, run_id, workload, gpu_model, team) DO UPDATE"    \
-    " SET stale_ns = least(s.stale_ns, excluded.stale_ns),"                                        \
-    " newest_run_id = greatest(s.newest_run_id, ?1)"                                               \
-    " WHERE s.stale_ns ISNULL OR s.stale_ns > excluded.stale_ns OR s.newest_run_id < ?1"
-
-/* The team of the run ?1, as a last column, and its changed kernels. ?2 is whether the run is of
- * the baseline; any other matters only if it has just left it. */
-#define CHANGED_KERNELS                                                                            \
-    ", coalesce((SELECT team FROM runs WHERE id = ?1), '')"                                        \
-    " FROM changed_kernels AS c CROSS JOIN kernel_spans AS span CROSS JOIN kernels"                \
-    " WHERE c.run_id = ?1 AND (?2 = 1 OR hour = 0) AND span.run_id = ?1"                           \
-    " AND span.kernel_id = c.kernel_id AND kernels.id = c.kernel_id"
-
-/* Makes stale the series that the run's changes bear on. */
-static void take_run(struct database *writer, int64_t run_id)
-{
-    static const char *const statements[] = {
-        MAKE_STALE("SELECT workload, gpu_model, c.kernel_id, 0, run_ns, ?1" CHANGED_KERNELS
-                   " AND hour <= first_hour + 1"),
-        MAKE_STALE("SELECT DISTINCT workload, gpu_model, 0, 0, run_ns, ?1" CHANGED_KERNELS
-                   " AND hour <= first_hour + 1"),
-        MAKE_STALE("SELECT workload, gpu_model, c.kernel_id, ?1, hour * ?3, ?1" CHANGED_KERNELS
-                   " AND last_hour > first_hour + 1"),
-        "DELETE FROM changed_kernels WHERE run_id = ?1",
-    };
-    int64_t is_baseline =
-        database_integer(writer, "SELECT 1 FROM baseline_runs WHERE id = ?1", VALUES(run_id));
-    for (size_t i = 0; i < COUNT_OF(statements); i++)
-        database_change(writer, statements[i], VALUES(run_id, is_baseline, HOUR_NS));
-}
-
 static bool take_next_run(struct database *writer, struct judging_round *round)
 {
     round->last_run_id =
         database_integer(writer, "SELECT min(run_id) FROM changed_kernels WHERE run_id > ?1",
                          VALUES(round->last_run_id));
-    take_run(writer, round->last_run_id);
+    if (round->last_run_id != 0)
+        history_take_run(writer, round->last_run_id);
     return round->last_run_id != 0;
 }
 
@@ -83,8 +52,8 @@ static bool serve_newest(struct database *writer, int64_t now_ns)
                                   VALUES(run_id));
     if (id != 0)
         series_judge(writer, id, now_ns);
-    else
-        take_run(writer, run_id);
+    else if (run_id != 0)
+        history_take_run(writer, run_id);
     return id != 0 || run_id != 0;
 }
 
@@ -137,12 +106,12 @@ static bool outlives(struct database *writer, int64_t series_id, int64_t run_id)
 {
     return database_integer(
         writer,
-        "SELECT series.run_id = 0 AND CASE WHEN kernel_id <> 0"
-        " THEN EXISTS (SELECT 1 FROM kernel_runs CROSS JOIN runs WHERE kernel_id = series.kernel_id"
-        "  AND run_id <> ?2 AND runs.id = run_id AND team = series.team)"
-        " ELSE EXISTS (SELECT 1 FROM runs WHERE workload = series.workload AND team = series.team"
-        "  AND id <> ?2) END"
-        " FROM series WHERE id = ?1",
+        "SELECT 1 FROM series CROSS JOIN judged_runs AS j CROSS JOIN runs WHERE series.id = ?1"
+        " AND series.run_id = 0 AND j.workload_id = (SELECT workload_id FROM runs WHERE id = ?2)"
+        " AND j.configuration = series.configuration AND position_ns >= series.first_ns"
+        " AND j.run_id <> ?2 AND runs.id = j.run_id AND runs.team = series.team AND (stem_id = 0"
+        " OR EXISTS (SELECT 1 FROM stem_runs WHERE run_id = j.run_id AND stem_id = series.stem_id))"
+        " LIMIT 1",
         VALUES(series_id, run_id));
 }
 
@@ -172,47 +141,56 @@ static void close_series(struct database *writer, int64_t id, int64_t now_ns)
                     values);
 }
 
-/* The caller frees them. Those of its kernels and of its workload, and those within it. */
+/* The caller frees them. Those of its stems and of its configuration, and those within it. With the
+ * last run of a workload also go the series that runs have left for other configurations. */
 static size_t list_series_of(struct database *writer, int64_t run_id, int64_t **ids)
 {
     size_t count = 0, capacity = 0;
+    bool is_last = !database_integer(writer,
+                                     "SELECT 1 FROM runs AS own CROSS JOIN runs WHERE own.id = ?1"
+                                     " AND runs.workload = own.workload AND runs.team = own.team"
+                                     " AND runs.id <> ?1 LIMIT 1",
+                                     VALUES(run_id));
     struct rows *rows = database_query(
         writer,
-        "SELECT series.id FROM kernel_runs AS seen CROSS JOIN series"
-        "  WHERE series.kernel_id = seen.kernel_id AND seen.run_id = ?1 AND series.run_id IN (0, "
-        "?1) AND team = (SELECT team FROM runs WHERE id = ?1)"
-        " UNION SELECT series.id FROM runs CROSS JOIN series"
-        "  WHERE series.workload = runs.workload AND runs.id = ?1 AND kernel_id = 0 AND run_id = 0"
-        "  AND series.team = runs.team",
+        is_last ? "SELECT series.id FROM runs CROSS JOIN series WHERE runs.id = ?1"
+                  " AND series.workload = runs.workload AND series.team = runs.team"
+                : "SELECT series.id FROM runs CROSS JOIN judged_runs AS j CROSS JOIN"
+                  " (SELECT stem_id FROM stem_runs WHERE run_id = ?1 UNION SELECT 0) AS s"
+                  " CROSS JOIN series WHERE runs.id = ?1 AND j.run_id = ?1"
+                  " AND series.stem_id = s.stem_id AND series.run_id IN (0, ?1)"
+                  " AND series.workload = runs.workload AND series.team = runs.team"
+                  " AND series.configuration IN (0, j.configuration)"
+                  " AND (series.run_id = ?1 OR series.configuration = j.configuration)",
         VALUES(run_id));
-    while (rows_next(rows)) {
-        if (ARRAY_RESERVE(*ids, capacity, count + 1))
-            (*ids)[count++] = column_integer(rows, 0);
-        else
-            database_fail(writer, "out of memory");
-    }
+    while (rows_next(rows) &&
+           database_require_memory(writer, ARRAY_RESERVE(*ids, capacity, count + 1)))
+        (*ids)[count++] = column_integer(rows, 0);
     return count;
 }
 
 void detection_forget_run(struct database *writer, int64_t run_id, bool has_expired, int64_t now_ns)
 {
     const struct sql_value *values = VALUES(run_id);
-    int64_t time_ns = database_integer(writer, "SELECT first_ns FROM runs WHERE id = ?1", values);
-    if (!has_expired)
-        runs_note_change(writer, run_id);
-    take_run(writer, run_id);
+    if (database_integer(writer, "SELECT 1 FROM changed_kernels WHERE run_id = ?1 LIMIT 1", values))
+        history_take_run(writer, run_id);
+    int64_t floor_ns = database_integer(
+        writer, "SELECT position_ns + 1 FROM judged_runs WHERE run_id = ?1", values);
     int64_t *ids = NULL;
-    size_t count = list_series_of(writer, run_id, &ids);
+    size_t count = list_series_of(writer, run_id, &ids), ending_count = 0;
     for (size_t i = 0; i < count; i++) {
         bool stays = outlives(writer, ids[i], run_id);
         if (stays && has_expired) {
-            series_raise_floor(writer, ids[i], time_ns + 1, now_ns);
-            drop_regressions(writer, ids[i], time_ns + 1);
+            series_raise_floor(writer, ids[i], floor_ns, now_ns);
+            drop_regressions(writer, ids[i], floor_ns);
         }
         keep_names(writer, ids[i]);
         if (!stays)
-            close_series(writer, ids[i], now_ns);
+            ids[ending_count++] = ids[i];
     }
+    history_remove_run(writer, run_id, has_expired);
+    for (size_t i = 0; i < ending_count; i++)
+        close_series(writer, ids[i], now_ns);
     free(ids);
 }
 

@@ -16,4 +16,7 @@ enum alert_event {
 void firing_update(struct database *writer, int64_t regression_id, int64_t now_ns);
 void firing_update_series(struct database *writer, int64_t series_id, int64_t now_ns);
 
+/* Gives its alert the cause as it is known now, unless a receiver can have heard of the old one. */
+void firing_follow_blame(struct database *writer, int64_t regression_id);
+
 #endif

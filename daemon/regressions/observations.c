@@ -2,72 +2,108 @@
 
 #include <stdlib.h>
 
-#define EVIDENCE_COLUMNS                                                                           \
-    "key, family, measured, launches, work, conflicts, timed, log_ns, gpu_ns, lost_ns,"            \
-    " lost_basis_ns"
+#include "share.h"
 
-/* From a row that starts with EVIDENCE_COLUMNS. */
+#define EVIDENCE_COLUMNS                                                                           \
+    "e.kernel_id, key, variant, family, sizing, first_ns, measured, launches, work, conflicts,"    \
+    " timed, log_ns, gpu_ns, lost_ns, lost_basis_ns"
+#define FIRST_SUM 6
+#define NUMBER_COLUMN (FIRST_SUM + EVIDENCE_SUM_COUNT)
+
+#define OF_STEMS                                                                                   \
+    "SELECT " EVIDENCE_COLUMNS ", number, stem_id FROM stem_runs AS s CROSS JOIN evidence AS e"    \
+    " WHERE s.run_id = ?1 AND e.run_id = ?1 AND e.kernel_id = s.kernel_id"
+
+/* From a row that starts with EVIDENCE_COLUMNS and the number. */
 static void add_shape(struct database *database, struct rows *row, struct evidence_list *shapes)
 {
-    struct evidence shape = {.key = column_integer(row, 0), .family = (int)column_integer(row, 1)};
+    int64_t family = column_integer(row, 3), sizing = column_integer(row, 4);
+    struct evidence shape = {.kernel = column_integer(row, 0),
+                             .key = column_integer(row, 1) ^ column_integer(row, 2),
+                             .variant = column_integer(row, 2),
+                             .family = (int)family,
+                             .sizing = sizing,
+                             .first_ns = column_integer(row, 5),
+                             .number = column_integer(row, NUMBER_COLUMN)};
     for (int sum = 0; sum < EVIDENCE_SUM_COUNT; sum++)
-        shape.sums[sum] = column_real(row, 2 + sum);
-    if (shape.family < 0 || shape.family >= FAMILY_COUNT)
+        shape.sums[sum] = column_real(row, FIRST_SUM + sum);
+    if (family < 0 || family >= FAMILY_COUNT || sizing < 0 || sizing >= SIZING_COUNT)
         database_fail(database, "stored evidence is damaged");
     else
         database_require_memory(database, evidence_list_add(shapes, &shape));
 }
 
-void observations_of_kernel(struct database *database, int64_t run_id, int64_t kernel_id,
-                            int64_t first_hour, int64_t last_hour, struct evidence_list *shapes)
+static void read_shapes(struct database *database, struct rows *rows, struct evidence_list *shapes)
 {
-    struct rows *rows =
-        database_query(database,
-                       "SELECT " EVIDENCE_COLUMNS " FROM evidence"
-                       " WHERE run_id = ?1 AND kernel_id = ?2 AND hour BETWEEN ?3 AND ?4",
-                       VALUES(run_id, kernel_id, first_hour, last_hour));
     shapes->count = 0;
     while (rows_next(rows))
         add_shape(database, rows, shapes);
     evidence_list_sort(shapes);
 }
 
-/* One pass over the run's evidence, which starts again after each kernel that has later hours. */
-void observations_of_workload(struct database *database, int64_t run_id, const char *gpu_model,
-                              struct evidence_list *kernels)
+void observations_of_stem(struct database *database, int64_t run_id, int64_t stem_id,
+                          struct span span, struct evidence_list *shapes)
 {
-    static const char from_kernel[] =
-        "SELECT " EVIDENCE_COLUMNS ", kernel_id, hour FROM evidence"
-        " WHERE run_id = ?1 AND kernel_id > ?2 ORDER BY kernel_id, hour";
-    int64_t model_id = database_integer(database, "SELECT id FROM gpu_models WHERE gpu_model = ?1",
-                                        VALUES(gpu_model));
-    struct rows *models = database_row(database,
-                                       "SELECT min(model_id), max(model_id) FROM rollups"
-                                       " WHERE subject = 0 AND level IN (0, 3) AND owner = ?1",
-                                       VALUES(run_id));
-    bool has_other_models =
-        !models || column_integer(models, 0) != model_id || column_integer(models, 1) != model_id;
-    rows_end(models);
+    static const char *const statements[] = {
+        [SPAN_OPENINGS] = OF_STEMS " AND stem_id = ?2 AND hour <= opening_hour",
+        [SPAN_HOURS] = OF_STEMS " AND stem_id = ?2 AND hour BETWEEN ?3 AND ?4",
+        [SPAN_LATER_HOURS] =
+            OF_STEMS " AND stem_id = ?2 AND hour BETWEEN ?3 AND ?4 AND opening_hour < ?3",
+    };
+    read_shapes(database,
+                database_query(database, statements[span.kind],
+                               VALUES(run_id, stem_id, span.first_hour, span.last_hour)),
+                shapes);
+}
+
+void observations_of_run(struct database *database, int64_t run_id, bool is_whole,
+                         struct evidence_list *shapes)
+{
+    read_shapes(
+        database,
+        database_query(database,
+                       "SELECT " EVIDENCE_COLUMNS ", -1"
+                       " FROM kernel_runs AS seen CROSS JOIN evidence AS e"
+                       " WHERE seen.run_id = ?1 AND e.run_id = ?1"
+                       " AND e.kernel_id = seen.kernel_id AND hour <= ?2 + (SELECT min(hour)"
+                       "  FROM evidence WHERE run_id = ?1 AND kernel_id = seen.kernel_id)",
+                       VALUES(run_id, is_whole ? INT32_MAX : 1)),
+        shapes);
+}
+
+void observations_visit_stems(struct database *database, int64_t run_id, int64_t model_id,
+                              stem_visitor *visit, void *context)
+{
     struct evidence_list shapes = {0};
-    kernels->count = 0;
-    for (struct rows *row = database_row(database, from_kernel, VALUES(run_id, 0)); row;) {
-        int64_t id = column_integer(row, 11), first_hour = column_integer(row, 12);
-        shapes.count = 0;
-        while (row && column_integer(row, 11) == id && column_integer(row, 12) <= first_hour + 1) {
+    struct rows *row = database_row(
+        database, OF_STEMS " AND ?2 IN (0, model_id) AND hour <= opening_hour ORDER BY stem_id",
+        VALUES(run_id, model_id));
+    while (row) {
+        int64_t stem_id = column_integer(row, NUMBER_COLUMN + 1);
+        for (shapes.count = 0; row && column_integer(row, NUMBER_COLUMN + 1) == stem_id;
+             row = rows_next(row) ? row : NULL)
             add_shape(database, row, &shapes);
-            row = rows_next(row) ? row : NULL;
-        }
-        if (row && column_integer(row, 11) == id)
-            row = database_row(database, from_kernel, VALUES(run_id, id));
-        if (has_other_models &&
-            database_integer(database, "SELECT model_id FROM kernel_keys WHERE id = ?1",
-                             VALUES(id)) != model_id)
-            continue;
         evidence_list_sort(&shapes);
-        struct evidence kernel =
-            observation_total(&(struct observation){.items = shapes.items, .count = shapes.count});
-        kernel.key = id;
-        database_require_memory(database, evidence_list_add(kernels, &kernel));
+        visit(context, stem_id, &shapes);
     }
     free(shapes.items);
+}
+
+struct summing {
+    struct database *database;
+    struct evidence_list *kernels;
+};
+
+static void add_kernels(void *context, int64_t stem_id, const struct evidence_list *shapes)
+{
+    struct summing *summing = context;
+    database_require_memory(summing->database, share_add_stem(summing->kernels, stem_id, shapes));
+}
+
+void observations_of_workload(struct database *database, int64_t run_id, int64_t model_id,
+                              struct evidence_list *kernels)
+{
+    kernels->count = 0;
+    observations_visit_stems(database, run_id, model_id, add_kernels,
+                             &(struct summing){database, kernels});
 }

@@ -11,7 +11,7 @@
 #define PASS_GAP_NS MINUTE_NS /* users' groups change without the file */
 
 #define OF_OLD_TEAM " WHERE workload = ?1 AND team = ?2"
-#define SERIES_KEY "kernel_id, run_id, workload, gpu_model"
+#define SERIES_KEY "stem_id, configuration, run_id, workload, gpu_model"
 
 struct candidate {
     const char *workload;

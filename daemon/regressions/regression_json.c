@@ -45,6 +45,7 @@ void regression_write(struct buffer *json, const struct regression *regression)
     json_text(json, "driver_before", regression->driver_before);
     json_text(json, "driver_after", regression->driver_after);
     json_text(json, "resolved_run", regression->resolved_run);
+    json_bool(json, "kernel_gone", regression->is_gone);
     json_time(json, "opened", regression->opened_ns);
     json_bool(json, "muted", regression->is_muted);
     json_bool(json, "firing", regression->is_firing);

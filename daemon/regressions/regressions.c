@@ -14,8 +14,8 @@
     "level_before,"                                                                                \
     " level_after, like_for_like, counts_all_traffic, first_run, first_commit, good_run,"          \
     " good_commit, resolved_run, opened_ns, confidence, is_gradual, is_within_run, is_muted,"      \
-    " is_firing, seconds_at_stake, share_at_stake, driver_before, driver_after, cause,"            \
-    " team, user_name, cluster, alert_team, alert_user, alert_cluster"                             \
+    " is_firing, seconds_at_stake, share_at_stake, driver_before, driver_after, blame,"            \
+    " team, user_name, cluster, alert_team, alert_user, alert_cluster, cause, is_gone"             \
     " FROM regression_details"
 #define STAKE_COLUMN 23
 #define STAKE "coalesce(seconds_at_stake, -1)"
@@ -57,6 +57,8 @@ static struct regression read_row(struct database *reader, struct rows *row, str
         .alert_team = column_keep(reader, texts, row, 31),
         .alert_user = column_keep(reader, texts, row, 32),
         .alert_cluster = column_keep(reader, texts, row, 33),
+        .alert_cause = column_keep(reader, texts, row, 34),
+        .is_gone = column_integer(row, 35),
     };
 }
 
@@ -170,12 +172,14 @@ static void reopen(struct database *writer, int64_t id)
                     " WHERE state = 'accepted' AND id IN (SELECT ?1 UNION SELECT earlier.id"
                     "  FROM regression_details AS later CROSS JOIN series"
                     "  CROSS JOIN regressions AS earlier WHERE later.id = ?1 AND NOT is_within_run"
-                    "  AND series.kernel_id = later.kernel_id AND run_id = later.last_good_run_id"
+                    "  AND series.stem_id = later.stem_id AND earlier.kernel_id = later.kernel_id"
+                    "  AND run_id = later.last_good_run_id"
                     "  AND earlier.series_id = series.id AND earlier.kind = later.kind)",
                     VALUES(id));
     database_change(writer,
                     "UPDATE series SET stale_ns = least(stale_ns,"
-                    " (SELECT began_ns FROM regressions WHERE id = ?1))"
+                    " (SELECT least(began_ns, (SELECT position_ns FROM judged_runs"
+                    "  WHERE run_id = first_run_id)) FROM regressions WHERE id = ?1))"
                     " WHERE id = (SELECT series_id FROM regressions WHERE id = ?1)",
                     VALUES(id));
 }

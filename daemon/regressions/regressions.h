@@ -13,10 +13,11 @@ struct regression {
     double seconds_at_stake, share_at_stake; /* NAN if unknown */
     const char *first_run, *first_commit, *last_good_run, *last_good_commit, *resolved_run;
     const char *driver_before, *driver_after; /* NULL unless they differ */
-    const char *cause;                        /* NULL until it has been alerted */
+    const char *cause;
+    bool is_gone;
     int64_t began_ns, opened_ns;
-    const char *team, *user, *cluster;                   /* of its first run */
-    const char *alert_team, *alert_user, *alert_cluster; /* when it began to fire */
+    const char *team, *user, *cluster;                                 /* of its first run */
+    const char *alert_team, *alert_user, *alert_cluster, *alert_cause; /* when it began to fire */
 };
 
 /* Zero-initialised is empty. */

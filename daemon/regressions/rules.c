@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "history.h"
+
 #define FIELDS "conflicts, duration, lost_share, muted" /* as in struct rule */
 #define HAS_KEY " WHERE workload = ?1 AND kernel_id = ?2 AND team = ?3"
 
@@ -191,17 +193,18 @@ static void change_rule(struct database *writer, void *context)
     if (!rule->team)
         clear_for_teams(writer, change);
     store_rule(writer, change, rule);
-    /* Only a series whose own thresholds are set is replayed. The hours of past runs are left
-     * alone, unless a regression among them is open. */
-    bool sets_kernels = change->fields & (1U << KIND_CONFLICTS | 1U << KIND_DURATION);
+    /* Only a series whose own thresholds are set is replayed, or one whose kernel's rule must pass
+     * to its later names. The hours of past runs are left alone, unless they have a regression. */
+    bool sets_kernels = change->fields & (1U << KIND_CONFLICTS | 1U << KIND_DURATION) ||
+                        stored_kernel_id(rule) != 0;
     bool sets_share = change->fields & 1U << KIND_WORKLOAD;
     database_change(writer,
-                    "UPDATE series SET stale_ns = CASE WHEN (kernel_id <> 0 AND ?3 = 1)"
-                    " OR (kernel_id = 0 AND ?4 = 1) THEN 0 ELSE coalesce(stale_ns, ?5) END"
-                    " WHERE workload = ?1 AND ?2 IN (0, kernel_id) AND team = coalesce(?6, team)"
+                    "UPDATE series SET stale_ns = CASE WHEN (stem_id <> 0 AND ?3 = 1)"
+                    " OR (stem_id = 0 AND ?4 = 1) THEN 0 ELSE coalesce(stale_ns, ?5) END"
+                    " WHERE workload = ?1 AND ?2 IN (0, stem_id) AND team = coalesce(?6, team)"
                     " AND (run_id = 0 OR awaits_ns NOTNULL)",
-                    VALUES(rule->workload, stored_kernel_id(rule), sets_kernels, sets_share,
-                           INT64_MAX, rule->team));
+                    VALUES(rule->workload, history_stem_of(writer, stored_kernel_id(rule)),
+                           sets_kernels, sets_share, INT64_MAX, rule->team));
 }
 
 enum store_status rules_set(struct store *store, const struct author *author,

@@ -4,12 +4,13 @@
 #include "series.h"
 
 #include <stdlib.h>
-#include <zstd.h>
 
-#include "detector_state.h"
+#include "checkpoints.h"
 #include "hash.h"
+#include "history.h"
 #include "observations.h"
 #include "rules.h"
+#include "stale_series.h"
 #include "text.h"
 #include "times.h"
 #include "verdicts.h"
@@ -23,78 +24,23 @@ struct replay {
     struct series series;
     int64_t now_ns;
     struct findings accepted;
+    struct kernel_rule *kernel_rules;
     struct detector_rules rules;
-    int64_t rules_hash;
-    int64_t start_ns; /* the checkpoint's time, or 0 */
-    int64_t end_ns;   /* of the first observation that is left out */
+    struct checkpoint start;
+    int64_t end_ns; /* of the first observation that is left out */
     int64_t since_checkpoint, since_lasting;
     struct findings findings;
-    struct detector *detector;
+    struct detector detector;
+    struct evidence_list items;
 };
 
-static bool unpack_state(struct replay *replay, struct unpacking state)
+static void save_checkpoint(struct replay *replay, int64_t time_ns)
 {
-    void *packed = malloc(DETECTOR_STATE_MAX_BYTES);
-    if (!database_require_memory(replay->writer, packed))
-        return false;
-    size_t length = ZSTD_decompress(packed, DETECTOR_STATE_MAX_BYTES, state.at, state.left);
-    bool is_sound = !ZSTD_isError(length) &&
-                    detector_load(replay->detector, replay->rules.is_workload, packed, length);
-    free(packed);
-    return is_sound;
-}
-
-/* The latest up to `time_ns`. Other thresholds, or other rules of detection, void all but the
- * floor's, which nothing can replace. */
-static void load_checkpoint(struct replay *replay, int64_t time_ns)
-{
-    const struct sql_value *values =
-        VALUES(replay->series.id, time_ns, replay->rules_hash, replay->series.floor_ns,
-               DETECTOR_VERSION, DETECTOR_STATE_FORMAT);
-    for (struct rows *row;
-         (row = database_row(
-              replay->writer,
-              "SELECT id, time_ns, since_lasting,"
-              " format = ?6 AND (time_ns = ?4 OR (version = ?5 AND rules_hash = ?3)), state"
-              " FROM checkpoints WHERE series_id = ?1 AND time_ns <= ?2"
-              " ORDER BY time_ns DESC LIMIT 1",
-              values));) {
-        if (column_integer(row, 3) && unpack_state(replay, column_bytes(row, 4))) {
-            replay->start_ns = column_integer(row, 1);
-            replay->since_lasting = column_integer(row, 2);
-            rows_end(row);
-            return;
-        }
-        int64_t id = column_integer(row, 0);
-        rows_end(row);
-        database_change(replay->writer, "DELETE FROM checkpoints WHERE id = ?1", VALUES(id));
-    }
-    detector_reset(replay->detector, replay->rules.is_workload);
-}
-
-static void write_checkpoint(struct replay *replay, int64_t time_ns)
-{
-    unsigned char bytes[DETECTOR_STATE_MAX_BYTES];
-    struct buffer packed = {.data = (char *)bytes};
-    packed.length = detector_save(replay->detector, replay->rules.is_workload, bytes);
-    size_t room = ZSTD_compressBound(packed.length);
-    struct buffer state = {.data = malloc(room)};
-    if (state.data)
-        state.length = ZSTD_compress(state.data, room, packed.data, packed.length, 1);
-    if (packed.failed || !state.data || ZSTD_isError(state.length))
-        database_fail(replay->writer, "out of memory");
-    database_change(replay->writer,
-                    "INSERT INTO checkpoints (series_id, time_ns, version, rules_hash, "
-                    "since_lasting, expires_ns,"
-                    " state, format) VALUES (?1, ?2, ?3, ?4, ?5, nullif(?6, 0), ?7, ?8) ON "
-                    "CONFLICT (series_id, time_ns)"
-                    " DO UPDATE SET (version, rules_hash, since_lasting, expires_ns, state, format)"
-                    " = (?3, ?4, ?5, nullif(?6, 0), ?7, ?8)",
-                    VALUES(replay->series.id, time_ns, DETECTOR_VERSION, replay->rules_hash,
-                           replay->since_lasting,
-                           replay->series.run_id ? replay->now_ns + WITHIN_RUN_LIFE_NS : 0,
-                           unpacking_of(&state), DETECTOR_STATE_FORMAT));
-    free(state.data);
+    struct checkpoint checkpoint = replay->start;
+    checkpoint.time_ns = time_ns;
+    checkpoint.since_lasting = replay->since_lasting;
+    checkpoint.expires_ns = replay->series.run_id ? replay->now_ns + WITHIN_RUN_LIFE_NS : 0;
+    checkpoints_save(replay->writer, &checkpoint, &replay->detector);
 }
 
 static void advance_checkpoint(struct replay *replay, int64_t time_ns)
@@ -102,34 +48,64 @@ static void advance_checkpoint(struct replay *replay, int64_t time_ns)
     replay->since_checkpoint = 0;
     if (replay->since_lasting >= LASTING_GAP)
         replay->since_lasting = 0;
-    database_change(replay->writer,
-                    "DELETE FROM checkpoints WHERE series_id = ?1 AND time_ns >= ?2"
-                    " AND since_lasting > 0",
-                    VALUES(replay->series.id, replay->start_ns));
-    write_checkpoint(replay, time_ns);
+    database_send(replay->writer,
+                  "DELETE FROM checkpoints WHERE series_id = ?1 AND time_ns >= ?2"
+                  " AND since_lasting > 0",
+                  VALUES(replay->series.id, replay->start.time_ns));
+    save_checkpoint(replay, time_ns);
 }
 
-/* Each row is an observation: its run, its time, and its first and last hour. */
+/* Each row is an observation: its run, time and hour, and the run's code and whether its input
+ * varies. Then comes the hour from which it has more, or within a run the span's first hour. */
 static struct rows *list_observations(const struct replay *replay)
 {
     const struct series *series = &replay->series;
-    const char *sql =
-        "SELECT id, first_ns, first_ns / ?5, 0 FROM baseline_runs"
-        " WHERE workload = ?4 AND team = ?6 AND first_ns >= ?1 ORDER BY first_ns, run";
+    int64_t from_ns = replay->start.time_ns;
     if (series->run_id)
-        sql = "SELECT DISTINCT ?3, hour * ?5, hour, greatest(hour, first_hour + 1)"
-              " FROM kernel_spans AS span CROSS JOIN baseline_runs CROSS JOIN evidence AS e"
-              " WHERE (span.run_id, span.kernel_id) = (?3, ?2) AND id = ?3 AND (e.run_id, "
-              "e.kernel_id) = (?3, ?2)"
-              " AND hour >= ?1 / ?5 AND hour <> first_hour + 1 ORDER BY hour";
-    else if (series->kernel_id)
-        sql = "SELECT run_id, run_ns, first_hour, NULL"
-              " FROM kernel_spans CROSS JOIN baseline_runs"
-              " WHERE id = run_id AND kernel_id = ?2 AND team = ?6 AND run_ns >= ?1 ORDER BY "
-              "run_ns, run";
-    return database_query(replay->writer, sql,
-                          VALUES(replay->start_ns, series->kernel_id, series->run_id,
-                                 series->workload, HOUR_NS, series->team));
+        return database_query(
+            replay->writer,
+            "SELECT ?1, hour * ?3, hour, code, input_varies,"
+            " CASE WHEN hour = start_hour THEN 0 ELSE hour END"
+            " FROM judged_runs AS j CROSS JOIN run_hours AS h WHERE j.run_id = ?1 AND h.run_id = ?1"
+            " AND hour >= ?2 / ?3 AND (hour = start_hour OR hour > start_hour + 1) ORDER BY h.hour",
+            VALUES(series->run_id, from_ns, HOUR_NS));
+    return database_query(replay->writer,
+                          "SELECT j.run_id, position_ns, start_hour, code, input_varies,"
+                          " CASE WHEN last_hour >= later_hour THEN later_hour END" RUNS_OF_SERIES
+                          " AND position_ns >= ?6 AND position_ns < ?7 AND " HAS_STEM_OF_SERIES
+                          " ORDER BY position_ns, j.commit_ns, time_ns, run",
+                          SERIES_VALUES(series,
+                                        from_ns > series->first_ns ? from_ns : series->first_ns,
+                                        replay->end_ns));
+}
+
+static void observe(struct replay *replay, struct observation observation, struct span span)
+{
+    const struct series *series = &replay->series;
+    if (series->stem_id)
+        observations_of_stem(replay->writer, observation.place.run_id, series->stem_id, span,
+                             &replay->items);
+    else
+        observations_of_workload(replay->writer, observation.place.run_id, series->model_id,
+                                 &replay->items);
+    observation.items = replay->items.items;
+    observation.count = replay->items.count;
+    detector_step(&replay->detector, &replay->rules, &observation, &replay->findings);
+    replay->since_checkpoint++;
+    replay->since_lasting++;
+}
+
+static void observe_later_hours(struct replay *replay, struct observation observation,
+                                int64_t from_hour)
+{
+    struct rows *rows = database_query(replay->writer,
+                                       "SELECT hour FROM run_hours WHERE run_id = ?1 AND hour >= ?2"
+                                       " ORDER BY hour LIMIT " LATER_HOURS,
+                                       VALUES(observation.place.run_id, from_hour));
+    while (rows_next(rows)) {
+        int64_t hour = observation.place.hour = column_integer(rows, 0);
+        observe(replay, observation, (struct span){SPAN_LATER_HOURS, hour, hour});
+    }
 }
 
 /* A checkpoint cannot part observations of the same time. */
@@ -137,108 +113,156 @@ static bool wants_checkpoint(const struct replay *replay, int64_t previous_ns, i
 {
     bool is_first_stale =
         previous_ns < replay->series.stale_ns && time_ns >= replay->series.stale_ns;
-    return time_ns > previous_ns && (replay->since_lasting >= LASTING_GAP ||
-                                     (is_first_stale && replay->since_checkpoint >= TRAILING_GAP));
+    return time_ns > previous_ns && replay->end_ns == INT64_MAX &&
+           (replay->since_lasting >= LASTING_GAP ||
+            (is_first_stale && replay->since_checkpoint >= TRAILING_GAP));
 }
 
 static void run_detector(struct replay *replay)
 {
-    const struct series *series = &replay->series;
-    struct evidence_list list = {0};
-    int64_t previous_ns = replay->start_ns;
-    struct rows *rows = list_observations(replay);
-    while (rows_next(rows)) {
-        struct place place = {.run_id = column_integer(rows, 0),
-                              .time_ns = column_integer(rows, 1),
-                              .hour = column_integer(rows, 2)};
-        if (place.time_ns >= replay->end_ns)
-            break;
-        if (replay->end_ns == INT64_MAX && wants_checkpoint(replay, previous_ns, place.time_ns))
-            advance_checkpoint(replay, place.time_ns);
-        if (series->kernel_id)
-            observations_of_kernel(replay->writer, place.run_id, series->kernel_id, place.hour,
-                                   series->run_id ? column_integer(rows, 3) : place.hour + 1,
-                                   &list);
-        else
-            observations_of_workload(replay->writer, place.run_id, series->gpu_model, &list);
-        detector_step(replay->detector, &replay->rules,
-                      &(struct observation){place, list.items, list.count}, &replay->findings);
-        previous_ns = place.time_ns;
-        replay->since_checkpoint++;
-        replay->since_lasting++;
+    int64_t previous_ns = replay->start.time_ns;
+    for (struct rows *rows = list_observations(replay); rows_next(rows);) {
+        struct observation observation = {
+            {column_integer(rows, 0), column_integer(rows, 2), column_integer(rows, 1)},
+            .code = column_integer(rows, 3),
+            .input_varies = column_integer(rows, 4)};
+        int64_t hour = column_integer(rows, 5);
+        if (wants_checkpoint(replay, previous_ns, observation.place.time_ns))
+            advance_checkpoint(replay, observation.place.time_ns);
+        previous_ns = observation.place.time_ns;
+        if (replay->series.run_id) {
+            observation.code = replay->series.run_id; /* it stays, whatever it is */
+            observe(replay, observation,
+                    (struct span){SPAN_HOURS, hour, hour ? hour : observation.place.hour + 1});
+            continue;
+        }
+        observe(replay, observation, (struct span){SPAN_OPENINGS});
+        if (hour != 0 && replay->series.stem_id)
+            observe_later_hours(replay, observation, hour);
     }
-    rows_end(rows);
-    free(list.items);
 }
 
-/* Fills in a replay that has only its writer, times and detector. Its texts are for end_replay to
- * free. */
+static void load_kernel_rules(struct replay *replay)
+{
+    const struct series *series = &replay->series;
+    size_t count = 0, capacity = 0;
+    struct rows *rows = database_query(replay->writer,
+                                       "SELECT DISTINCT kernel_id FROM rules WHERE workload = ?1"
+                                       " AND kernel_id <> 0 AND team IN ('', ?2) ORDER BY 1",
+                                       VALUES(series->workload, series->team));
+    while (rows_next(rows)) {
+        struct kernel_rule rule = {column_integer(rows, 0), default_thresholds};
+        if (history_stem_of(replay->writer, rule.kernel) != series->stem_id ||
+            !database_require_memory(replay->writer,
+                                     ARRAY_RESERVE(replay->kernel_rules, capacity, count + 1)))
+            continue;
+        rules_apply(replay->writer, series->team, series->workload, rule.kernel, &rule.thresholds);
+        replay->kernel_rules[count++] = rule;
+    }
+    replay->rules.kernel_rules = replay->kernel_rules;
+    replay->rules.kernel_rule_count = count;
+}
+
+static int64_t hash_of_rules(const struct detector_rules *rules)
+{
+    const double *thresholds = rules->thresholds.of;
+    if (rules->is_workload)
+        return (int64_t)hash_bytes(HASH_START, &thresholds[KIND_WORKLOAD], sizeof(double));
+    return (int64_t)hash_bytes(hash_bytes(HASH_START, thresholds, KIND_WORKLOAD * sizeof(double)),
+                               rules->kernel_rules,
+                               rules->kernel_rule_count * sizeof *rules->kernel_rules);
+}
+
+/* Fills in a replay that has only its writer and times. The caller calls end_replay. */
 static bool begin_replay(struct replay *replay, int64_t id)
 {
     struct database *writer = replay->writer;
-    struct rows *row = database_row(writer,
-                                    "SELECT kernel_id, run_id, stale_ns, floor_ns,"
-                                    " workload, gpu_model, team FROM series WHERE id = ?1",
-                                    VALUES(id));
+    struct rows *row = database_row(
+        writer,
+        "SELECT stem_id, configuration, run_id, first_ns, stale_ns, floor_ns, workload, team,"
+        " (SELECT id FROM workloads WHERE workload = series.workload),"
+        " (SELECT id FROM gpu_models WHERE gpu_model = series.gpu_model) FROM series WHERE id = ?1",
+        VALUES(id));
     if (!row)
         return false;
     struct series *series = &replay->series;
     *series = (struct series){.id = id,
-                              .kernel_id = column_integer(row, 0),
-                              .run_id = column_integer(row, 1),
-                              .stale_ns = column_integer(row, 2),
-                              .floor_ns = column_integer(row, 3),
-                              .workload = column_copy(writer, row, 4),
-                              .gpu_model = column_copy(writer, row, 5)};
-    text_copy(series->team, sizeof series->team, column_text(row, 6) ? column_text(row, 6) : "");
+                              .stem_id = column_integer(row, 0),
+                              .configuration = column_integer(row, 1),
+                              .run_id = column_integer(row, 2),
+                              .first_ns = column_integer(row, 3),
+                              .stale_ns = column_integer(row, 4),
+                              .floor_ns = column_integer(row, 5),
+                              .workload = column_copy(writer, row, 6),
+                              .workload_id = column_integer(row, 8),
+                              .model_id = column_integer(row, 9)};
+    text_copy(series->team, sizeof series->team, column_text(row, 7) ? column_text(row, 7) : "");
     rows_end(row);
     replay->accepted = verdicts_accepted(writer, series);
-    replay->rules = (struct detector_rules){.is_workload = series->kernel_id == 0,
+    replay->rules = (struct detector_rules){.is_workload = series->stem_id == 0,
                                             .thresholds = default_thresholds,
-                                            .accepted = &replay->accepted};
-    rules_apply(writer, series->team, series->workload, series->kernel_id,
-                &replay->rules.thresholds);
-    const double *thresholds = replay->rules.thresholds.of;
-    replay->rules_hash =
-        (int64_t)(series->kernel_id
-                      ? hash_bytes(HASH_START, thresholds, KIND_WORKLOAD * sizeof(double))
-                      : hash_bytes(HASH_START, &thresholds[KIND_WORKLOAD], sizeof(double)));
+                                            .accepted = &replay->accepted,
+                                            .is_across_runs = series->run_id == 0};
+    rules_apply(writer, series->team, series->workload, 0, &replay->rules.thresholds);
+    if (series->stem_id)
+        load_kernel_rules(replay);
+    replay->start = (struct checkpoint){id, .rules_hash = hash_of_rules(&replay->rules)};
     return true;
+}
+
+static void load_checkpoint(struct replay *replay, int64_t time_ns)
+{
+    replay->start.time_ns = time_ns;
+    checkpoints_load(replay->writer, &replay->start, replay->series.floor_ns, &replay->detector);
+    replay->since_lasting = replay->start.since_lasting;
 }
 
 static void end_replay(struct replay *replay)
 {
-    if (replay->findings.failed || replay->accepted.failed)
-        database_fail(replay->writer, "out of memory");
+    database_require_memory(replay->writer, !replay->findings.failed && !replay->accepted.failed);
+    detector_free(&replay->detector);
     free(replay->findings.items);
     free(replay->accepted.items);
+    free(replay->kernel_rules);
+    free(replay->items.items);
     free(replay->series.workload);
-    free(replay->series.gpu_model);
+}
+
+/* Up to two. */
+static int64_t count_runs(const struct replay *replay)
+{
+    return database_integer(replay->writer,
+                            "SELECT count(*) FROM (SELECT 1" RUNS_OF_SERIES " AND position_ns >= ?6"
+                            " AND " HAS_STEM_OF_SERIES " LIMIT 2) AS some_runs",
+                            SERIES_VALUES(&replay->series, replay->series.first_ns));
 }
 
 void series_judge(struct database *writer, int64_t id, int64_t now_ns)
 {
-    struct detector detector;
-    struct replay replay = {
-        .writer = writer, .now_ns = now_ns, .end_ns = INT64_MAX, .detector = &detector};
+    struct replay replay = {.writer = writer, .now_ns = now_ns, .end_ns = INT64_MAX};
     struct series *series = &replay.series;
     if (!begin_replay(&replay, id))
         return;
     if (series->stale_ns < series->floor_ns)
         series->stale_ns = series->floor_ns;
-    const struct sql_value *values = VALUES(id, series->stale_ns, series->kernel_id, INT64_MAX);
-    database_change(writer, "DELETE FROM checkpoints WHERE series_id = ?1 AND time_ns > ?2",
-                    values);
+    database_send(writer, "DELETE FROM checkpoints WHERE series_id = ?1 AND time_ns > ?2",
+                  VALUES(id, series->stale_ns));
     load_checkpoint(&replay, series->stale_ns);
-    run_detector(&replay);
-    detector_list_standing(replay.detector, &replay.rules, &replay.findings);
-    verdicts_store(writer, series, replay.start_ns, &replay.findings, now_ns);
-    database_change(writer, "UPDATE series SET stale_ns = NULL WHERE id = ?1", values);
-    if (series->run_id == 0)
-        database_change(writer,
-                        "UPDATE series SET stale_ns = coalesce(stale_ns, ?4)"
-                        " WHERE kernel_id = ?3 AND awaits_ns >= ?2",
-                        values);
+    int64_t runs =
+        series->run_id || series->floor_ns || replay.start.time_ns ? 2 : count_runs(&replay);
+    if (runs > 1)
+        run_detector(&replay);
+    detector_list_standing(&replay.detector, &replay.findings);
+    int64_t awaits_ns =
+        verdicts_store(writer, series, replay.start.time_ns, &replay.findings, now_ns);
+    database_send(writer,
+                  "UPDATE series SET stale_ns = NULL, awaits_ns = nullif(?2, 0) WHERE id = ?1",
+                  VALUES(id, awaits_ns));
+    if (runs == 0)
+        database_send(writer,
+                      "DELETE FROM series WHERE id = ?1"
+                      " AND NOT EXISTS (SELECT 1 FROM regressions WHERE series_id = ?1)",
+                      VALUES(id));
     end_replay(&replay);
 }
 
@@ -249,17 +273,14 @@ void series_raise_floor(struct database *writer, int64_t id, int64_t floor_ns, i
         return;
     if (database_integer(writer, "SELECT stale_ns < ?2 FROM series WHERE id = ?1", values))
         series_judge(writer, id, now_ns);
-    struct detector detector;
-    struct replay replay = {
-        .writer = writer, .now_ns = now_ns, .end_ns = floor_ns, .detector = &detector};
+    struct replay replay = {.writer = writer, .now_ns = now_ns, .end_ns = floor_ns};
     if (!begin_replay(&replay, id))
         return;
     load_checkpoint(&replay, floor_ns);
     run_detector(&replay);
     replay.since_lasting = 0;
-    write_checkpoint(&replay, floor_ns);
-    database_change(writer, "DELETE FROM checkpoints WHERE series_id = ?1 AND time_ns < ?2",
-                    values);
-    database_change(writer, "UPDATE series SET floor_ns = ?2 WHERE id = ?1", values);
+    save_checkpoint(&replay, floor_ns);
+    database_send(writer, "DELETE FROM checkpoints WHERE series_id = ?1 AND time_ns < ?2", values);
+    database_send(writer, "UPDATE series SET floor_ns = ?2 WHERE id = ?1", values);
     end_replay(&replay);
 }

@@ -17,13 +17,14 @@
 #define LACKS(rows) "NOT EXISTS (SELECT 1 FROM " rows ")"
 
 /* Each comes before those that its rows keep alive. */
+#define KERNELS_IN_USE                                                                             \
+    " EXCEPT SELECT kernel_id FROM regressions EXCEPT SELECT kernel_id FROM rules"                 \
+    " EXCEPT SELECT kernel_id FROM changes"
+
 static const struct {
     const char *last_id, *unused, *delete;
 } tables[] = {
-    TABLE("kernel_keys", LACKS("kernel_runs WHERE kernel_id = kernel_keys.id") " AND " LACKS(
-                             "series WHERE kernel_id = kernel_keys.id") " EXCEPT SELECT kernel_id"
-                                                                        " FROM rules EXCEPT SELECT "
-                                                                        "kernel_id FROM changes"),
+    TABLE("kernel_keys", LACKS("kernel_runs WHERE kernel_id = kernel_keys.id") KERNELS_IN_USE),
     TABLE("symbols", LACKS("kernel_symbols WHERE symbol_id = symbols.id")),
     TABLE("names", LACKS("kernel_keys WHERE name_id = names.id")),
     TABLE("workloads",

@@ -52,7 +52,8 @@ static const struct {
     {" kernel_keys ", NULL}, /* add_lost_kernels */
     {" kernel_keys ", WITHOUT_KERNEL("kernel_runs")},
     {" kernel_keys ", WITHOUT_KERNEL("changed_kernels")},
-    {" kernel_keys ", WITHOUT_KERNEL("series")},
+    {" kernel_keys ", WITHOUT_KERNEL("stem_runs")},
+    {" kernel_keys ", WITHOUT_KERNEL("regressions")},
     {NULL, "DELETE FROM regressions WHERE series_id NOT IN (SELECT id FROM series)"},
     {NULL, "DELETE FROM checkpoints WHERE series_id NOT IN (SELECT id FROM series)"},
     {NULL, "DELETE FROM outbox WHERE regression_id <> 0"
@@ -65,6 +66,9 @@ static const struct {
      " ON CONFLICT DO NOTHING"},
     {" runs ", WITHOUT_RUN("kernel_runs")},
     {" runs ", WITHOUT_RUN("changed_kernels")},
+    {" runs ", WITHOUT_RUN("run_hours")},
+    {" runs ", WITHOUT_RUN("judged_runs")},
+    {" runs ", WITHOUT_RUN("stem_runs")},
     {" runs ", WITHOUT_RUN("batch_ids")},
     {" runs ", WITHOUT_RUN("held_evidence")},
     {" runs ", "UPDATE series SET stale_ns = 0"},
@@ -98,10 +102,13 @@ static const struct {
      " UNION SELECT 1, 4, gpu_id, hour FROM gpu_hours WHERE TRUE ON CONFLICT DO NOTHING"},
 
     {" kernel_runs ", "INSERT INTO kernel_runs (run_id, kernel_id, run_ns)"
-                      " SELECT DISTINCT run_id, kernel_id, first_ns FROM evidence JOIN runs ON"
-                      " runs.id = run_id WHERE kernel_id IN (SELECT id FROM kernel_keys)"
+                      " SELECT DISTINCT run_id, kernel_id, runs.first_ns FROM evidence JOIN runs"
+                      " ON runs.id = run_id WHERE kernel_id IN (SELECT id FROM kernel_keys)"
                       " ON CONFLICT DO NOTHING"},
-    {" series regressions checkpoints changed_kernels ",
+    {" run_hours ", "INSERT INTO run_hours SELECT run_id, hour,"
+                    " max(min(runs.first_ns), hour * 3600000000000), 1 FROM evidence JOIN runs"
+                    " ON runs.id = run_id GROUP BY run_id, hour ON CONFLICT DO NOTHING"},
+    {" series regressions checkpoints changed_kernels run_hours judged_runs stem_runs ",
      "INSERT INTO changed_kernels SELECT run_id, kernel_id, 0 FROM kernel_runs WHERE TRUE"
      " ON CONFLICT (run_id, kernel_id) DO UPDATE SET hour = 0"},
 };

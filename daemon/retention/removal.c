@@ -17,6 +17,8 @@ static void begin_removal(struct database *writer, int64_t run_id, bool has_expi
         "INSERT INTO removed_runs SELECT id, workload_id FROM runs WHERE id = ?1",
         "DELETE FROM runs WHERE id = ?1",
         "DELETE FROM kernel_runs WHERE run_id = ?1",
+        "DELETE FROM run_hours WHERE run_id = ?1",
+        "DELETE FROM changed_kernels WHERE run_id = ?1",
         "DELETE FROM run_labels WHERE run_id = ?1",
         "DELETE FROM attachments WHERE run_id = ?1",
         "DELETE FROM problems WHERE run_id = ?1",

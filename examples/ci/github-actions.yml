@@ -23,6 +23,8 @@ jobs:
       BANKWATCH_RUN: github-${{ github.run_id }}-${{ github.run_attempt }}
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 100 # puts runs in the order of their commits
       - name: Build
         run: make benchmark
       - name: Measure and check
@@ -33,17 +35,17 @@ jobs:
           (umask 077 && printenv TOKEN >"$BANKWATCH_TOKEN_FILE")
           status=0
           bankwatch run --check -- ./benchmark || status=$?
-          if [ "$status" -le 1 ]; then
+          if [ "$status" -le 2 ]; then
             bankwatch check --markdown >"$RUNNER_TEMP/verdict.md" || true
             cat "$RUNNER_TEMP/verdict.md" >>"$GITHUB_STEP_SUMMARY"
           fi
           exit "$status"
-      - name: Comment on a regression
+      - name: Comment unless it passed
         if: ${{ failure() && github.event_name == 'pull_request' }}
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
         run: |
-          if grep -qs '^### Bankwatch FAILED' "$RUNNER_TEMP/verdict.md"; then
+          if grep -qsE '^### Bankwatch (FAILED|NO VERDICT)' "$RUNNER_TEMP/verdict.md"; then
             gh pr comment "$NUMBER" --body-file "$RUNNER_TEMP/verdict.md"
           fi

@@ -16,7 +16,7 @@ bankwatch:
     - |
       status=0
       bankwatch run --check -- ./benchmark || status=$?
-      if [ "$status" -le 1 ]; then
+      if [ "$status" -le 2 ]; then
         bankwatch check --markdown >verdict.md || true
       fi
       exit "$status"

@@ -120,6 +120,7 @@ struct batch_attachment {
 struct batch {
     const char *id;
     int64_t time_ns; /* what COLUMN_START_NS counts from */
+    int64_t sent_ns; /* its sender's clock as it sent it, or 0; no part of the format */
     enum batch_method method;
     struct batch_run run;
     struct batch_source source;

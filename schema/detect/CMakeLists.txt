@@ -1,4 +1,3 @@
-bankwatch_part(schema_detect
-  SOURCES comparison.c comparison_json.c detector.c detector_state.c evidence.c levels.c profile.c
-          public_id.c share.c tally.c track.c
-  PUBLIC schema_figures)
+pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson>=1.7.13)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+bankwatch_part(schema_detect SOURCES ${sources} PUBLIC schema_figures PRIVATE PkgConfig::CJSON)

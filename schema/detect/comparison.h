@@ -1,24 +1,33 @@
-/* The verdict on one run against others, for CI. docs/ci.md states the rules. The daemon and
- * `check` on files both use it, so they cannot disagree. */
+/* What a check takes and gives, as plain data. */
 #ifndef BANKWATCH_DETECT_COMPARISON_H
 #define BANKWATCH_DETECT_COMPARISON_H
 
+#include "policy.h"
 #include "profile.h"
 
 #define COMPARISON_MAX_BASES 16
+
+/* Why there is no base, or none that fits. */
+enum base_lack {
+    LACKS_NOTHING, /* also if none was asked for */
+    LACKS_RUNS,
+    LACKS_WAY, /* of measuring: the GPU model and method */
+    LACKS_SETTINGS,
+    LACKS_SIZE,
+};
 
 /* Zero-initialised is empty, with no limits. */
 struct compared_runs {
     struct profile head;
     struct profile bases[COMPARISON_MAX_BASES]; /* oldest first */
     size_t base_count;
-    bool is_against_baseline;
-    double max_degree;   /* a kernel above it fails, whatever its base; 0 for none */
-    double max_slowdown; /* likewise for one that is slower by this share */
+    enum base_lack lack;
+    bool is_against_baseline, is_head_in_baseline;
+    struct policy policy;
 };
 
 enum check_result {
-    CHECK_UNKNOWN, /* there was nothing to compare */
+    CHECK_UNKNOWN, /* too little was compared */
     CHECK_PASSED,
     CHECK_FAILED,
 };
@@ -33,6 +42,7 @@ enum change_verdict {
     CHANGE_VERDICT_COUNT
 };
 extern const char *const change_verdict_names[CHANGE_VERDICT_COUNT];
+extern const char *const check_outcome_names[CHECK_FAILED + 1];
 
 struct change {
     double before, after; /* NAN where unknown */
@@ -42,10 +52,12 @@ struct change {
 struct compared_kernel {
     int64_t id, identity; /* as in struct profile_kernel */
     const char *name, *gpu_model;
+    const char *base_name; /* NULL unless it was another */
     enum check_result result;
     enum change_verdict verdict;
     const char *reason; /* NULL if the verdict says it all */
     bool is_muted;
+    bool is_new;             /* no base has it */
     bool counts_all_traffic; /* whether `degree` is of all shared traffic */
     struct change degree, duration_ns;
     double lost_ns; /* in the head; it orders the kernels of one verdict */
@@ -59,6 +71,10 @@ struct compared_run {
 /* Owns only the array of kernels. The texts stay with whatever it was made from. */
 struct comparison {
     enum check_result result;
+    enum check_result outcome; /* the same, except that a run that needs no base may pass */
+    char reason[256];
+    const char *fix;       /* NULL if there is a verdict */
+    double compared_share; /* of the kernels and their GPU time, on the worse side */
     const char *workload;
     struct compared_run head, base; /* the base is the latest of `base_count` */
     size_t base_count;
@@ -70,10 +86,6 @@ struct comparison {
     struct compared_kernel *kernels;
     size_t kernel_count;
 };
-
-/* Finishes the profiles and compares them. False without memory. Either way the caller calls
- * comparison_free. */
-bool compare_runs(struct compared_runs *runs, struct comparison *comparison);
 
 /* Appends it as a JSON object. The caller checks `json->failed`. */
 void comparison_write(struct buffer *json, const struct comparison *comparison);

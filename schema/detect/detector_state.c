@@ -2,24 +2,28 @@
 #include "detector_state.h"
 
 #include <endian.h>
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 _Static_assert(LEVELS_MEMORY == 24 && LEVELS_MARKS == 8 && LEVELS_RARE == 8 && FAMILY_COUNT == 6 &&
-                   MEASURE_COUNT == 3 && SHARE_MEMORY == 3 && SHARE_MARKS == 4,
+                   MEASURE_COUNT == 3 && SHARE_MEMORY == 3 && SHARE_MARKS == 4 &&
+                   RECENT_RUNS == 8 && LINEAGE_PARTS == 8,
                "these lengths are a part of the saved format");
 
 struct walk {
-    unsigned char *output; /* NULL when loading */
+    struct buffer *output; /* NULL when loading */
     const unsigned char *input;
     size_t at, length;
-    bool is_damaged;
+    bool is_first_format, is_damaged;
 };
 
 static void align(struct walk *walk, size_t size)
 {
-    for (; walk->at % size != 0; walk->at++)
-        if (walk->output)
-            walk->output[walk->at] = 0;
+    size_t gap = (size - walk->at % size) % size;
+    if (walk->output && gap > 0)
+        buffer_append(walk->output, &(uint64_t){0}, gap);
+    walk->at += gap;
 }
 
 /* Saves `value` and returns it, or returns the one that it loads. */
@@ -27,10 +31,10 @@ static uint64_t visit_bytes(struct walk *walk, uint64_t value, size_t size)
 {
     align(walk, size);
     uint64_t stored = walk->output ? htole64(value) : 0;
-    if (walk->at + size > walk->length)
+    if (walk->output)
+        buffer_append(walk->output, &stored, size);
+    else if (walk->at + size > walk->length)
         walk->is_damaged = true;
-    else if (walk->output)
-        memcpy(walk->output + walk->at, &stored, size);
     else
         memcpy(&stored, walk->input + walk->at, size);
     walk->at += size;
@@ -65,6 +69,34 @@ static void visit_words(struct walk *walk, void *words, size_t count)
 #define SMALL(field) BOUNDED(field, 4, INT32_MAX)
 #define INDEX(field) BOUNDED(field, 8, INT64_MAX / 2)
 
+/* Whether a group of fields follows. */
+static bool visit_presence(struct walk *walk, bool is_present)
+{
+    if (!walk->is_first_format)
+        FLAG(is_present);
+    return !walk->is_damaged && (is_present || walk->is_first_format);
+}
+
+/* Likewise for what a pointer owns. Loading allocates it. */
+#define VISIT_OWNED(pointer)                                                                       \
+    (visit_presence(walk, pointer) &&                                                              \
+     (walk->output || has_memory(walk, (pointer) = calloc(1, sizeof *(pointer)))))
+
+static bool has_memory(struct walk *walk, const void *allocated)
+{
+    walk->is_damaged |= !allocated;
+    return allocated != NULL;
+}
+
+/* The count of an array that has room for no more. Loading allocates it. */
+#define VISIT_COUNT(items, count, capacity, limit)                                                 \
+    do {                                                                                           \
+        BOUNDED(count, 8, (limit) + 1);                                                            \
+        if (!walk->output && (count) > 0)                                                          \
+            (count) = (capacity) =                                                                 \
+                has_memory(walk, (items) = calloc(count, sizeof *(items))) ? (count) : 0;          \
+    } while (false)
+
 static void visit_place(struct walk *walk, struct place *place)
 {
     WORD(place->run_id);
@@ -89,11 +121,15 @@ static void visit_finding(struct walk *walk, struct finding *finding)
     FLAG(finding->counts_all_traffic);
     FLAG(finding->is_gradual);
     align(walk, 8);
+    if (!walk->is_first_format)
+        WORD(finding->kernel);
 }
 
 static void visit_level(struct walk *walk, struct level *level)
 {
     WORD(level->key);
+    if (!walk->is_first_format)
+        WORD(level->variant);
     BOUNDED(level->family, 4, FAMILY_COUNT);
     SMALL(level->learned);
     WORD(level->normal);
@@ -109,6 +145,8 @@ static void visit_level(struct walk *walk, struct level *level)
     FLAG(level->is_forgotten);
     FLAG(level->was_forgotten);
     for (size_t i = 0; i < COUNT_OF(level->older); i++) {
+        if (!visit_presence(walk, level->older[i].index > 0))
+            continue;
         INDEX(level->older[i].index);
         visit_place(walk, &level->older[i].place);
         WORD(level->older[i].value);
@@ -118,6 +156,8 @@ static void visit_level(struct walk *walk, struct level *level)
 static void visit_track(struct walk *walk, struct track *track)
 {
     for (struct standing *each = track->standing; each < track->standing + LEVELS_MARKS; each++) {
+        if (!visit_presence(walk, each->first_index > 0))
+            continue;
         INDEX(each->first_index);
         visit_finding(walk, &each->finding);
         SMALL(each->good_streak);
@@ -132,8 +172,9 @@ static void visit_track(struct walk *walk, struct track *track)
     for (size_t i = 0; i < LEVELS_MEMORY; i++)
         FLAG(levels->is_edge[i]);
     for (int family = 0; family < FAMILY_COUNT; family++)
-        visit_level(walk, &levels->overall[family]);
-    BOUNDED(levels->shape_count, 8, LEVELS_MAX_SHAPES + 1);
+        if (visit_presence(walk, levels->overall[family].normal > 0))
+            visit_level(walk, &levels->overall[family]);
+    VISIT_COUNT(levels->shapes, levels->shape_count, levels->shape_capacity, LEVELS_MAX_SHAPES);
     for (size_t i = 0; i < levels->shape_count; i++)
         visit_level(walk, &levels->shapes[i]);
 }
@@ -165,25 +206,123 @@ static void visit_share(struct walk *walk, struct share_track *track)
         visit_share_standing(walk, &track->standing[i]);
 }
 
-static void visit_detector(struct walk *walk, struct detector *detector, bool is_workload)
+static void visit_usuals(struct walk *walk, struct usuals *usuals)
 {
-    if (is_workload)
-        visit_share(walk, &detector->share);
-    for (int measure = 0; measure < MEASURE_COUNT && !is_workload; measure++)
-        visit_track(walk, &detector->tracks[measure]);
+    VISIT_COUNT(usuals->items, usuals->count, usuals->capacity, POOL_MAX_USUALS);
+    for (size_t i = 0; i < usuals->count; i++) {
+        WORD(usuals->items[i].key);
+        WORD(usuals->items[i].value);
+        WORD(usuals->items[i].size);
+        INDEX(usuals->items[i].count);
+    }
 }
 
-size_t detector_save(const struct detector *detector, bool is_workload, unsigned char *bytes)
+static void visit_pool(struct walk *walk, struct pool *pool)
 {
-    struct walk walk = {.output = bytes, .length = DETECTOR_STATE_MAX_BYTES};
-    visit_detector(&walk, (struct detector *)detector, is_workload);
-    return walk.at;
+    visit_usuals(walk, &pool->shapes);
+    visit_usuals(walk, &pool->classes);
+    WORDS(pool->scale);
+    WORDS(pool->index);
+    WORDS(pool->spread);
+    WORD(pool->novelty);
+    WORD(pool->overlap);
+    INDEX(pool->observations);
+    WORDS(pool->latest);
 }
 
-bool detector_load(struct detector *detector, bool is_workload, const unsigned char *bytes,
-                   size_t length)
+static void visit_likeness(struct walk *walk, struct likeness *likeness)
+{
+    WORD(likeness->kernel);
+    WORD(likeness->number);
+    WORD(likeness->first_ns);
+    WORD(likeness->variant);
+    WORD(likeness->key);
+    BOUNDED(likeness->family, 4, FAMILY_COUNT);
+    WORD(likeness->size);
+    WORD(likeness->degree);
+    WORD(likeness->duration_ns);
+}
+
+static void visit_lineage(struct walk *walk, struct lineage *lineage)
+{
+    visit_likeness(walk, &lineage->likeness);
+    visit_likeness(walk, &lineage->former);
+    WORD(lineage->code);
+    WORD(lineage->rule_kernel);
+    INDEX(lineage->observations);
+    INDEX(lineage->runs);
+    WORD(lineage->last_run_id);
+    INDEX(lineage->last_index);
+    INDEX(lineage->streak);
+    WORDS(lineage->run_times_ns);
+    for (struct part *part = lineage->parts; part < lineage->parts + LINEAGE_PARTS; part++) {
+        WORD(part->variant);
+        WORD(part->origin);
+        INDEX(part->last_index);
+    }
+    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+        if (VISIT_OWNED(lineage->pools[measure]))
+            visit_pool(walk, lineage->pools[measure]);
+        for (int way = 0; way < WAY_COUNT; way++)
+            if (VISIT_OWNED(lineage->tracks[way][measure]))
+                visit_track(walk, lineage->tracks[way][measure]);
+    }
+}
+
+static void visit_detector(struct walk *walk, struct detector *detector)
+{
+    INDEX(detector->index);
+    VISIT_COUNT(detector->lineages, detector->count, detector->capacity, DETECTOR_MAX_KERNELS);
+    for (size_t i = 0; i < detector->count; i++)
+        visit_lineage(walk, &detector->lineages[i]);
+    if (VISIT_OWNED(detector->share))
+        visit_share(walk, detector->share);
+}
+
+void detector_save(const struct detector *detector, struct buffer *bytes)
+{
+    visit_detector(&(struct walk){.output = bytes}, (struct detector *)detector);
+}
+
+bool detector_load(struct detector *detector, const void *bytes, size_t length)
 {
     struct walk walk = {.input = bytes, .length = length};
-    visit_detector(&walk, detector, is_workload);
+    visit_detector(&walk, detector);
     return !walk.is_damaged && walk.at == length;
+}
+
+/* Format 1 knew a kernel by its name alone, and no variants. */
+static void load_named_kernel(struct walk *walk, struct lineage *lineage, int64_t kernel)
+{
+    *lineage = (struct lineage){.likeness = {kernel, -1, .size = NAN, NAN, NAN},
+                                .observations = 1,
+                                .runs = 1,
+                                .parts[0].last_index = 1};
+    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+        if (!VISIT_OWNED(lineage->tracks[BY_SHAPE][measure]))
+            return;
+        struct track *track = lineage->tracks[BY_SHAPE][measure];
+        visit_track(walk, track);
+        for (size_t mark = 0; mark < LEVELS_MARKS; mark++)
+            track->standing[mark].finding.kernel = kernel;
+        int64_t time_ns = track->levels.places[track->levels.index % LEVELS_MEMORY].time_ns;
+        if (time_ns > lineage->run_times_ns[0])
+            lineage->run_times_ns[0] = time_ns;
+    }
+}
+
+bool detector_load_first_format(struct detector *detector, int64_t kernel, const void *bytes,
+                                size_t length)
+{
+    struct walk reading = {.input = bytes, .length = length, .is_first_format = true};
+    struct walk *walk = &reading;
+    if (kernel == 0 && !detector->share && VISIT_OWNED(detector->share))
+        visit_share(walk, detector->share);
+    if (kernel != 0 && detector->count < DETECTOR_MAX_KERNELS &&
+        has_memory(walk, detector_add_lineage(detector))) {
+        load_named_kernel(walk, &detector->lineages[detector->count - 1], kernel);
+        if (walk->is_damaged)
+            lineage_free(&detector->lineages[--detector->count]);
+    }
+    return !walk->is_damaged && walk->at == length;
 }

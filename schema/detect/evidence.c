@@ -20,12 +20,36 @@ void evidence_add(struct evidence *total, const struct evidence *part)
 {
     for (int sum = 0; sum < EVIDENCE_SUM_COUNT; sum++)
         total->sums[sum] += part->sums[sum];
+    if (total->first_ns == 0 || (part->first_ns != 0 && part->first_ns < total->first_ns))
+        total->first_ns = part->first_ns;
+    if (part->sizing > total->sizing)
+        total->sizing = part->sizing;
+}
+
+double evidence_degree(const struct evidence *evidence)
+{
+    double work = evidence->sums[EVIDENCE_WORK];
+    return work > 0 ? 1 + evidence->sums[EVIDENCE_CONFLICTS] / work : NAN;
+}
+
+double evidence_duration_ns(const struct evidence *evidence)
+{
+    double timed = evidence->sums[EVIDENCE_TIMED];
+    return timed > 0 ? exp(evidence->sums[EVIDENCE_LOG_NS] / timed) : NAN;
+}
+
+double evidence_size(const struct evidence *evidence)
+{
+    double work = evidence->sums[EVIDENCE_WORK], launches = evidence->sums[EVIDENCE_LAUNCHES];
+    return work > 0 && launches > 0 ? log2(work / launches) : NAN;
 }
 
 static int compare_keys(const void *left, const void *right)
 {
     const struct evidence *a = left, *b = right;
-    return (a->key > b->key) - (a->key < b->key);
+    if (a->kernel != b->kernel)
+        return ORDER_OF(a->kernel, b->kernel);
+    return a->key != b->key ? ORDER_OF(a->key, b->key) : ORDER_OF(a->variant, b->variant);
 }
 
 void evidence_list_sort(struct evidence_list *list)
@@ -35,7 +59,7 @@ void evidence_list_sort(struct evidence_list *list)
     qsort(list->items, list->count, sizeof *list->items, compare_keys);
     size_t last = 0;
     for (size_t i = 1; i < list->count; i++) {
-        if (list->items[i].key == list->items[last].key)
+        if (compare_keys(&list->items[i], &list->items[last]) == 0)
             evidence_add(&list->items[last], &list->items[i]);
         else
             list->items[++last] = list->items[i];
@@ -59,12 +83,28 @@ bool evidence_list_add(struct evidence_list *list, const struct evidence *part)
     return true;
 }
 
+size_t observation_span(const struct observation *observation, size_t first)
+{
+    size_t end = first + 1;
+    while (end < observation->count &&
+           observation->items[end].kernel == observation->items[first].kernel)
+        end++;
+    return end - first;
+}
+
 struct evidence observation_total(const struct observation *observation)
 {
     struct evidence total = {0}, sorts[2] = {0}; /* by whether they count all traffic */
-    double times_ns[METHOD_COUNT] = {0};
+    double times_ns[METHOD_COUNT] = {0}, most_ns = -1;
     for (size_t i = 0; i < observation->count; i++) {
         const struct evidence *item = &observation->items[i];
+        if (item->sums[EVIDENCE_GPU_NS] > most_ns) {
+            most_ns = item->sums[EVIDENCE_GPU_NS];
+            total.key = item->key;
+            total.variant = item->variant;
+            total.kernel = item->kernel;
+            total.number = item->number;
+        }
         evidence_add(&total, item);
         evidence_add(&sorts[FAMILY_COUNTS_ALL_TRAFFIC(item->family)], item);
         times_ns[FAMILY_METHOD(item->family)] += item->sums[EVIDENCE_GPU_NS];

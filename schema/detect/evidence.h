@@ -7,6 +7,9 @@
 
 #include "batch.h"
 
+/* For qsort. */
+#define ORDER_OF(a, b) (((a) > (b)) - ((a) < (b)))
+
 /* Methods, and the two kinds of counter, are never compared with each other. */
 #define FAMILY_COUNT (2 * METHOD_COUNT)
 #define FAMILY(method, counts_all_traffic) (2 * (int)(method) + (counts_all_traffic))
@@ -27,10 +30,29 @@ enum evidence_sum {
     EVIDENCE_SUM_COUNT
 };
 
+/* What tells the size of a launch's input, and so whether its duration can be compared. */
+enum sizing {
+    SIZED_BY_WORK_OR_GRID,
+    SIZED_BY_SMALL_GRID, /* a few blocks, which may loop over an input of any size */
+    SIZED_BY_NOTHING,    /* a grid that is made to fit the GPU */
+    SIZING_COUNT
+};
+
+/* A variant holds a hash each of a launch's block, shared memory and registers, or is 0 if they are
+ * unknown. Kernels that share a symbol differ in it. */
+#define VARIANT_FIELD_BITS 21
+#define VARIANT_BLOCK(variant) ((variant) >> 2 * VARIANT_FIELD_BITS)
+#define VARIANT_BLOCK_AND_SHARED(variant) ((variant) >> VARIANT_FIELD_BITS)
+
 /* A kernel's launches that are like for like or, in a workload's series, all of a kernel's. */
 struct evidence {
-    int64_t key; /* a hash of family, grid, block and size class; or the kernel's identity */
+    int64_t key;      /* a hash of family, grid, block and size class; or the kernel */
+    int64_t variant;  /* in a workload's series, a hash of what outlasts the kernel's name */
+    int64_t kernel;   /* stands for its name */
+    int64_t number;   /* in that name, or -1 */
+    int64_t first_ns; /* when the first of the launches began */
     int family;
+    enum sizing sizing;
     double sums[EVIDENCE_SUM_COUNT];
 };
 
@@ -44,8 +66,10 @@ struct place {
 /* One point of a series, however many ranks and batches went into it. */
 struct observation {
     struct place place;
-    const struct evidence *items; /* keys do not repeat */
+    const struct evidence *items; /* as evidence_list_sort leaves them */
     size_t count;
+    int64_t code;      /* a hash of the commit, or 0 if no commit tells what ran */
+    bool input_varies; /* as a server's does */
 };
 
 enum regression_kind {
@@ -65,6 +89,8 @@ enum measure {
 };
 #define MEASURE_KIND(measure) ((measure) == MEASURE_DURATION ? KIND_DURATION : KIND_CONFLICTS)
 
+#define RECENT_RUNS 8
+
 struct finding {
     enum regression_kind kind;
     struct place first, last_good;
@@ -75,6 +101,10 @@ struct finding {
     double confidence;
     double cost; /* the share of the kernel's or workload's GPU time that it adds; NAN if unknown */
     bool like_for_like, counts_all_traffic, is_gradual;
+    int64_t kernel;      /* by its name when this opened; 0 for a workload */
+    int64_t rule_kernel; /* the latest of its names that has a rule, or 0 */
+    /* While it stands: the kernel was in `seen_runs` runs from the one time to the other. */
+    int64_t seen_from_ns, seen_until_ns, seen_runs;
 };
 
 /* Zero-initialised is empty. */
@@ -101,13 +131,22 @@ struct evidence_list {
 /* False without memory. Keys may repeat until the list is sorted. */
 bool evidence_list_add(struct evidence_list *list, const struct evidence *part);
 
-/* Orders the items by key, and adds up those with the same key. */
+/* Orders the items by kernel, key and variant, and adds up those that are alike in all three. */
 void evidence_list_sort(struct evidence_list *list);
 
 void evidence_add(struct evidence *total, const struct evidence *part);
 
+/* How many items, from the one at `first`, are of its kernel. */
+size_t observation_span(const struct observation *observation, size_t first);
+
+/* NAN where it has none. The size is the doublings of the work in a launch. */
+double evidence_degree(const struct evidence *evidence);
+double evidence_duration_ns(const struct evidence *evidence);
+double evidence_size(const struct evidence *evidence);
+
 /* Everything that was observed, in one, under the method with the most GPU time. Its degree is that
- * of loads and stores or, failing that, of all traffic. */
+ * of loads and stores or, failing that, of all traffic. Its key and variant are those of the item
+ * with the most GPU time. */
 struct evidence observation_total(const struct observation *observation);
 
 /* The middle value, or the mean of the middle two. Reorders `values`; `count` is above 0. */

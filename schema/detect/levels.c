@@ -1,21 +1,17 @@
 #include "levels.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define MIN_LAUNCHES 0.5
 #define MAX_LEARNED 16
-#define SAME_SIZE_FACTOR 1.03 /* sampling alone moves the work per launch by less */
-#define FEW_MARGIN 2.0        /* widens the noise by this over its degrees of freedom */
+#define FEW_MARGIN 2.0 /* widens the noise by this over its degrees of freedom */
 
 /* The median distance between two draws of a normal variable, in standard deviations. */
 #define MEDIAN_STEP_DEVIATIONS 0.954
 
-struct sample {
-    double value, weight, launches, size;
-};
-
-static bool sample_of(const struct evidence *item, enum measure measure, struct sample *sample)
+bool sample_of(const struct evidence *item, enum measure measure, struct sample *sample)
 {
     const double *sums = item->sums;
     double launches = sums[EVIDENCE_LAUNCHES], work = sums[EVIDENCE_WORK];
@@ -23,9 +19,9 @@ static bool sample_of(const struct evidence *item, enum measure measure, struct 
     enum measure degree =
         FAMILY_COUNTS_ALL_TRAFFIC(item->family) ? MEASURE_ALL_DEGREE : MEASURE_DEGREE;
     if (measure == degree && launches >= MIN_LAUNCHES && work > 0)
-        *sample = (struct sample){1 + sums[EVIDENCE_CONFLICTS] / work, work, launches, 0};
+        *sample = (struct sample){evidence_degree(item), work, launches, 0};
     else if (measure == MEASURE_DURATION && timed > 0)
-        *sample = (struct sample){exp(sums[EVIDENCE_LOG_NS] / timed), timed, timed,
+        *sample = (struct sample){evidence_duration_ns(item), timed, timed,
                                   launches > 0 ? work / launches : 0};
     else
         return false;
@@ -48,6 +44,15 @@ static double importance(const struct levels *levels, const struct level *level)
 /* A full table gives up its least important shape, if that matters less than the new one. */
 static struct level *make_room(struct levels *levels, const struct sample *sample)
 {
+    if (levels->shape_count == levels->shape_capacity && levels->shape_count < LEVELS_MAX_SHAPES) {
+        size_t room = levels->shape_count + levels->shape_count / 2 + 1;
+        struct level *shapes = reallocarray(levels->shapes, room, sizeof *shapes);
+        levels->lacks_memory |= !shapes;
+        if (!shapes)
+            return NULL;
+        levels->shapes = shapes;
+        levels->shape_capacity = room;
+    }
     if (levels->shape_count < LEVELS_MAX_SHAPES)
         return &levels->shapes[levels->shape_count++];
     struct level *least = levels->shapes;
@@ -57,19 +62,19 @@ static struct level *make_room(struct levels *levels, const struct sample *sampl
     return importance(levels, least) < sample->weight * sample->value ? least : NULL;
 }
 
-/* A size class spans 19%. As much of a change in time as the work explains is taken out. */
-static double at_first_size(const struct level *level, const struct sample *sample)
+/* A size class spans 19%. */
+double sample_at_size(const struct sample *sample, double size, double normal)
 {
-    double growth = level->size > 0 && sample->size > 0 ? sample->size / level->size : 1;
+    double growth = size > 0 && sample->size > 0 ? sample->size / size : 1;
     if (growth < SAME_SIZE_FACTOR && growth > 1 / SAME_SIZE_FACTOR)
         return sample->value;
-    double change = sample->value / level->normal;
-    return sample->value / fmin(fmax(change, fmin(growth, 1)), fmax(growth, 1));
+    return sample->value / fmin(fmax(sample->value / normal, fmin(growth, 1)), fmax(growth, 1));
 }
 
 /* What one observation says of the shapes, by their place in the table. */
 struct recording {
-    bool any_sample, any_known;
+    bool may_inherit, any_sample, any_known;
+    double weight;
     double launches[LEVELS_MAX_SHAPES]; /* 0 for one that is not to be compared */
     struct sighting previous[LEVELS_MAX_SHAPES];
 };
@@ -80,7 +85,7 @@ static void record(struct levels *levels, struct recording *recording, struct le
     size_t slot = (size_t)levels->index % LEVELS_MEMORY, at = (size_t)(level - levels->shapes);
     recording->launches[at] = is_compared ? sample->launches : 0;
     recording->previous[at] = (struct sighting){.index = level->last_index, .place = level->last};
-    level->values[slot] = at_first_size(level, sample);
+    level->values[slot] = sample_at_size(sample, level->size, level->normal);
     level->weight = sample->weight;
     level->last_index = levels->index;
     level->last = levels->places[slot];
@@ -124,9 +129,11 @@ static void record_known(struct levels *levels, enum measure measure,
         if (!recording->any_sample)
             advance(levels, observation->place);
         recording->any_sample = true;
+        recording->weight += sample.weight;
         struct level *level = find_level(levels, observation->items[i].key);
         if (level && !level->is_forgotten) {
             record(levels, recording, level, &sample, true);
+            level->variant = observation->items[i].variant;
             recording->any_known = true;
         }
     }
@@ -147,9 +154,10 @@ static void record_new(struct levels *levels, enum measure measure,
         if (!level)
             continue;
         const struct level *overall = &levels->overall[item->family];
-        bool inherits = measure != MEASURE_DURATION && !recording->any_known && overall->normal > 0;
+        bool inherits = recording->may_inherit && !recording->any_known && overall->normal > 0;
         *level = inherits ? *overall : (struct level){.normal = sample.value, .learned = 1};
         level->key = item->key;
+        level->variant = item->variant;
         level->learned_index = levels->index;
         level->family = item->family;
         level->size = sample.size;
@@ -255,45 +263,68 @@ double view_noise(const struct level_view *view, size_t length)
     for (size_t i = 0; i + 1 < view->sighting_count; i++)
         if (!view->sightings[i].is_edge && i + 1 != length)
             steps[count++] = view->sightings[i].residual - view->sightings[i + 1].residual;
-    return count >= LEVELS_FEW ? noise_of_steps(steps, count) : noise_of_few(view, length);
+    return fmax(view->least_noise,
+                count >= LEVELS_FEW ? noise_of_steps(steps, count) : noise_of_few(view, length));
 }
 
-void levels_observe(struct levels *levels, enum measure measure,
-                    const struct observation *observation, struct level_view *view)
+void view_raise_noise(struct level_view *view, double least)
 {
-    struct recording recording = {0};
-    record_known(levels, measure, observation, &recording);
-    record_new(levels, measure, observation, &recording);
+    view->least_noise = least;
+    view->noise = view->match_count > 0 ? fmax(view->noise, least) : least;
+}
 
-    view->match_count = view->sighting_count = 0;
-    view->like_for_like = recording.any_known;
-    view->is_sampled = false;
-    struct sighting previous = {0};
-    const struct level *heaviest = NULL;
+void levels_complete_view(const struct levels *levels, struct level_view *view)
+{
+    const struct match *heaviest = NULL;
     double weight = 0, expected = 0;
-    for (size_t i = 0; i < levels->shape_count; i++) {
-        struct level *level = &levels->shapes[i];
-        if (recording.launches[i] == 0)
-            continue;
-        view->matches[view->match_count++] =
-            (struct match){level, level->values[levels->index % LEVELS_MEMORY], level->weight,
-                           recording.launches[i]};
-        view->is_sampled |= FAMILY_METHOD(level->family) == METHOD_SAMPLED;
-        weight += level->weight;
-        expected += level->weight * level->normal;
-        if (!heaviest || level->weight * level->normal > heaviest->weight * heaviest->normal) {
-            heaviest = level;
-            previous = recording.previous[i];
-        }
+    view->sighting_count = 0;
+    view->is_sampled = false;
+    for (const struct match *each = view->matches; each < view->matches + view->match_count;
+         each++) {
+        view->is_sampled |= FAMILY_METHOD(each->level->family) == METHOD_SAMPLED;
+        weight += each->weight;
+        expected += each->weight * each->level->normal;
+        if (!heaviest ||
+            each->weight * each->level->normal > heaviest->weight * heaviest->level->normal)
+            heaviest = each;
     }
     if (!heaviest)
         return;
     view->normal = expected / weight;
-    find_sightings(levels, heaviest, view);
+    find_sightings(levels, heaviest->level, view);
     if (view->sighting_count < 2)
-        view->sightings[view->sighting_count++] = previous;
-    mark_edges(levels, heaviest, view);
+        view->sightings[view->sighting_count++] =
+            (struct sighting){.index = heaviest->previous_index, .place = heaviest->previous};
+    mark_edges(levels, heaviest->level, view);
     view->noise = view_noise(view, 1);
+}
+
+void levels_observe(struct levels *levels, enum measure measure,
+                    const struct observation *observation, bool may_inherit,
+                    struct level_view *view)
+{
+    struct recording recording = {.may_inherit = may_inherit && measure != MEASURE_DURATION};
+    record_known(levels, measure, observation, &recording);
+    record_new(levels, measure, observation, &recording);
+
+    view->match_count = 0;
+    view->like_for_like = recording.any_known;
+    view->share = view->least_noise = 0;
+    for (size_t i = 0; i < levels->shape_count; i++) {
+        struct level *level = &levels->shapes[i];
+        if (recording.launches[i] == 0)
+            continue;
+        view->matches[view->match_count++] = (struct match){
+            level,
+            level->values[levels->index % LEVELS_MEMORY],
+            level->weight,
+            recording.launches[i],
+            recording.previous[i].index,
+            recording.previous[i].place,
+        };
+        view->share += level->weight / recording.weight;
+    }
+    levels_complete_view(levels, view);
 }
 
 double view_added_per_launch(const struct level_view *view, double factor)
@@ -361,4 +392,9 @@ void levels_settle(struct levels *levels)
             overall->last = levels->places[levels->index % LEVELS_MEMORY];
         }
     }
+}
+
+void levels_free(struct levels *levels)
+{
+    free(levels->shapes);
 }

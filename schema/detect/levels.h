@@ -14,6 +14,8 @@
 #define LEVELS_RARE 8    /* sightings that a shape keeps, however long ago they were */
 #define LEVELS_MARKS 8   /* regressions that can be followed at once */
 
+#define SAME_SIZE_FACTOR 1.03 /* sampling alone moves the work per launch by less */
+
 struct past_value {
     int64_t index; /* 0 for none */
     struct place place;
@@ -22,6 +24,7 @@ struct past_value {
 
 struct level {
     int64_t key;
+    int64_t variant;
     int family;
     int learned;   /* observations behind `normal` */
     double normal; /* 0 for an overall level that was never seen */
@@ -44,14 +47,17 @@ struct levels {
     struct place places[LEVELS_MEMORY];
     bool is_edge[LEVELS_MEMORY]; /* a new level began there */
     struct level overall[FAMILY_COUNT];
-    size_t shape_count;
-    struct level shapes[LEVELS_MAX_SHAPES]; /* last, and never read beyond the count */
+    struct level *shapes; /* owned */
+    size_t shape_count, shape_capacity;
+    bool lacks_memory;
 };
 
 /* A shape of the present observation that has a level to be compared with. */
 struct match {
     struct level *level;
     double value, weight, launches;
+    int64_t previous_index; /* where the shape was last seen */
+    struct place previous;
 };
 
 /* An observation that has at least half of the present one's shapes, by weight. */
@@ -68,19 +74,41 @@ struct level_view {
     struct match matches[LEVELS_MAX_SHAPES];
     bool like_for_like; /* otherwise no shape was known, and the overall level stands in */
     bool is_sampled;    /* in part, at least */
+    double share;       /* of the observation's weight that the matches have */
     double normal;
-    size_t sighting_count;                        /* at least 2 */
+    double least_noise;    /* what is known of the noise, besides the sightings */
+    size_t sighting_count; /* at least 2 */
     struct sighting sightings[LEVELS_MEMORY + 1]; /* the present one first, then back in time */
     double noise;                                 /* view_noise for a length of 1 */
 };
 
-/* Records an observation, if it has anything of that measure, but changes no known level. */
+/* What an item says of one measure. */
+struct sample {
+    double value, weight, launches;
+    double size; /* for a duration, the work per launch; otherwise 0 */
+};
+
+/* False if it says nothing. */
+bool sample_of(const struct evidence *item, enum measure measure, struct sample *sample);
+
+/* The sample's value, less as much of its change from `normal` as the change from `size` explains.
+ */
+double sample_at_size(const struct sample *sample, double size, double normal);
+
+/* Records an observation, if it has anything of that measure, but changes no known level. With
+ * `may_inherit`, one that has no known shape is compared with the overall degree. */
 void levels_observe(struct levels *levels, enum measure measure,
-                    const struct observation *observation, struct level_view *view);
+                    const struct observation *observation, bool may_inherit,
+                    struct level_view *view);
+
+/* Completes a view whose matches have been set, or cut down to some of them. */
+void levels_complete_view(const struct levels *levels, struct level_view *view);
 
 /* The residuals' standard deviation, whatever their steps, if the latest `length` are at a level of
  * their own. From few observations it errs on the high side; from too few it is 0. */
 double view_noise(const struct level_view *view, size_t length);
+
+void view_raise_noise(struct level_view *view, double least);
 
 /* Conflicts or nanoseconds that a launch gained, among the shapes that rose by `factor`. */
 double view_added_per_launch(const struct level_view *view, double factor);
@@ -94,5 +122,7 @@ void levels_rebase(struct levels *levels, const struct level_view *view, int64_t
 
 /* Ends an observation: its normal levels give the overall ones. */
 void levels_settle(struct levels *levels);
+
+void levels_free(struct levels *levels);
 
 #endif

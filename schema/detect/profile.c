@@ -5,6 +5,7 @@
 
 #include "hash.h"
 #include "kernel_name.h"
+#include "kernel_stem.h"
 #include "tally.h"
 
 static bool fill(char **copy, const char *text)
@@ -31,7 +32,12 @@ struct profile_kernel *profile_add_kernel(struct profile *profile, const char *g
     if (!ARRAY_RESERVE(profile->kernels, profile->kernel_capacity, profile->kernel_count + 1))
         return NULL;
     struct profile_kernel *kernel = &profile->kernels[profile->kernel_count++];
-    *kernel = (struct profile_kernel){.identity = identity_of(gpu_model, key), .id = NOT_MEASURED};
+    struct kernel_stem stem = kernel_stem_of(name ? name : "");
+    *kernel = (struct profile_kernel){
+        .identity = identity_of(gpu_model, key),
+        .stem = (int64_t)hash_mix(hash_text(HASH_START, gpu_model) ^ (uint64_t)stem.hash),
+        .number = stem.number,
+        .id = NOT_MEASURED};
     return fill(&kernel->name, name) && fill(&kernel->gpu_model, gpu_model) ? kernel : NULL;
 }
 
@@ -50,28 +56,84 @@ static struct profile_kernel *kernel_of_symbol(struct profile *profile, const ch
     return place && *place ? &profile->kernels[*place - 1] : NULL;
 }
 
-static int compare_identities(const void *left, const void *right)
+static int compare_kernels(const void *left, const void *right)
 {
     const struct profile_kernel *a = left, *b = right;
-    return (a->identity > b->identity) - (a->identity < b->identity);
+    return a->stem != b->stem ? ORDER_OF(a->stem, b->stem) : ORDER_OF(a->identity, b->identity);
 }
 
-void profile_finish(struct profile *profile)
+/* The first kernel that does not come before this one. With `is_past`, the first after it. */
+static const struct profile_kernel *seek(const struct profile *profile, int64_t stem,
+                                         int64_t identity, bool is_past)
 {
+    struct profile_kernel wanted = {.identity = identity, stem};
+    size_t low = 0, high = profile->kernel_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (compare_kernels(&profile->kernels[middle], &wanted) < is_past)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return profile->kernels ? profile->kernels + low : NULL;
+}
+
+struct stem_range profile_stem(const struct profile *profile, int64_t stem, int64_t least,
+                               int64_t most)
+{
+    return (struct stem_range){seek(profile, stem, least, false), seek(profile, stem, most, true)};
+}
+
+const struct profile_kernel *profile_find(const struct profile *profile, int64_t stem,
+                                          int64_t identity)
+{
+    struct stem_range found = profile_stem(profile, stem, identity, identity);
+    return found.first != found.end ? found.first : NULL;
+}
+
+struct evidence profile_total(const struct profile_kernel *kernel)
+{
+    return observation_total(
+        &(struct observation){.items = kernel->shapes.items, .count = kernel->shapes.count});
+}
+
+bool profile_list_shapes(struct stem_range kernels, struct evidence_list *shapes)
+{
+    shapes->count = 0;
+    for (const struct profile_kernel *each = kernels.first; each != kernels.end; each++) {
+        if (!ARRAY_RESERVE(shapes->items, shapes->capacity, shapes->count + each->shapes.count + 1))
+            return false;
+        for (size_t i = 0; i < each->shapes.count; i++) {
+            struct evidence *shape = &shapes->items[shapes->count++];
+            *shape = each->shapes.items[i];
+            shape->kernel = each->identity;
+            shape->number = each->number;
+        }
+    }
+    return true;
+}
+
+bool profile_finish(struct profile *profile)
+{
+    if (profile->is_finished)
+        return true;
+    profile->is_finished = true;
     map_free(&profile->places);
     for (size_t i = 0; i < profile->kernel_count; i++)
         evidence_list_sort(&profile->kernels[i].shapes);
     if (profile->kernel_count > 0)
-        qsort(profile->kernels, profile->kernel_count, sizeof *profile->kernels,
-              compare_identities);
-}
-
-const struct profile_kernel *profile_find(const struct profile *profile, int64_t identity)
-{
-    if (profile->kernel_count == 0)
-        return NULL;
-    return bsearch(&(struct profile_kernel){.identity = identity}, profile->kernels,
-                   profile->kernel_count, sizeof *profile->kernels, compare_identities);
+        qsort(profile->kernels, profile->kernel_count, sizeof *profile->kernels, compare_kernels);
+    struct evidence_list shapes = {0};
+    bool has_memory = true;
+    for (size_t at = 0; has_memory && at < profile->kernel_count;) {
+        int64_t stem = profile->kernels[at].stem;
+        struct stem_range kernels = profile_stem(profile, stem, INT64_MIN, INT64_MAX);
+        has_memory = profile_list_shapes(kernels, &shapes);
+        traits_add_stem(&profile->traits, stem, shapes.items, shapes.count);
+        at += (size_t)(kernels.end - kernels.first);
+    }
+    free(shapes.items);
+    return has_memory;
 }
 
 static bool keep_first(char **kept, const char *text)

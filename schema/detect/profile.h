@@ -2,11 +2,13 @@
 #ifndef BANKWATCH_PROFILE_H
 #define BANKWATCH_PROFILE_H
 
-#include "evidence.h"
+#include "configuration.h"
 #include "map.h"
 
 struct profile_kernel {
     int64_t identity; /* a hash of GPU model and key: the same in any workload and build */
+    int64_t stem;     /* ... and likewise of GPU model and stem */
+    int64_t number;   /* as in struct kernel_stem */
     int64_t id;       /* the API's, or NOT_MEASURED */
     char *name, *gpu_model;
     struct evidence_list shapes;
@@ -21,13 +23,15 @@ struct profile_problem {
 /* Zero-initialised is empty. Owns all that it points to. */
 struct profile {
     char *run, *workload, *commit, *branch;
-    struct profile_kernel *kernels; /* by rising identity, once it is finished */
+    struct profile_kernel *kernels; /* by stem and then identity, once it is finished */
     size_t kernel_count, kernel_capacity;
     struct map places; /* until then: from an identity to 1 more than its kernel's index */
     struct profile_problem *problems; /* by rising code */
     size_t problem_count, problem_capacity;
     struct thresholds thresholds; /* the workload's */
     bool is_muted;
+    struct run_traits traits; /* its sizes, once it is finished */
+    bool is_finished;
 };
 
 /* Sets the texts that are not yet set. False without memory. */
@@ -44,11 +48,23 @@ bool profile_add_problem(struct profile *profile, const struct batch_problem *pr
 /* False without memory. */
 bool profile_add_batch(struct profile *profile, const struct batch *batch);
 
-/* Sorts the kernels and their shapes. No batch may be added afterwards. */
-void profile_finish(struct profile *profile);
+/* Sorts the kernels and their shapes. No batch may be added afterwards. False without memory. */
+bool profile_finish(struct profile *profile);
 
-/* In a finished profile. NULL if it is not there. */
-const struct profile_kernel *profile_find(const struct profile *profile, int64_t identity);
+struct stem_range {
+    const struct profile_kernel *first, *end;
+};
+
+/* These three are for a finished profile. The first gives the stem's kernels whose identities lie
+ * between two, both included, and the second NULL if the kernel is not there. */
+struct stem_range profile_stem(const struct profile *profile, int64_t stem, int64_t least,
+                               int64_t most);
+const struct profile_kernel *profile_find(const struct profile *profile, int64_t stem,
+                                          int64_t identity);
+struct evidence profile_total(const struct profile_kernel *kernel);
+
+/* Replaces the list's items by the kernels' shapes. False without memory. */
+bool profile_list_shapes(struct stem_range kernels, struct evidence_list *shapes);
 
 void profile_free(struct profile *profile);
 

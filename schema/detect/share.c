@@ -26,9 +26,21 @@ static void set_add_key(struct kernel_set *set, int64_t key)
 /* The inverted key says that it may use shared memory: one that begins to counts as new. */
 static void set_add(struct kernel_set *set, const struct evidence *kernel)
 {
+    bool may_use_shared =
+        kernel->sums[EVIDENCE_LAUNCHES] > 0 || kernel->sums[EVIDENCE_MEASURED] == 0;
     set_add_key(set, kernel->key);
-    if (kernel->sums[EVIDENCE_LAUNCHES] > 0 || kernel->sums[EVIDENCE_MEASURED] == 0)
+    if (may_use_shared)
         set_add_key(set, ~kernel->key);
+    if (may_use_shared && kernel->variant != 0)
+        set_add_key(set, kernel->variant);
+}
+
+static bool set_has_key(const struct kernel_set *set, int64_t key)
+{
+    for (int i = 0; i < SET_PROBES; i++)
+        if (!(set->bits[probe(key, i) / 64] >> (probe(key, i) % 64) & 1))
+            return false;
+    return true;
 }
 
 /* Traffic other than loads and stores proves nothing, as few windows count it. */
@@ -36,11 +48,8 @@ static bool set_has(const struct kernel_set *set, const struct evidence *kernel)
 {
     bool uses_shared =
         kernel->sums[EVIDENCE_LAUNCHES] > 0 && !FAMILY_COUNTS_ALL_TRAFFIC(kernel->family);
-    int64_t key = uses_shared ? ~kernel->key : kernel->key;
-    for (int i = 0; i < SET_PROBES; i++)
-        if (!(set->bits[probe(key, i) / 64] >> (probe(key, i) % 64) & 1))
-            return false;
-    return true;
+    return set_has_key(set, uses_shared ? ~kernel->key : kernel->key) ||
+           (kernel->variant != 0 && set_has_key(set, kernel->variant));
 }
 
 static bool is_culprit(const struct share_track *track, const struct evidence *kernel)
@@ -55,6 +64,26 @@ static bool is_new(const struct share_track *track, const struct evidence *kerne
 {
     return !set_has(&track->known[0], kernel) && !set_has(&track->known[1], kernel) &&
            !is_culprit(track, kernel);
+}
+
+bool share_add_stem(struct evidence_list *kernels, int64_t stem, const struct evidence_list *shapes)
+{
+    struct observation all = {.items = shapes->items, .count = shapes->count};
+    size_t count = 0;
+    for (size_t at = 0; at < all.count; at += observation_span(&all, at))
+        count++;
+    if (!ARRAY_RESERVE(kernels->items, kernels->capacity, kernels->count + count + 1))
+        return false;
+    for (size_t at = 0; at < all.count; at += observation_span(&all, at)) {
+        struct evidence total = observation_total(
+            &(struct observation){.items = all.items + at, .count = observation_span(&all, at)});
+        uint64_t alias =
+            hash_mix(hash_mix((uint64_t)stem ^ count) ^ (uint64_t)VARIANT_BLOCK(total.variant));
+        total.variant = (int64_t)hash_mix(alias ^ (uint64_t)lround(fmax(evidence_size(&total), 0)));
+        total.key = total.kernel;
+        kernels->items[kernels->count++] = total;
+    }
+    return true;
 }
 
 struct share_view share_assess(const struct share_track *track,

@@ -45,6 +45,12 @@ struct share_view {
     double rise; /* the part of the difference that new kernels account for */
 };
 
+/* Appends the kernels of a stem, from their shapes, as the items of a workload's observation. A
+ * kernel is known by its name, or by its block and size if the stem has as many as it had. False
+ * without memory. */
+bool share_add_stem(struct evidence_list *kernels, int64_t stem,
+                    const struct evidence_list *shapes);
+
 /* The observation's items are kernels. */
 struct share_view share_assess(const struct share_track *track,
                                const struct observation *observation);

@@ -59,18 +59,30 @@ static bool waits_for_ranks(const struct batch_kernel *kernel)
     return strstr(kernel->symbol, "ncclDevKernel") || strstr(kernel->symbol, "ncclKernel");
 }
 
-/* Without counters a launch may have been preempted. Without shared work only the grid tells its
- * size, and a grid made to fit the GPU does not. */
-static bool has_comparable_duration(const struct batch *batch, const struct batch_launch *launch,
-                                    const struct figures *figures, struct row_counts counts)
+/* Without shared work only the grid tells a launch's size. */
+static enum sizing sizing_of(const struct batch *batch, const struct batch_kernel *kernel,
+                             bool has_work)
 {
-    const struct batch_kernel *kernel = &batch->kernels[launch->cells[COLUMN_KERNEL]];
     const int64_t *grid = kernel->grid;
     double blocks = (double)grid[0] * (double)grid[1] * (double)grid[2];
-    bool grid_tells_size =
-        blocks > 0 && (batch->source.sms < 1 || fmod(blocks, (double)batch->source.sms) != 0);
-    return launch->cells[COLUMN_DURATION_NS] > 0 && figures->measured_launches > 0 &&
-           (has_size(counts) || grid_tells_size) && !waits_for_ranks(kernel);
+    double sms = (double)batch->source.sms;
+    /* A kernel without shared memory has only stray counts, or those of its shuffles. */
+    if (has_work && kernel->shared_bytes != 0)
+        return SIZED_BY_WORK_OR_GRID;
+    if (blocks <= 0 || (sms >= 1 && fmod(blocks, sms) == 0))
+        return SIZED_BY_NOTHING;
+    return blocks < sms ? SIZED_BY_SMALL_GRID : SIZED_BY_WORK_OR_GRID;
+}
+
+static int64_t variant_of(const struct batch_kernel *kernel)
+{
+    uint64_t block = HASH_START, mask = (UINT64_C(1) << VARIANT_FIELD_BITS) - 1;
+    for (int axis = 0; axis < 3; axis++)
+        block = hash_mix(block ^ (uint64_t)kernel->block[axis]);
+    uint64_t shared = (uint64_t)(kernel->shared_bytes + 1) & mask;
+    uint64_t registers = kernel->registers > 0 ? (uint64_t)kernel->registers & mask : 0;
+    return (int64_t)(((block & mask) << VARIANT_FIELD_BITS | shared) << VARIANT_FIELD_BITS |
+                     registers);
 }
 
 static double in_steps(double value, double step)
@@ -82,6 +94,11 @@ static void add_evidence(struct evidence *evidence, const struct batch *batch,
                          const struct batch_launch *launch, const struct figures *figures)
 {
     double *sums = evidence->sums;
+    int64_t start_ns = launch->cells[COLUMN_START_NS];
+    if (start_ns < 0 || start_ns > DAY_NS)
+        start_ns = launch - batch->launches;
+    if (evidence->first_ns == 0 || batch->time_ns + start_ns < evidence->first_ns)
+        evidence->first_ns = batch->time_ns + start_ns;
     sums[EVIDENCE_GPU_NS] += in_steps(figures->seconds[ESTIMATE_GPU] * 1e9, 1);
     sums[EVIDENCE_LOST_NS] += in_steps(figures->seconds[ESTIMATE_LOST] * 1e9, 1);
     sums[EVIDENCE_LOST_BASIS_NS] += in_steps(figures->seconds[ESTIMATE_LOST_BASIS] * 1e9, 1);
@@ -94,7 +111,9 @@ static void add_evidence(struct evidence *evidence, const struct batch *batch,
         sums[EVIDENCE_WORK] += counts.work;
         sums[EVIDENCE_CONFLICTS] += counts.conflicts;
     }
-    if (has_comparable_duration(batch, launch, figures, counts)) {
+    /* Without counters a launch may have been preempted. */
+    if (launch->cells[COLUMN_DURATION_NS] > 0 && figures->measured_launches > 0 &&
+        !waits_for_ranks(&batch->kernels[launch->cells[COLUMN_KERNEL]])) {
         sums[EVIDENCE_TIMED]++;
         sums[EVIDENCE_LOG_NS] +=
             in_steps(log((double)launch->cells[COLUMN_DURATION_NS]), FINE_STEP);
@@ -136,7 +155,10 @@ static struct tally_line empty_line(const struct batch *batch, const struct sort
         .entry = row->entry,
         .size_class = row->size_class,
         .figures = figures_empty(),
-        .evidence = {.key = (int64_t)key, .family = family},
+        .evidence = {.key = (int64_t)key,
+                     .variant = variant_of(kernel),
+                     .family = family,
+                     .sizing = sizing_of(batch, kernel, row->has_size)},
     };
 }
 

@@ -9,6 +9,7 @@
 #define SURE_DEVIATIONS 15.0 /* a recovery this clear needs no second observation */
 #define RECOVERY_TOLERANCE 0.05
 #define INHERITED_TOLERANCE 0.18
+#define MAX_VARIANTS 4 /* that are judged apart; more are sizes of one kernel */
 
 /* In sampled GPT-2 training, a kernel with no shared memory caught up to 1,600 conflicts a launch
  * from its neighbours. A streak rules that out. */
@@ -46,10 +47,9 @@ static bool is_jump(enum regression_kind kind, double change, double threshold)
     return kind == KIND_CONFLICTS && change >= fmax(log(TRACK_JUMP_FACTOR), threshold);
 }
 
-static double min_added_alone(const struct level_view *view, enum regression_kind kind)
+double track_least_added(enum regression_kind kind, bool is_sampled)
 {
-    return kind == KIND_CONFLICTS && view->is_sampled ? MIN_CONFLICTS_ALONE
-                                                      : min_added_per_launch[kind];
+    return kind == KIND_CONFLICTS && is_sampled ? MIN_CONFLICTS_ALONE : min_added_per_launch[kind];
 }
 
 /* A hair less, so that a change of exactly the threshold counts however it was rounded. */
@@ -62,10 +62,18 @@ bool track_rises_alone(const struct level_view *view, enum regression_kind kind,
 {
     double change = view->sightings[0].residual, least = as_change(threshold);
     double own_change = change - fmax(view->sightings[1].residual, 0);
-    return view_added_per_launch(view, 1 + threshold / 2) >= min_added_alone(view, kind) &&
+    return view_added_per_launch(view, 1 + threshold / 2) >=
+               track_least_added(kind, view->is_sampled) &&
            own_change >= least / 2 &&
-           (is_jump(kind, change, least) ||
+           (is_jump(kind, change, fmax(least, ALONE_DEVIATIONS * view->least_noise)) ||
             (view->like_for_like && change >= fmax(least, ALONE_DEVIATIONS * view->noise)));
+}
+
+/* Whether a rise may begin at the sighting that ends a streak of this length. */
+static bool may_begin(const struct judging *judging, size_t length)
+{
+    const struct sighting *first = &judging->view.sightings[length - 1];
+    return !judging->rules->is_across_runs || first->place.run_id != first[1].place.run_id;
 }
 
 /* `sign` is 1 for a rise and -1 for a fall. */
@@ -90,7 +98,9 @@ static struct step find_streak(const struct judging *judging, const struct strea
     size_t length = rule->length;
     while (length + 1 < view->sighting_count && sign * view->sightings[length].residual >= size / 2)
         length++;
-    return (struct step){length, size};
+    while (sign > 0 && length >= rule->length && !may_begin(judging, length))
+        length--;
+    return length < rule->length ? (struct step){0} : (struct step){length, size};
 }
 
 static struct step find_step(const struct judging *judging, double sign)
@@ -99,13 +109,25 @@ static struct step find_step(const struct judging *judging, double sign)
     enum regression_kind kind = judging->kind;
     double change = sign * view->sightings[0].residual;
     double added = sign > 0 ? view_added_per_launch(view, exp(judging->threshold / 2)) : INFINITY;
-    if (is_jump(kind, change, judging->threshold) && added >= min_added_alone(view, kind))
+    if (is_jump(kind, change, fmax(judging->threshold, ALONE_DEVIATIONS * view->least_noise)) &&
+        added >= track_least_added(kind, view->is_sampled) && !judging->rules->ignores_jumps &&
+        (sign < 0 || may_begin(judging, 1)))
         return (struct step){1, change};
     struct step step = {0};
     if (added >= min_added_per_launch[kind])
         for (size_t i = 0; i < COUNT_OF(streak_rules) && step.length == 0; i++)
             step = find_streak(judging, &streak_rules[i], sign);
     return step;
+}
+
+void track_drop(struct track *track, struct standing *standing)
+{
+    size_t mark = (size_t)(standing - track->standing);
+    for (size_t i = 0; i < track->levels.shape_count; i++)
+        track->levels.shapes[i].before[mark] = 0;
+    for (int family = 0; family < FAMILY_COUNT; family++)
+        track->levels.overall[family].before[mark] = 0;
+    *standing = (struct standing){0};
 }
 
 static void end_standing(struct judging *judging, size_t mark, struct place resolved)
@@ -124,11 +146,8 @@ static void end_standing(struct judging *judging, size_t mark, struct place reso
             level->before[mark] > 0 && level->last_index < levels->index && !level->was_forgotten &&
             level->normal > level->before[mark] * exp(INHERITED_TOLERANCE))
             level->is_forgotten = true;
-        level->before[mark] = 0;
     }
-    for (int family = 0; family < FAMILY_COUNT; family++)
-        levels->overall[family].before[mark] = 0;
-    *standing = (struct standing){0};
+    track_drop(judging->track, standing);
 }
 
 /* Only the shapes that rose can recover. Returns the observations that it took, or 0. */
@@ -219,8 +238,8 @@ static bool is_accepted_below(const struct judging *judging, const struct findin
     const struct findings *accepted = judging->rules->accepted;
     for (size_t i = 0; accepted && i < accepted->count; i++) {
         const struct finding *each = &accepted->items[i];
-        if (each->kind == finding->kind && each->first.run_id == finding->first.run_id &&
-            each->first.hour == finding->first.hour)
+        if (each->kind == finding->kind && each->kernel == finding->kernel &&
+            each->first.run_id == finding->first.run_id && each->first.hour == finding->first.hour)
             return after > each->after * exp(judging->threshold / 2);
     }
     return false;
@@ -313,6 +332,49 @@ static void learn(const struct judging *judging)
             levels_learn(&judging->track->levels, view, view->sightings[i].index);
 }
 
+/* Cuts the view down to the shapes of one variant or, for 0, to those that jumped. False if that
+ * leaves none. */
+static bool narrow_view(struct judging *judging, const struct level_view *whole, int64_t variant)
+{
+    struct level_view *view = &judging->view;
+    view->match_count = 0;
+    for (const struct match *each = whole->matches; each < whole->matches + whole->match_count;
+         each++)
+        if (variant ? each->level->variant == variant
+                    : each->value >= each->level->normal * TRACK_SHAPE_JUMP_FACTOR)
+            view->matches[view->match_count++] = *each;
+    levels_complete_view(&judging->track->levels, view);
+    return view->match_count > 0;
+}
+
+/* A rise in some shapes that the others would average away. Leaves the view at those shapes. */
+static struct step find_partial_rise(struct judging *judging, bool is_trusted)
+{
+    if (!judging->view.like_for_like || (is_trusted && judging->view.match_count < 2))
+        return (struct step){0};
+    const struct level_view whole = judging->view;
+    int64_t variants[MAX_VARIANTS + 1];
+    size_t count = 0;
+    for (size_t i = 0; is_trusted && i < whole.match_count && count <= MAX_VARIANTS; i++) {
+        variants[count] = whole.matches[i].level->variant;
+        size_t first = 0;
+        while (variants[first] != variants[count])
+            first++;
+        count += first == count && variants[count] != 0;
+    }
+    count = count < 2 || count > MAX_VARIANTS ? 0 : count;
+    if (judging->kind == KIND_CONFLICTS)
+        variants[count++] = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct step step =
+            narrow_view(judging, &whole, variants[i]) ? find_step(judging, 1) : (struct step){0};
+        if (step.length > 0)
+            return step;
+    }
+    judging->view = whole;
+    return (struct step){0};
+}
+
 static struct standing *judge(struct judging *judging)
 {
     const struct level_view *view = &judging->view;
@@ -324,9 +386,12 @@ static struct standing *judge(struct judging *judging)
         size_t streak = stands ? (size_t)check_recovery(judging, mark) : 0;
         recovered = streak > 0 && streak < view->sighting_count ? streak : recovered;
     }
-    struct step step = find_step(judging, 1);
+    bool is_trusted = view->share >= judging->rules->least_share;
+    struct step step = is_trusted ? find_step(judging, 1) : (struct step){0};
+    if (step.length == 0 && recovered == 0)
+        step = find_partial_rise(judging, is_trusted);
     if (step.length > 0)
-        opened = take_rise(judging, step);
+        opened = judging->rules->is_silent ? NULL : take_rise(judging, step);
     else if (recovered > 0 || !view->like_for_like)
         step.length = recovered > 0 ? recovered : 1;
     else
@@ -348,8 +413,11 @@ struct standing *track_step(struct track *track, const struct track_rules *rules
                               .observation = observation,
                               .ended = ended,
                               .threshold = as_change(rules->threshold)};
-    levels_observe(&track->levels, rules->measure, observation, &judging.view);
+    levels_observe(&track->levels, rules->measure, observation, !rules->ignores_new_shapes,
+                   &judging.view);
+    view_raise_noise(&judging.view, rules->least_noise);
     struct standing *opened = judging.view.match_count > 0 ? judge(&judging) : NULL;
     levels_settle(&track->levels);
+    ended->failed |= track->levels.lacks_memory;
     return opened;
 }

@@ -3,7 +3,7 @@ find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 bankwatch_part(schema_kernels
-  SOURCES kernel_name.c kernel_name_demangle.c name_outline.c short_names.c
+  SOURCES kernel_name.c kernel_name_demangle.c kernel_stem.c name_outline.c short_names.c
   PUBLIC schema_batch
   PRIVATE Threads::Threads ${IBERTY_LIBRARY})
 target_include_directories(schema_kernels SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})

@@ -14,11 +14,18 @@ DELETE FROM sqlite_sequence WHERE name = 'runs';
 UPDATE sqlite_sequence SET name = 'runs' WHERE name = 'old_runs';
 DROP TABLE old_runs;
 
-INSERT INTO series (id, workload, gpu_model, kernel_id, run_id, stale_ns, newest_run_id, floor_ns,
-                    awaits_ns)
-SELECT id, workload, gpu_model, kernel_id, run_id, stale_ns, newest_run_id, floor_ns, awaits_ns
-FROM old_series;
-DROP TABLE old_series;
+-- Until its series is converted, a row names it by a negative id.
+UPDATE regressions SET series_id = -series_id, blame = cause,
+    kernel_id = (SELECT kernel_id FROM old_series WHERE id = series_id);
+DELETE FROM checkpoints WHERE time_ns <> (SELECT floor_ns FROM old_series WHERE id = series_id);
+UPDATE checkpoints SET series_id = -series_id;
+DELETE FROM old_series WHERE floor_ns = 0 AND -id NOT IN (SELECT series_id FROM regressions);
+
+-- A run that was dated after its arrival had a wrong clock.
+INSERT INTO run_hours
+SELECT run_id, hour, min(max(runs.first_ns, hour * 3600000000000), (heard_hour + 1) * 3600000000000),
+       count(*) * (hour <= heard_hour + 1)
+FROM old_gpu_hours JOIN runs ON runs.id = run_id GROUP BY run_id, hour;
 
 INSERT INTO rules (id, workload, kernel_id, conflicts, duration, lost_share, muted)
 SELECT id, workload, kernel_id, conflicts, duration, lost_share, muted FROM old_rules;

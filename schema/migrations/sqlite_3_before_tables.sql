@@ -1,6 +1,7 @@
 -- From version 3, of release 0.1.0. One transaction runs this, then tables.sql, which leaves alone
--- the tables that are there, and then sqlite_3_after_tables.sql. daemon/ingest/upgrade.c does the
--- rest: it moves the packed figures of old_rollups and old_gpu_hours into columns.
+-- the tables that are there, and then sqlite_3_after_tables.sql. The daemon does the rest:
+-- regressions/upgrade_series.c joins old_series by stem, and ingest/upgrade.c moves the packed
+-- figures of old_rollups and old_gpu_hours into columns.
 
 PRAGMA legacy_alter_table = ON; -- else references would follow a table to its new name
 
@@ -42,6 +43,14 @@ ALTER TABLE checkpoints ADD COLUMN format INTEGER NOT NULL DEFAULT 1;
 ALTER TABLE regressions ADD COLUMN alert_team TEXT;
 ALTER TABLE regressions ADD COLUMN alert_user TEXT;
 ALTER TABLE regressions ADD COLUMN alert_cluster TEXT;
+ALTER TABLE regressions ADD COLUMN kernel_id INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE regressions ADD COLUMN rule_kernel_id INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE regressions ADD COLUMN blame TEXT;
+ALTER TABLE regressions ADD COLUMN is_gone INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE evidence ADD COLUMN variant INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE evidence ADD COLUMN sizing INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE evidence ADD COLUMN first_ns INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE arrivals ADD COLUMN true_ns INTEGER;
 ALTER TABLE receivers ADD COLUMN team TEXT NOT NULL DEFAULT '';
 ALTER TABLE outbox ADD COLUMN team TEXT NOT NULL DEFAULT '';
 

@@ -199,7 +199,8 @@ CREATE TABLE IF NOT EXISTS arrivals (
     figures BLOB NOT NULL,
     breakdown BLOB,
     evidence BLOB,
-    launches BLOB
+    launches BLOB,
+    true_ns INTEGER -- where time_ns is known to be wrong
 );
 
 -- Those of them that have not been folded. Folding goes run by run, and deleting the large rows in
@@ -364,8 +365,8 @@ CREATE TABLE IF NOT EXISTS lines (
 CREATE TABLE IF NOT EXISTS evidence (
     run_id INTEGER NOT NULL,
     kernel_id INTEGER NOT NULL,
-    hour INTEGER NOT NULL,
-    key INTEGER NOT NULL,
+    hour INTEGER NOT NULL, -- by a right clock
+    key INTEGER NOT NULL, -- the shape's, XOR its variant
     family INTEGER NOT NULL,
     measured REAL NOT NULL,
     launches REAL NOT NULL,
@@ -376,7 +377,19 @@ CREATE TABLE IF NOT EXISTS evidence (
     gpu_ns REAL NOT NULL,
     lost_ns REAL NOT NULL,
     lost_basis_ns REAL NOT NULL,
+    variant INTEGER NOT NULL DEFAULT 0,
+    sizing INTEGER NOT NULL DEFAULT 0,
+    first_ns INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (run_id, kernel_id, hour, key)
+) WITHOUT ROWID;
+
+-- The hours of a run's evidence: each a struct run_hour.
+CREATE TABLE IF NOT EXISTS run_hours (
+    run_id INTEGER NOT NULL,
+    hour INTEGER NOT NULL,
+    first_ns INTEGER NOT NULL,
+    batches INTEGER NOT NULL,
+    PRIMARY KEY (run_id, hour)
 ) WITHOUT ROWID;
 
 -- Kernels whose evidence in a run changed from this hour on; 0 if the run moved in time or to
@@ -392,25 +405,63 @@ CREATE TABLE IF NOT EXISTS baseline_branches (
     branch TEXT PRIMARY KEY
 ) WITHOUT ROWID;
 
--- What the detector goes through: a kernel's runs, a kernel's hours in one run, or with no kernel
--- the runs of a workload on one GPU model. Runs of different teams are never in one series.
+-- The runs that are judged, and the place of each in its workload's history. history.c fills in
+-- what a run says of itself, and placing.c what follows from the runs around it.
+CREATE TABLE IF NOT EXISTS judged_runs (
+    run_id INTEGER PRIMARY KEY,
+    workload_id INTEGER NOT NULL,
+    lane INTEGER NOT NULL, -- 0 for the baseline, or a hash of a user and a private branch
+    time_ns INTEGER NOT NULL, -- when it really began
+    start_hour INTEGER NOT NULL,
+    last_hour INTEGER NOT NULL,
+    is_long INTEGER NOT NULL,
+    code INTEGER NOT NULL, -- as in struct observation
+    commit_ns INTEGER NOT NULL, -- or 0
+    traits BLOB, -- a struct run_traits; NULL until it is needed
+    input_varies INTEGER NOT NULL DEFAULT 0,
+    position_ns INTEGER NOT NULL DEFAULT -1, -- its time, or an earlier one if its code is older
+    configuration INTEGER NOT NULL DEFAULT 0, -- a hash; a lane's first goes by the lane's
+    later_hour INTEGER NOT NULL DEFAULT 0 -- from which its hours count as if they were further runs
+);
+CREATE INDEX IF NOT EXISTS judged_by_time ON judged_runs (workload_id, lane, time_ns);
+CREATE INDEX IF NOT EXISTS judged_by_position ON judged_runs (workload_id, configuration, position_ns);
+CREATE INDEX IF NOT EXISTS judged_by_code ON judged_runs (workload_id, code, position_ns);
+CREATE INDEX IF NOT EXISTS judged_by_commit_time ON judged_runs (workload_id, commit_ns);
+
+-- Their kernels, by the stem of the name. A stem's id is a hash of it, the workload and the model.
+CREATE TABLE IF NOT EXISTS stem_runs (
+    run_id INTEGER NOT NULL,
+    stem_id INTEGER NOT NULL,
+    kernel_id INTEGER NOT NULL,
+    number INTEGER NOT NULL, -- as in struct kernel_stem
+    model_id INTEGER NOT NULL,
+    opening_hour INTEGER NOT NULL, -- the last of the hours that stand for the kernel in this run
+    PRIMARY KEY (run_id, stem_id, kernel_id)
+) WITHOUT ROWID;
+CREATE UNIQUE INDEX IF NOT EXISTS stem_runs_by_kernel ON stem_runs (run_id, kernel_id);
+
+-- What the detector goes through: a stem's kernels in the runs of a configuration, the same in the
+-- hours of one run, or with no stem the configuration's runs on one GPU model. Runs of different
+-- teams are never in one series. Its times are its runs' positions, or its hours.
 CREATE TABLE IF NOT EXISTS series (
     id INTEGER PRIMARY KEY,
     workload TEXT NOT NULL,
     gpu_model TEXT NOT NULL,
-    kernel_id INTEGER NOT NULL, -- or 0
+    stem_id INTEGER NOT NULL, -- or 0
+    configuration INTEGER NOT NULL, -- 0 within a run
     run_id INTEGER NOT NULL, -- or 0
+    first_ns INTEGER NOT NULL DEFAULT 0, -- no observation is earlier
     stale_ns INTEGER, -- its verdicts from this time on are out of date
     newest_run_id INTEGER NOT NULL, -- the highest that has made it stale
     floor_ns INTEGER NOT NULL DEFAULT 0, -- earlier observations have expired, into a checkpoint
-    awaits_ns INTEGER, -- a change to the kernel's runs up to this time may end one of its verdicts
+    awaits_ns INTEGER, -- a change to any of the workload's runs up to this time may end a verdict
     team TEXT NOT NULL DEFAULT '',
-    UNIQUE (kernel_id, run_id, workload, gpu_model, team)
+    UNIQUE (stem_id, run_id, workload, configuration, gpu_model, team)
 );
 CREATE INDEX IF NOT EXISTS series_by_workload ON series (workload, team);
 CREATE INDEX IF NOT EXISTS series_stale ON series (id) WHERE stale_ns NOTNULL;
 CREATE INDEX IF NOT EXISTS series_newest ON series (newest_run_id) WHERE stale_ns NOTNULL;
-CREATE INDEX IF NOT EXISTS series_awaiting ON series (kernel_id, awaits_ns) WHERE awaits_ns NOTNULL;
+CREATE INDEX IF NOT EXISTS series_awaiting ON series (workload, awaits_ns) WHERE awaits_ns NOTNULL;
 
 -- The detector's state after a series' observations before a time. Any but the one at the
 -- series' floor may be deleted, at the price of a longer replay.
@@ -462,8 +513,14 @@ CREATE TABLE IF NOT EXISTS regressions (
     kept_resolved_run TEXT,
     alert_team TEXT, -- these three as they were when it began to fire
     alert_user TEXT,
-    alert_cluster TEXT
+    alert_cluster TEXT,
+    kernel_id INTEGER NOT NULL DEFAULT 0, -- by its name when this opened
+    rule_kernel_id INTEGER NOT NULL DEFAULT 0, -- the name whose rule it follows
+    blame TEXT, -- the cause as it is known now
+    is_gone INTEGER NOT NULL DEFAULT 0 -- it is resolved because its kernel no longer runs
 );
+CREATE INDEX IF NOT EXISTS regressions_by_start ON regressions (first_run_id, kernel_id);
+CREATE INDEX IF NOT EXISTS regressions_by_blame ON regressions (blame) WHERE state = 'open';
 CREATE INDEX IF NOT EXISTS regressions_by_series ON regressions (series_id, ended_ns);
 CREATE INDEX IF NOT EXISTS regressions_by_time ON regressions (began_ns DESC, id);
 CREATE INDEX IF NOT EXISTS regressions_firing ON regressions (id) WHERE is_firing = 1;
@@ -537,17 +594,8 @@ CREATE TABLE IF NOT EXISTS told_topics (
 CREATE VIEW baseline_runs AS
 SELECT * FROM runs WHERE branch ISNULL OR branch IN (SELECT branch FROM baseline_branches);
 
--- A kernel's opening in a run, which stands for the run, is its first hour and the next.
-CREATE VIEW kernel_spans AS
-SELECT run_id, kernel_id, run_ns,
-       (SELECT min(hour) FROM evidence
-        WHERE run_id = seen.run_id AND kernel_id = seen.kernel_id) AS first_hour,
-       (SELECT max(hour) FROM evidence
-        WHERE run_id = seen.run_id AND kernel_id = seen.kernel_id) AS last_hour
-FROM kernel_runs AS seen;
-
 CREATE VIEW regression_details AS
-SELECT regressions.*, series.workload, series.gpu_model, series.kernel_id,
+SELECT regressions.*, series.workload, series.gpu_model, series.stem_id, series.configuration,
        series.run_id <> 0 AS is_within_run,
        series.team, first.user_name, first.cluster,
        coalesce(name, kept_name) AS name,
@@ -558,12 +606,13 @@ SELECT regressions.*, series.workload, series.gpu_model, series.kernel_id,
        CASE WHEN resolved_run_id NOTNULL THEN coalesce(resolved.run, kept_resolved_run) END
            AS resolved_run,
        coalesce((SELECT muted FROM rules WHERE workload = series.workload AND muted NOTNULL
-                 AND kernel_id IN (0, series.kernel_id) AND team IN ('', series.team)
-                 ORDER BY kernel_id DESC, team DESC LIMIT 1), 0) AS is_muted
+                 AND rules.kernel_id IN (0, coalesce(nullif(rule_kernel_id, 0), regressions.kernel_id))
+                 AND team IN ('', series.team)
+                 ORDER BY rules.kernel_id DESC, team DESC LIMIT 1), 0) AS is_muted
 FROM regressions
 JOIN series ON series.id = series_id
 LEFT JOIN runs AS first ON first.id = first_run_id AND first.team = series.team
 LEFT JOIN runs AS good ON good.id = last_good_run_id AND good.team = series.team
 LEFT JOIN runs AS resolved ON resolved.id = resolved_run_id AND resolved.team = series.team
-LEFT JOIN kernels ON kernels.id = series.kernel_id;
+LEFT JOIN kernels ON kernels.id = regressions.kernel_id;
 

@@ -8,7 +8,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "batch_reader.h"
 #include "detector.h"
@@ -59,20 +58,19 @@ static double noise_factor(int kind)
 
 static bool is_counted(const struct profile_kernel *kernel)
 {
-    struct evidence total = observation_total(
-        &(struct observation){.items = kernel->shapes.items, .count = kernel->shapes.count});
+    struct evidence total = profile_total(kernel);
     const double *sums = total.sums;
     return exp(sums[EVIDENCE_LOG_NS] / sums[EVIDENCE_TIMED]) >= MIN_DURATION_NS &&
            (sums[EVIDENCE_WORK] + sums[EVIDENCE_CONFLICTS]) / sums[EVIDENCE_MEASURED] >=
                MIN_WAVEFRONTS;
 }
 
-static void resample(int64_t identity, struct evidence_list *run)
+static void resample(const struct profile_kernel *like, struct evidence_list *run)
 {
     run->count = 0;
     for (int i = 0; i < WINDOW_COUNT; i++) {
         const struct profile_kernel *kernel =
-            profile_find(&windows[(int)(uniform() * WINDOW_COUNT)], identity);
+            profile_find(&windows[(int)(uniform() * WINDOW_COUNT)], like->stem, like->identity);
         for (size_t shape = 0; kernel && shape < kernel->shapes.count; shape++)
             require(evidence_list_add(run, &kernel->shapes.items[shape]), "out of memory");
     }
@@ -113,30 +111,38 @@ static void set_values(struct record *record, const struct evidence_list *run,
         record->value[kind] = (float)log(actual[kind] / expected[kind]);
 }
 
-/* Each track goes alone, so that a finding of one kind hides none of the other. */
-static float step(struct track *track, enum regression_kind kind, const struct evidence_list *run,
-                  int64_t index)
+/* Each kind goes alone, so that a finding of one hides none of the other. */
+static float step(struct lineage *lineage, enum regression_kind kind,
+                  const struct evidence_list *run, int64_t index)
 {
-    struct findings ended = {0};
-    struct track_rules rules = {.measure =
-                                    kind == KIND_DURATION ? MEASURE_DURATION : MEASURE_DEGREE,
-                                .threshold = default_thresholds.of[kind]};
+    struct findings findings = {0};
+    struct lineage_rules rules = {default_thresholds, .is_across_runs = true};
+    rules.thresholds.of[!kind] = INFINITY;
     struct observation observation = {
-        {.run_id = index + 1, .time_ns = index}, run->items, run->count};
-    const struct standing *opened = track_step(track, &rules, &observation, &ended);
-    free(ended.items);
-    return opened ? (float)opened->finding.first.time_ns : -1;
+        .place = {.run_id = index + 1, .time_ns = index}, run->items, run->count};
+    lineage_list_standing(lineage, &findings);
+    size_t old_count = findings.count;
+    lineage_step(lineage, &rules, &observation, &findings);
+    lineage_list_standing(lineage, &findings);
+    float blamed = -1;
+    for (size_t i = old_count; i < findings.count; i++) {
+        size_t at = 0;
+        while (at < old_count && findings.items[at].first.run_id != findings.items[i].first.run_id)
+            at++;
+        blamed = at < old_count ? blamed : (float)findings.items[i].first.time_ns;
+    }
+    free(findings.items);
+    return blamed;
 }
 
 static void simulate_history(const struct profile_kernel *kernel, int64_t runs, int64_t step_at,
                              const double steps[KINDS])
 {
-    static struct track tracks[KINDS];
+    struct lineage lineages[KINDS] = {0};
     struct evidence_list run = {0};
-    memset(tracks, 0, sizeof tracks);
     for (int64_t index = 0; index < runs; index++) {
         struct record record = {0};
-        for (resample(kernel->identity, &run); run.count == 0; resample(kernel->identity, &run))
+        for (resample(kernel, &run); run.count == 0; resample(kernel, &run))
             record.missed++;
         double factors[KINDS];
         for (int kind = 0; kind < KINDS; kind++)
@@ -144,9 +150,11 @@ static void simulate_history(const struct profile_kernel *kernel, int64_t runs, 
         perturb(&run, factors);
         set_values(&record, &run, &kernel->shapes);
         for (enum regression_kind kind = 0; kind < KINDS; kind++)
-            record.blamed[kind] = step(&tracks[kind], kind, &run, index);
+            record.blamed[kind] = step(&lineages[kind], kind, &run, index);
         fwrite(&record, sizeof record, 1, stdout);
     }
+    for (int kind = 0; kind < KINDS; kind++)
+        lineage_free(&lineages[kind]);
     free(run.items);
 }
 
@@ -175,12 +183,12 @@ static void simulate(char **arguments)
 
 static void judge_series(void)
 {
-    static struct track track;
+    static struct lineage lineage;
     char line[64];
     for (int64_t index = 0; fgets(line, sizeof line, stdin); index++) {
         struct evidence item = {
             .sums = {[EVIDENCE_TIMED] = 1, [EVIDENCE_LOG_NS] = log(strtod(line, NULL))}};
-        float blamed = step(&track, KIND_DURATION, &(struct evidence_list){&item, 1, 1}, index);
+        float blamed = step(&lineage, KIND_DURATION, &(struct evidence_list){&item, 1, 1}, index);
         if (blamed >= 0)
             printf("%.0f\n", blamed);
     }

@@ -48,9 +48,9 @@ class WebhookTest(AlertsTestCase):
         self.assertEqual(server.requests[0].path, "/hook?key=secret")
         self.send_runs(16, 1, first=3)
         self.assert_holds(bodies(server, 2)[1], event="ended", regressions=[self.only_regression()])
-        self.send_run(5, 16, commit="c2")
-        self.assertEqual([body["event"] for body in bodies(server, 3)],
-                         ["firing", "ended", "firing"])
+        self.daemon.request("DELETE", "/api/v1/runs/r4")
+        self.assertEqual([(body["event"], body["cause"]) for body in bodies(server, 3)],
+                         [(event, "commit c2") for event in ("firing", "ended", "firing")])
 
     def test_one_commit_or_one_driver_is_one_message(self):
         server = self.webhook("--alert-delay", "2s")

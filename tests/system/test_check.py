@@ -87,15 +87,15 @@ class CheckTest(CheckTestCase):
                    for half in halves]
         self.assertEqual(self.files(*windows, "--json").stdout, result.stdout)
 
-    def test_a_pass_names_what_went_unmeasured(self):
+    def test_it_names_what_went_unmeasured(self):
         problems = [{"code": "other_traffic", "message": "a kernel's <b>atomics</b>"},
                     {"code": "exact_ended"}]
         self.assertNotIn("problems", self.files(batch(), batch()).stdout)
         self.assertNotIn("problems", self.files(batch(problems=problems), batch()).stdout)
-        self.assert_ends(self.files(batch(), batch(problems=problems)), 0,
+        self.assert_ends(self.files(batch(), batch(problems=problems)), 2,
                          "this run had problems:\n- exact_ended: no details\n"
                          "- other_traffic: a kernel's <b>atomics</b>\n")
-        self.assert_ends(self.files(batch(), batch(problems=problems), "--markdown"), 0,
+        self.assert_ends(self.files(batch(), batch(problems=problems), "--markdown"), 2,
                          "\n- `other_traffic`: `a kernel's <b>atomics</b>`\n")
         many = b"".join(batch(problems=[{"code": f"c{number}"}]) for number in range(70))
         self.assert_ends(self.files(batch(), many), 0, "and 59 more")
@@ -191,7 +191,8 @@ class RunCheckTest(CheckTestCase):
         return self.run_with("--check", *flags, "--", "sh", "-c", script, left)
 
     def test_against_the_daemon(self):
-        self.assert_ends(self.check([launch(16)]), 0, "no baseline")
+        self.assert_ends(self.check([launch(16)]), 2, "no baseline")
+        self.assert_ends(self.check([launch(16)], "--allow-new"), 0, "no baseline")
         self.send_runs(1, 1)
         self.assert_ends(self.check([launch(16)]), 1, "FAILED")
         result = self.check([launch(16)], "--json", "--base", "r1")

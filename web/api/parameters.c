@@ -8,6 +8,7 @@
 
 #include "hash.h"
 #include "json_writer.h"
+#include "policy.h"
 #include "text.h"
 #include "times.h"
 
@@ -58,6 +59,8 @@ static const struct {
     [PARAMETER_MAX_DEGREE] = {"max_degree", .expected = "a number from 1 up"},
     [PARAMETER_MAX_SLOWDOWN] = {"max_slowdown",
                                 .expected = "a number from 0.001 up, 0.2 being 20%"},
+    [PARAMETER_ALLOW_NEW] = {"allow_new", "true or false", WORDS("true", "false")},
+    [PARAMETER_POLICY] = {"policy", .expected = "a check's policy, in up to 8192 bytes of JSON"},
     [PARAMETER_GROUP_BY] =
         {"group_by",
          .expected = "team, workload, user, cluster, host, gpu_model, driver or label:KEY"},
@@ -188,6 +191,12 @@ static bool parse_value(struct parameters *parameters, int parameter, const char
         return parse_limit(value, 1, &parameters->max_degree);
     case PARAMETER_MAX_SLOWDOWN:
         return parse_limit(value, 0.001, &parameters->max_slowdown);
+    case PARAMETER_ALLOW_NEW:
+        parameters->allows_new = strcmp(value, "true") == 0;
+        return true;
+    case PARAMETER_POLICY:
+        parameters->policy = value;
+        return strlen(value) <= POLICY_MAX_BYTES && text_is_utf8(value);
     case PARAMETER_LABEL:
         return add_label(parameters, value);
     case PARAMETER_TEAM:

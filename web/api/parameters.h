@@ -21,6 +21,8 @@ enum parameter {
     PARAMETER_BASE,
     PARAMETER_MAX_DEGREE,
     PARAMETER_MAX_SLOWDOWN,
+    PARAMETER_ALLOW_NEW,
+    PARAMETER_POLICY,
     PARAMETER_GROUP_BY,
     PARAMETER_FORMAT,
     PARAMETER_SORT,
@@ -40,12 +42,12 @@ struct parameters {
     struct list list; /* its texts are the request's, or in the arrays below */
     struct history_order order;
     struct group_by group_by;
-    bool wants_markdown, is_by_workload;
+    bool wants_markdown, is_by_workload, allows_new;
     uint64_t given;          /* made of TAKES */
     uint64_t list_hash;      /* ties a cursor to the path and order that it came from */
     const char *head, *base; /* NULL if not given */
     const char *team;        /* likewise; empty for the runs without one */
-    const char *account, *namespace, *reason;
+    const char *account, *namespace, *reason, *policy;
     int64_t regression_id;           /* NOT_MEASURED if not given */
     double max_degree, max_slowdown; /* 0 if not given */
     char runs[3][BATCH_MAX_ID_BYTES + 1];

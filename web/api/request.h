@@ -40,6 +40,7 @@ struct request {
     struct scope scope;
     struct give_up give_up; /* once its client has left */
     const struct access_client *client;
+    int64_t sent_ns; /* by its Date header; 0 without one */
 };
 
 /* Zero-initialised is empty. */

@@ -23,6 +23,7 @@ static enum reply_status add_batch(struct call *call)
         return refusals[read];
 
     bool is_duplicate = false;
+    batch->sent_ns = request->sent_ns;
     struct run_owner owner = call_owner(call, batch->run.user);
     notifier_follow_teams(&call->daemon->notifier); /* before the batch can raise an alert */
     enum store_status status = ingest_batch(&call->daemon->ingest, batch, &owner, request->now_ns,

@@ -1,5 +1,6 @@
 /* One run against another, or against its baseline. */
 #include "call.h"
+#include "compare_runs.h"
 #include "query_comparison.h"
 
 enum reply_status route_compare(struct call *call)
@@ -14,8 +15,14 @@ enum reply_status route_compare(struct call *call)
         (parameters->base && folding_await_run(call->daemon->ingest.folding, parameters->base,
                                                call->failure) != STORE_OK))
         return REPLY_UNAVAILABLE;
-    struct compared_runs runs = {.max_degree = parameters->max_degree,
-                                 .max_slowdown = parameters->max_slowdown};
+    struct compared_runs runs = {0};
+    if (parameters->policy && !policy_read(&runs.policy, parameters->policy, NULL, call->failure)) {
+        failure_set(call->failure, "parameter policy: %s", call->failure->message);
+        compared_runs_free(&runs);
+        return REPLY_BAD_REQUEST;
+    }
+    policy_override(&runs.policy, parameters->max_degree, parameters->max_slowdown,
+                    parameters->allows_new);
     enum store_status status =
         query_comparison(call_view(call), parameters->head, parameters->base,
                          parameters->list.filter.texts[FILTER_WORKLOAD], &runs, call->failure);

@@ -98,7 +98,9 @@ enum reply_status route_set_rule(struct call *call)
     unsigned given = 0;
     enum reply_status status = REPLY_BAD_REQUEST;
     folding_await(call->daemon->ingest.folding); /* for a kernel that has just come */
-    if (body && read_rule(body, &rule, &given, call->failure))
+    if (call->request->body_bytes == 0)
+        failure_set(call->failure, "the body must be one JSON object");
+    else if (body && read_rule(body, &rule, &given, call->failure))
         status = route_status(rules_set(call->daemon->store, &author, &rule, given, write_rule,
                                         call->json, call->failure));
     cJSON_Delete(body);

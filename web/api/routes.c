@@ -80,7 +80,8 @@ static const struct route {
     {"POST", "/api/v1/regressions/{id}/reopen", route_reopen, 0, "Undo a regression's acceptance"},
     {"GET", "/api/v1/compare", route_compare,
      TEAM | TAKES(PARAMETER_HEAD) | TAKES(PARAMETER_BASE) | TAKES(FILTER_WORKLOAD) |
-         TAKES(PARAMETER_MAX_DEGREE) | TAKES(PARAMETER_MAX_SLOWDOWN),
+         TAKES(PARAMETER_MAX_DEGREE) | TAKES(PARAMETER_MAX_SLOWDOWN) | TAKES(PARAMETER_ALLOW_NEW) |
+         TAKES(PARAMETER_POLICY),
      "A run against another, or against its baseline"},
     {"GET", "/api/v1/rules", route_rules, TEAM | TAKES(FILTER_WORKLOAD) | PAGES,
      "Thresholds and muting"},

@@ -188,11 +188,13 @@ static void answer(struct web_server *server, struct MHD_Connection *connection,
     MHD_get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, add_argument, &arguments);
     if (exchange->is_admitted)
         enter(server, connection, CONNECTION_ANSWERING);
-    exchange_answer(exchange, (struct request){.method = method,
-                                               .path = path,
-                                               .arguments = arguments.items,
-                                               .argument_count = arguments.count,
-                                               .give_up = {has_left, &client}});
+    exchange_answer(exchange,
+                    (struct request){.method = method,
+                                     .path = path,
+                                     .arguments = arguments.items,
+                                     .argument_count = arguments.count,
+                                     .sent_ns = time_parse_http_date(header(connection, "Date")),
+                                     .give_up = {has_left, &client}});
     if (exchange->is_admitted)
         enter(server, connection, CONNECTION_TRANSFERRING);
 }

@@ -5,26 +5,33 @@
 #include <string.h>
 
 #include "batch_file.h"
+#include "check_policy.h"
 #include "command.h"
+#include "compare_runs.h"
+#include "git.h"
 #include "http_url.h"
 #include "outcome.h"
 #include "text.h"
+
+#define MERGE_BASE "merge-base:"
 
 /* `json` is needed only with --json. */
 static int append(struct buffer *output, const struct settings *settings,
                   const struct comparison *comparison, const struct buffer *json)
 {
-    struct outcome outcome = outcome_of(comparison);
+    static const int statuses[] = {[CHECK_UNKNOWN] = STATUS_ERROR,
+                                   [CHECK_PASSED] = STATUS_OK,
+                                   [CHECK_FAILED] = STATUS_REGRESSION};
     bool is_markdown = settings_is_on(settings, SETTING_MARKDOWN);
     if (is_markdown || !settings_is_on(settings, SETTING_JSON)) {
         outcome_append(output, comparison, is_markdown);
-        return outcome.status;
+        return statuses[comparison->outcome];
     }
     api_append_json(output, buffer_text(json));
     output->failed |= json->failed;
-    if (outcome.status == STATUS_ERROR)
-        command_say("%s", outcome.reason);
-    return outcome.status;
+    if (comparison->fix)
+        command_say("%s: %s", comparison->reason, comparison->fix);
+    return statuses[comparison->outcome];
 }
 
 static bool is_true(const cJSON *object, const char *name)
@@ -79,6 +86,12 @@ static bool read_reply(const cJSON *reply, struct comparison *comparison)
         .share_result = result_in(share),
         .share = change_in(share, "before", "after"),
     };
+    for (enum check_result outcome = 0; outcome <= CHECK_FAILED; outcome++)
+        if (strcmp(api_text(reply, "outcome", ""), check_outcome_names[outcome]) == 0)
+            comparison->outcome = outcome;
+    text_copy(comparison->reason, sizeof comparison->reason,
+              api_text(reply, "reason", "the daemon is older than this program; upgrade it"));
+    comparison->fix = api_text(reply, "fix", NULL);
     const cJSON *problems = api_member(reply, "head_problems"), *items = api_member(reply, "items");
     for (each = problems ? problems->child : NULL;
          each && comparison->problem_count < BATCH_MAX_PROBLEMS; each = each->next)
@@ -98,16 +111,19 @@ static void add_limit(struct buffer *path, const char *name, double limit)
     http_url_add_parameter(path, name, limit > 0 ? text : NULL);
 }
 
-bool compare_on_daemon(struct buffer *output, int *status, const struct settings *settings,
+bool compare_on_daemon(struct buffer *output, int *status, const struct check *check,
                        struct http_client *client, const char *run, const char *workload,
-                       const char *base, struct failure *failure)
+                       struct failure *failure)
 {
+    const struct settings *settings = check->settings;
     struct buffer path = {0};
     struct api_reply reply = {0};
     struct comparison comparison = {0};
     buffer_append_text(&path, "/api/v1/compare");
     http_url_add_parameter(&path, "head", run);
-    http_url_add_parameter(&path, "base", base);
+    http_url_add_parameter(&path, "base", check->base.data);
+    http_url_add_parameter(&path, "policy", check->policy.data);
+    http_url_add_parameter(&path, "allow_new", check->runs.policy.allows_new ? "true" : NULL);
     http_url_add_parameter(&path, "workload", workload);
     add_limit(&path, "max_degree", settings_number(settings, SETTING_MAX_DEGREE));
     add_limit(&path, "max_slowdown", settings_number(settings, SETTING_MAX_SLOWDOWN));
@@ -121,14 +137,12 @@ bool compare_on_daemon(struct buffer *output, int *status, const struct settings
     return is_fetched;
 }
 
-int compare_locally(struct buffer *output, const struct settings *settings,
-                    struct compared_runs *runs)
+int compare_locally(struct buffer *output, struct check *check)
 {
+    const struct settings *settings = check->settings;
     struct comparison comparison;
     struct buffer json = {0};
-    runs->max_degree = settings_number(settings, SETTING_MAX_DEGREE);
-    runs->max_slowdown = settings_number(settings, SETTING_MAX_SLOWDOWN);
-    bool is_compared = compare_runs(runs, &comparison);
+    bool is_compared = compare_runs(&check->runs, &comparison);
     if (is_compared && settings_is_on(settings, SETTING_JSON))
         comparison_write(&json, &comparison);
     int status = is_compared ? append(output, settings, &comparison, &json) : STATUS_ERROR;
@@ -154,13 +168,37 @@ bool compare_read_file(struct profile *profile, const char *path, struct failure
     return is_read || FAIL(failure, "cannot read %s: %s", path, failure->message);
 }
 
-bool compare_read_base(struct compared_runs *runs, const char *path, struct failure *failure)
-{
-    runs->base_count = 1;
-    return compare_read_file(&runs->bases[0], path, failure);
-}
-
 bool compare_names_file(const char *base)
 {
-    return !batch_id_is_valid(base) || text_ends_with(base, ".jsonl");
+    return text_ends_with(base, ".jsonl") || *base == '/' || *base == '.';
+}
+
+/* What only git understands, such as HEAD~2, goes to the daemon as a commit. */
+static bool name_base(struct buffer *names, const char *base, struct failure *failure)
+{
+    char id[GIT_ID_BYTES];
+    if (text_starts_with(base, MERGE_BASE))
+        return git_merge_base_line(base + strlen(MERGE_BASE), names, failure);
+    bool needs_git = strpbrk(base, "~^") || text_starts_with(base, "tags/");
+    if (needs_git && !git_resolve(base, id))
+        return FAIL(failure, "git knows no commit %s here; fetch more history", base);
+    buffer_append_text(names, needs_git ? id : base);
+    return !names->failed || FAIL(failure, "out of memory");
+}
+
+bool check_open(struct check *check, const struct settings *settings, bool is_local,
+                struct failure *failure)
+{
+    const char *base = settings->given[SETTING_BASE];
+    *check = (struct check){settings, .runs.base_count = is_local && base};
+    return check_policy_read(settings, &check->runs.policy, &check->policy, failure) &&
+           (!base || (is_local ? compare_read_file(check->runs.bases, base, failure)
+                               : name_base(&check->base, base, failure)));
+}
+
+void check_close(struct check *check)
+{
+    compared_runs_free(&check->runs);
+    buffer_free(&check->policy);
+    buffer_free(&check->base);
 }

@@ -2,37 +2,16 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "api.h"
 #include "cells.h"
-#include "command.h"
 #include "markdown.h"
 #include "text.h"
 
 #define MAX_ROWS 30 /* of each table: a comment on a pull request holds 65,536 characters */
 #define MAX_PROBLEMS 5
-
-struct outcome outcome_of(const struct comparison *comparison)
-{
-    bool has_base = comparison->base_count > 0;
-    if (comparison->result == CHECK_FAILED)
-        return (struct outcome){STATUS_REGRESSION, "FAILED", "this run regressed"};
-    if (!comparison->head.is_measured)
-        return (struct outcome){STATUS_ERROR, "NO VERDICT", "nothing was measured in this run"};
-    if (comparison->result == CHECK_PASSED)
-        return (struct outcome){STATUS_OK, "PASSED", "no regression"};
-    if (!has_base && comparison->is_against_baseline)
-        return (struct outcome){STATUS_OK, "PASSED",
-                                "the workload has no baseline yet on this GPU model and method"};
-    if (!has_base)
-        return (struct outcome){STATUS_OK, "PASSED", "no kernel is above the limit"};
-    if (comparison->is_against_baseline)
-        return (struct outcome){STATUS_OK, "PASSED", "there is no baseline yet for these kernels"};
-    return (struct outcome){STATUS_ERROR, "NO VERDICT",
-                            comparison->base.is_measured
-                                ? "the two runs have no kernel, GPU model and method in common"
-                                : "nothing was measured in the base"};
-}
+#define SHOWN_DIGITS 12 /* of a commit */
 
 static void cell_change(struct buffer *cell, const cJSON *row, const char *name)
 {
@@ -51,7 +30,7 @@ static const struct table_column changed_columns[] = {
 
 static const struct table_column uncompared_columns[] = {
     {"DEGREE", "after", cell_degree, .traits = TABLE_RIGHT},
-    {"NOT COMPARED, AS", "reason", .cell = cell_text},
+    {"WHY NOT COMPARED", "reason", .cell = cell_text},
     {"KERNEL", "kernel", cell_text, .traits = TABLE_KERNEL},
 };
 
@@ -74,9 +53,13 @@ static void append_foreign(const struct page *page, const char *before, const ch
 
 static void append_run(const struct page *page, const char *before, const struct compared_run *run)
 {
+    char start[SHOWN_DIGITS + 1];
     append_foreign(page, before, run->run, "");
-    if (run->commit)
-        append_foreign(page, " (commit ", run->commit, ")");
+    if (!run->commit)
+        return;
+    text_copy(start, sizeof start, run->commit);
+    bool is_id = !run->commit[strspn(run->commit, "0123456789abcdef")];
+    append_foreign(page, " (commit ", is_id ? start : run->commit, ")");
 }
 
 static void append_subject(const struct page *page, const struct comparison *comparison)
@@ -84,8 +67,8 @@ static void append_subject(const struct page *page, const struct comparison *com
     append_foreign(page, "Workload ", comparison->workload, "");
     append_run(page, ", run ", &comparison->head);
     if (comparison->base_count > 1)
-        buffer_format(page->output, ", against %zu runs of the baseline, up to",
-                      comparison->base_count);
+        buffer_format(page->output, ", against %zu runs%s, up to", comparison->base_count,
+                      comparison->is_against_baseline ? " of the baseline" : "");
     if (comparison->base_count > 0)
         append_run(page, comparison->base_count > 1 ? " run " : ", against run ",
                    &comparison->base);
@@ -167,10 +150,18 @@ static void append_problems(const struct page *page, const struct comparison *co
 
 void outcome_append(struct buffer *output, const struct comparison *comparison, bool is_markdown)
 {
-    struct outcome outcome = outcome_of(comparison);
+    static const char *const words[] = {
+        [CHECK_UNKNOWN] = "NO VERDICT", [CHECK_PASSED] = "PASSED", [CHECK_FAILED] = "FAILED"};
     struct page page = {output, is_markdown};
-    buffer_format(output, is_markdown ? "### Bankwatch %s: %s\n\n" : "%s: %s\n", outcome.word,
-                  outcome.reason);
+    buffer_format(output, "%s%s: ", is_markdown ? "### Bankwatch " : "",
+                  words[comparison->outcome]);
+    text_append_printable(output, comparison->reason);
+    buffer_append_text(output, is_markdown ? "\n\n" : "\n");
+    if (comparison->fix) {
+        buffer_append_text(output, "To fix that, ");
+        text_append_printable(output, comparison->fix);
+        buffer_append_text(output, is_markdown ? ".\n\n" : ".\n");
+    }
     append_subject(&page, comparison);
     append_kernels(&page, comparison);
     append_problems(&page, comparison);

@@ -8,7 +8,9 @@
 /* Zero-initialised is closed. */
 struct gate {
     bool is_local; /* the base is a file, so no daemon is asked */
-    struct compared_runs comparison;
+    struct check check;
+    struct buffer
+        aside; /* where a run that would overwrite its base is saved until it has passed */
     struct profile *runs; /* only their names: a program may make several workloads */
     size_t run_count, run_capacity;
 };

@@ -15,8 +15,10 @@ static bool start_check(const struct settings *settings, struct gate *gate,
 {
     const char *const *given = settings->given;
     if (!settings_is_on(settings, SETTING_CHECK))
-        return !(given[SETTING_BASE] || given[SETTING_MAX_DEGREE] || given[SETTING_MAX_SLOWDOWN]) ||
-               FAIL(failure, "--base, --max-degree and --max-slowdown need --check");
+        return !(given[SETTING_BASE] || given[SETTING_MAX_DEGREE] || given[SETTING_MAX_SLOWDOWN] ||
+                 given[SETTING_POLICY] || given[SETTING_ALLOW_NEW]) ||
+               FAIL(failure,
+                    "--base, --max-degree, --max-slowdown, --policy and --allow-new need --check");
     if (!gate_open(gate, settings, run_spool, failure))
         return false;
     if (!gate->is_local)
@@ -24,12 +26,10 @@ static bool start_check(const struct settings *settings, struct gate *gate,
     return true;
 }
 
-/* Everything that can be refused is checked before the program starts. The base is read before
- * the saved file is emptied, as the two may be one. */
+/* Everything that can be refused is checked before the program starts. */
 static bool start(const struct settings *settings, struct gate *gate, struct run_spool *run_spool,
                   struct shipping *shipping, struct child *child, struct failure *failure)
 {
-    const char *save_path = settings->given[SETTING_SAVE];
     if (!run_spool_open(run_spool, failure) ||
         !injection_prepare(settings, run_spool->folder, failure) ||
         !start_check(settings, gate, run_spool, shipping, failure))
@@ -37,6 +37,7 @@ static bool start(const struct settings *settings, struct gate *gate, struct run
     if (settings->given[SETTING_KERNEL] &&
         !summary_keep_only(run_spool->summary, settings->given[SETTING_KERNEL]))
         return FAIL(failure, "out of memory");
+    const char *save_path = gate->aside.data ? gate->aside.data : settings->given[SETTING_SAVE];
     shipping->shipper.client = api_connect(settings, &shipping->cancelled, failure);
     return shipping->shipper.client &&
            (!save_path || run_spool_save_to(run_spool, save_path, failure)) &&

@@ -64,7 +64,11 @@ static void one_more_launch_has_no_other_kernel_judged(void **state)
         scene_send_kernels(scene, 0, 7, 1);
         storing[i] = steps_take();
         assert_int_equal(scene_sql(scene, "SELECT count(*) FROM changed_kernels"), 2);
-        scene_judge(scene);
+        for (struct judging_round round = {0}; !round.is_over;)
+            assert_int_equal(detection_judge(scene->daemon.store, &round, scene->now_ns, SECOND_NS,
+                                             &scene->failure),
+                             STORE_OK);
+        assert_int_equal(scene_sql(scene, DETECTION_HAS_WORK), 0);
         judging[i] = steps_take();
     }
     assert_int_equal(storing[1], storing[0]);

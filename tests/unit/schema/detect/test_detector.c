@@ -26,6 +26,7 @@ static void forget(struct scene *scene)
     free(scene->ended.items);
     free(scene->accepted.items);
     free(scene->all.items);
+    detector_free(&scene->detector);
     memset(scene, 0, sizeof *scene);
     scene->duration_ns = DURATION_NS;
     scene->weights[0] = scene->weights[1] = scene->weights[2] = 1;
@@ -61,12 +62,12 @@ static void observe(struct scene *scene, const struct evidence *items, size_t co
     struct detector_rules rules = {.thresholds = default_thresholds, .accepted = &scene->accepted};
     struct place place = {.run_id = scene->runs + 1, .time_ns = scene->runs + 1};
     scene->runs++;
-    detector_step(&scene->detector, &rules, &(struct observation){place, items, count},
+    detector_step(&scene->detector, &rules, &(struct observation){.place = place, items, count},
                   &scene->ended);
     scene->all.count = 0;
     for (size_t i = 0; i < scene->ended.count; i++)
         findings_add(&scene->all, &scene->ended.items[i]);
-    detector_list_standing(&scene->detector, &rules, &scene->all);
+    detector_list_standing(&scene->detector, &scene->all);
 }
 
 static void feed_all(struct scene *scene, const double degrees[][SHAPES], size_t runs)

@@ -1,9 +1,8 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "detector_state.h"
 #include "unit.h"
-
-static unsigned char bytes[DETECTOR_STATE_MAX_BYTES];
 
 /* Runs whose shapes, or for a workload whose kernels, come and go and change their level. */
 static void step(struct detector *detector, bool is_workload, int run, struct findings *ended)
@@ -15,67 +14,88 @@ static void step(struct detector *detector, bool is_workload, int run, struct fi
     for (size_t i = 0; i < count; i++)
         items[i] = (struct evidence){
             .key = (int64_t)i + (is_workload ? run / 7 * 1000 : 0),
+            .kernel = 1 + run / 20 + (i > 1),
             .family = (int)i % 2,
             .sums = {1, 1, 1e6, 1e6 * (degree - 1), 1, log(1e5 * degree), 1e9, 1e8 * degree, 1e9}};
-    struct detector_rules rules = {is_workload, default_thresholds, NULL};
-    struct observation observation = {{run + 1, run, run}, items, count};
+    struct detector_rules rules = {.is_workload = is_workload, default_thresholds, NULL};
+    struct observation observation = {.place = {run + 1, run, run}, items, count};
     detector_step(detector, &rules, &observation, ended);
 }
 
 static void going_on_from_a_saved_state_finds_the_same(void **state)
 {
     (void)state;
-    static struct detector whole, resumed;
     for (int is_workload = 0; is_workload <= 1; is_workload++) {
+        struct detector whole = {0}, resumed = {0};
         struct findings expected = {0}, found = {0};
-        detector_reset(&whole, is_workload);
-        detector_reset(&resumed, is_workload);
         for (int run = 0; run < 300; run++) {
+            struct buffer bytes = {0};
             step(&whole, is_workload, run, &expected);
             step(&resumed, is_workload, run, &found);
-            size_t length = detector_save(&resumed, is_workload, bytes);
-            assert_false(detector_load(&resumed, is_workload, bytes, length - 1));
-            resumed = (struct detector){0};
-            assert_true(detector_load(&resumed, is_workload, bytes, length));
+            detector_save(&resumed, &bytes);
+            detector_free(&resumed);
+            assert_false(detector_load(&resumed, bytes.data, bytes.length - 1));
+            detector_free(&resumed);
+            assert_true(detector_load(&resumed, bytes.data, bytes.length));
+            buffer_free(&bytes);
         }
         assert_true(expected.count > 5);
         assert_int_equal(found.count, expected.count);
         for (size_t i = 0; i < found.count; i++) {
             assert_int_equal(found.items[i].first.run_id, expected.items[i].first.run_id);
+            assert_int_equal(found.items[i].kernel, expected.items[i].kernel);
             assert_int_equal(found.items[i].ended_ns, expected.items[i].ended_ns);
             assert_near(found.items[i].after, expected.items[i].after, 0);
             assert_near(found.items[i].confidence, expected.items[i].confidence, 0);
         }
         free(expected.items);
         free(found.items);
+        detector_free(&whole);
+        detector_free(&resumed);
     }
 }
 
 /* Databases hold these bytes. */
-static void the_format_keeps_its_layout(void **state)
+static void the_first_format_is_still_read(void **state)
 {
     (void)state;
-    static struct detector detector;
-    detector.tracks[0].standing[0] = (struct standing){258, .finding.kind = KIND_DURATION};
-    detector.tracks[0].standing[0].finding.before = 1.5;
-    assert_int_equal(detector_save(&detector, false, bytes), 17640);
-    assert_memory_equal(bytes, "\2\1\0\0\0\0\0\0\1\0\0\0", 12);
-    assert_memory_equal(bytes + 104, "\0\0\0\0\0\0\xf8\x3f", 8);
+    static unsigned char bytes[29736] = {2, 1, [8] = KIND_DURATION, [110] = 0xf8, 0x3f};
+    struct detector detector = {0};
+    assert_true(detector_load_first_format(&detector, 7, bytes, 17640));
+    const struct standing *standing = detector.lineages[0].tracks[BY_SHAPE][0]->standing;
+    assert_int_equal(standing->first_index, 258);
+    assert_int_equal(standing->finding.kind, KIND_DURATION);
+    assert_int_equal(standing->finding.kernel, 7);
+    assert_near(standing->finding.before, 1.5, 0);
     bytes[8] = KIND_COUNT;
-    assert_false(detector_load(&detector, false, bytes, 17640));
+    assert_false(detector_load_first_format(&detector, 8, bytes, 17640));
+    assert_int_equal(detector.count, 1);
+    memset(bytes, 0, sizeof bytes);
+    assert_true(detector_load_first_format(&detector, 0, bytes, sizeof bytes));
+    detector_free(&detector);
+}
 
-    for (int measure = 0; measure < MEASURE_COUNT; measure++)
-        detector.tracks[measure].levels.shape_count = LEVELS_MAX_SHAPES;
-    assert_int_equal(detector_save(&detector, false, bytes), 17640 + 3 * 96 * 632);
-    detector_reset(&detector, true);
-    assert_int_equal(detector_save(&detector, true, bytes), 29736);
+static void the_present_format_keeps_its_length(void **state)
+{
+    (void)state;
+    struct detector detector = {0};
+    struct findings ended = {0};
+    struct buffer bytes = {0};
+    for (int run = 0; run < 60; run++)
+        step(&detector, false, run, &ended);
+    detector_save(&detector, &bytes);
+    assert_int_equal(bytes.length, 83444);
+    buffer_free(&bytes);
+    free(ended.items);
+    detector_free(&detector);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(going_on_from_a_saved_state_finds_the_same),
-        cmocka_unit_test(the_format_keeps_its_layout),
+        cmocka_unit_test(the_first_format_is_still_read),
+        cmocka_unit_test(the_present_format_keeps_its_length),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

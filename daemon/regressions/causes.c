@@ -1,0 +1,162 @@
+/* Where commit and driver both changed, the runs around may single one out: a good run on the new
+ * driver or a bad one on the old clears the driver, and a good run of the new commit clears that.
+ */
+#include "causes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "firing.h"
+#include "track.h"
+
+#define WITNESSES 16 /* runs on either side */
+
+/* Where ranks differ, the one that most of them have. */
+#define DRIVER_OF(run, hour, model)                                                                \
+    "SELECT driver FROM gpu_hours CROSS JOIN drivers WHERE run_id = " run " AND hour = coalesce("  \
+    " (SELECT min(hour) FROM gpu_hours WHERE run_id = " run " AND hour >= " hour "),"              \
+    " (SELECT max(hour) FROM gpu_hours WHERE run_id = " run "))"                                   \
+    " AND drivers.id = driver_id AND model_id = " model                                            \
+    " GROUP BY driver ORDER BY count(*) DESC, driver LIMIT 1"
+
+#define ANY_RUN_HAS_DRIVER(order)                                                                  \
+    "SELECT 1 FROM (SELECT j.run_id AS id, start_hour" RUNS_OF_SERIES " AND " HAS_STEM_OF_SERIES   \
+    " AND position_ns > ?6 AND position_ns < ?7 ORDER BY position_ns " order " LIMIT ?9) AS near"  \
+    " WHERE ?8 = (" DRIVER_OF("near.id", "start_hour", "?5") ") LIMIT 1"
+
+struct inquiry {
+    struct database *writer;
+    const struct series *series;
+    const struct finding *finding;
+    int64_t regression_id;
+    char *old_driver, *new_driver;
+};
+
+static char *driver_at(const struct inquiry *inquiry, struct place place)
+{
+    struct rows *row = database_row(inquiry->writer, DRIVER_OF("?1", "?2", "?3"),
+                                    VALUES(place.run_id, place.hour, inquiry->series->model_id));
+    char *driver = row ? column_copy(inquiry->writer, row, 0) : NULL;
+    rows_end(row);
+    return driver;
+}
+
+/* The kernel's regression of this kind before the one in question. */
+#define OF_PREVIOUS(columns)                                                                       \
+    "SELECT " columns " FROM regressions AS own CROSS JOIN regressions AS previous"                \
+    " WHERE own.id = ?1 AND previous.series_id = own.series_id AND previous.kind = own.kind"       \
+    " AND previous.kernel_id = own.kernel_id AND previous.state <> 'withdrawn'"                    \
+    " AND previous.ended_ns < ?2 ORDER BY previous.ended_ns DESC LIMIT 1"
+
+static bool clears_driver(const struct inquiry *inquiry)
+{
+    const struct finding *finding = inquiry->finding;
+    int64_t good_from_ns = database_integer(inquiry->writer, OF_PREVIOUS("previous.ended_ns - 1"),
+                                            VALUES(inquiry->regression_id, finding->first.time_ns));
+    /* After a small step, a run may be good and yet not be enough to end it. */
+    bool is_jump =
+        finding->kind == KIND_CONFLICTS && finding->after >= finding->before * TRACK_JUMP_FACTOR;
+    int64_t bad_until_ns = !is_jump                   ? finding->changed_ns + 1
+                           : finding->resolved.run_id ? finding->resolved.time_ns
+                                                      : INT64_MAX;
+    return database_integer(inquiry->writer, ANY_RUN_HAS_DRIVER("DESC"),
+                            SERIES_VALUES(inquiry->series, good_from_ns, finding->last_good.time_ns,
+                                          inquiry->new_driver, WITNESSES)) ||
+           database_integer(inquiry->writer, ANY_RUN_HAS_DRIVER("ASC"),
+                            SERIES_VALUES(inquiry->series, finding->first.time_ns, bad_until_ns,
+                                          inquiry->old_driver, WITNESSES));
+}
+
+/* The commit was good again on the old driver, or the level has come and gone with this one before.
+ */
+static bool clears_commit(const struct inquiry *inquiry)
+{
+    const struct finding *finding = inquiry->finding;
+    char *driver = finding->resolved.run_id ? driver_at(inquiry, finding->resolved) : NULL;
+    bool is_back = driver && strcmp(driver, inquiry->old_driver) == 0;
+    free(driver);
+    return (is_back && database_integer(inquiry->writer,
+                                        "SELECT count(DISTINCT code) = 1 FROM judged_runs"
+                                        " WHERE run_id IN (?1, ?2)",
+                                        VALUES(finding->first.run_id, finding->resolved.run_id))) ||
+           database_integer(
+               inquiry->writer, OF_PREVIOUS("previous.driver_after = ?3"),
+               VALUES(inquiry->regression_id, finding->first.time_ns, inquiry->new_driver));
+}
+
+/* Open regressions of the team's other workloads that came with the same driver, at other commits.
+ */
+#define OF_OTHER_WORKLOADS                                                                         \
+    " FROM regression_details WHERE state = 'open' AND driver_after = ?1 AND team = ?2"            \
+    " AND workload <> ?3 AND first_commit <> ?4"                                                   \
+    " AND blame IN ('driver ' || ?1, 'commit ' || first_commit || ' or driver ' || ?1)"
+
+/* Two commits do not strike together with one driver by chance. So the others are the driver's too,
+ * and so are their alerts, if no receiver can have heard of them. */
+static bool strikes_others(const struct inquiry *inquiry, const char *commit)
+{
+    const struct series *series = inquiry->series;
+    int64_t *ids = NULL;
+    size_t count = 0, capacity = 0;
+    const struct sql_value *values =
+        VALUES(inquiry->new_driver, series->team, series->workload, commit);
+    struct rows *rows = database_query(
+        inquiry->writer, "SELECT id" OF_OTHER_WORKLOADS " AND blame LIKE 'commit %'", values);
+    while (rows_next(rows) &&
+           database_require_memory(inquiry->writer, ARRAY_RESERVE(ids, capacity, count + 1)))
+        ids[count++] = column_integer(rows, 0);
+    for (size_t i = 0; i < count; i++) {
+        database_send(inquiry->writer,
+                      "UPDATE regressions SET blame = 'driver ' || driver_after WHERE id = ?1",
+                      VALUES(ids[i]));
+        firing_follow_blame(inquiry->writer, ids[i]);
+    }
+    free(ids);
+    return database_integer(inquiry->writer, "SELECT 1" OF_OTHER_WORKLOADS " LIMIT 1", values);
+}
+
+/* The first bad run's commit, if that is what ran and the last good run's was another. */
+static char *new_commit(const struct inquiry *inquiry)
+{
+    struct rows *row = database_row(
+        inquiry->writer,
+        "SELECT first_commit FROM regression_details WHERE id = ?1"
+        " AND first_commit <> coalesce(good_commit, '')"
+        " AND NOT EXISTS (SELECT 1 FROM judged_runs WHERE run_id = first_run_id AND code = 0)",
+        VALUES(inquiry->regression_id));
+    char *commit = row ? column_copy(inquiry->writer, row, 0) : NULL;
+    rows_end(row);
+    return commit;
+}
+
+void causes_store(struct database *writer, const struct series *series, int64_t regression_id,
+                  const struct finding *finding)
+{
+    struct inquiry inquiry = {.writer = writer, series, finding, regression_id};
+    inquiry.old_driver = driver_at(&inquiry, finding->last_good);
+    inquiry.new_driver = driver_at(&inquiry, finding->first);
+    char *commit = new_commit(&inquiry);
+    bool has_new_driver = inquiry.old_driver && inquiry.new_driver &&
+                          strcmp(inquiry.old_driver, inquiry.new_driver) != 0;
+    bool blames_driver = has_new_driver && !(commit && clears_driver(&inquiry));
+    bool blames_commit =
+        commit && !(blames_driver && (clears_commit(&inquiry) || strikes_others(&inquiry, commit)));
+    struct buffer blame = {0};
+    if (blames_commit)
+        buffer_format(&blame, "commit %s%s", commit, blames_driver ? " or " : "");
+    if (blames_driver)
+        buffer_format(&blame, "driver %s", inquiry.new_driver);
+    database_require_memory(writer, !blame.failed);
+    database_change(
+        writer,
+        "UPDATE regressions SET driver_before = ?2, driver_after = ?3, blame = coalesce(?4,"
+        " (SELECT 'run ' || first_run FROM regression_details WHERE id = ?1))"
+        " WHERE id = ?1",
+        VALUES(regression_id, has_new_driver ? inquiry.old_driver : NULL,
+               has_new_driver ? inquiry.new_driver : NULL, blame.data));
+    firing_follow_blame(writer, regression_id);
+    buffer_free(&blame);
+    free(commit);
+    free(inquiry.old_driver);
+    free(inquiry.new_driver);
+}

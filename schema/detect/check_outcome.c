@@ -1,0 +1,162 @@
+#include "check_outcome.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "configuration.h"
+
+/* A change may bring and take away kernels, but what both sides have must have been measured. */
+#define MAX_UNCOMPARED 0.5
+#define MAX_LACKING 0.1
+
+#define SAMPLE_BOTH "measure both sides with --method sampled"
+#define ALLOW_NEW "--allow-new passes a change that brings a new one"
+
+static void conclude(struct comparison *comparison, enum check_result outcome, const char *reason,
+                     const char *fix)
+{
+    comparison->outcome = outcome;
+    snprintf(comparison->reason, sizeof comparison->reason, "%s", reason);
+    comparison->fix = fix;
+}
+
+static double sum_of(const double parts[COVER_LACKING + 1])
+{
+    return parts[COVER_WHOLE] + parts[COVER_NEW] + parts[COVER_LACKING];
+}
+
+/* By the number of kernels or by GPU time, whichever is worse. */
+static double share_compared(const struct covered *side)
+{
+    return fmin(side->kernels[COVER_WHOLE] / sum_of(side->kernels),
+                side->gpu_ns[COVER_WHOLE] / sum_of(side->gpu_ns));
+}
+
+static double share_lacking(const struct covered *side)
+{
+    const double *parts = sum_of(side->gpu_ns) > 0 ? side->gpu_ns : side->kernels;
+    return parts[COVER_LACKING] / sum_of(parts);
+}
+
+static bool has_problem(const struct compared_runs *runs, const char *code)
+{
+    for (size_t i = 0; i < runs->head.problem_count; i++)
+        if (strcmp(runs->head.problems[i].code, code) == 0)
+            return !map_find(&runs->policy.allowed_problems, MAP_TEXT(code));
+    return false;
+}
+
+static bool is_any_sampled(const struct profile *profile)
+{
+    unsigned methods = 0;
+    for (size_t i = 0; i < profile->kernel_count; i++)
+        methods |= kernel_methods(&profile->kernels[i]);
+    return methods & 1U << METHOD_SAMPLED;
+}
+
+/* Returns whether a problem leaves the run without a verdict. */
+static bool conclude_from_problems(const struct compared_runs *runs, struct comparison *comparison)
+{
+    if (has_problem(runs, "other_traffic"))
+        conclude(comparison, CHECK_UNKNOWN, "a kernel's atomics or cp.async went uncounted",
+                 "launch each shape of it twice, or put \"other_traffic\" in the policy's"
+                 " allow_problems");
+    else if (has_problem(runs, "exact_ended") && !is_any_sampled(&runs->head))
+        conclude(comparison, CHECK_UNKNOWN, "measuring stopped before the program did",
+                 SAMPLE_BOTH ", or put \"exact_ended\" in the policy's allow_problems");
+    else
+        return false;
+    return true;
+}
+
+static void conclude_without_base(const struct compared_runs *runs, struct comparison *comparison)
+{
+    static const struct {
+        const char *reason, *fix;
+    } lacks[] = {
+        [LACKS_RUNS] = {"the workload has no baseline",
+                        "run it on main or master first, or give your default branch to serve"
+                        " --baseline-branches; " ALLOW_NEW},
+        [LACKS_WAY] = {"there is no baseline on this GPU model and method",
+                       "make the baseline on this model with the same command; " ALLOW_NEW},
+        [LACKS_SETTINGS] = {"there is no baseline with this run's labels",
+                            "run this configuration on the baseline's branch first; " ALLOW_NEW},
+        [LACKS_SIZE] = {"the base has another problem size, as most kernels' work shows",
+                        "compare runs that have the same input; " ALLOW_NEW},
+    };
+    if (runs->lack == LACKS_NOTHING)
+        conclude(comparison, CHECK_PASSED, "no kernel is above the limit", NULL);
+    else if (runs->is_head_in_baseline && runs->lack != LACKS_SIZE)
+        conclude(comparison, CHECK_PASSED, "there is no baseline yet, and this run starts it",
+                 NULL);
+    else if (runs->policy.allows_new)
+        conclude(comparison, CHECK_PASSED, "there is no baseline yet, and a new one is allowed",
+                 NULL);
+    else if (runs->lack == LACKS_RUNS && branch_is_private(runs->head.branch))
+        conclude(comparison, CHECK_UNKNOWN, lacks[LACKS_RUNS].reason,
+                 "give --branch main where the default branch is built, since runs from a detached,"
+                 " changed or unknown checkout never make one; " ALLOW_NEW);
+    else
+        conclude(comparison, CHECK_UNKNOWN, lacks[runs->lack].reason, lacks[runs->lack].fix);
+}
+
+static void conclude_too_little(struct comparison *comparison, const char *whose,
+                                const struct covered *side)
+{
+    conclude(comparison, CHECK_UNKNOWN, "",
+             "remove the causes below, measure both sides alike and for as long, or raise the"
+             " policy's max_uncompared");
+    double gpu_ns = sum_of(side->gpu_ns);
+    int length = snprintf(comparison->reason, sizeof comparison->reason,
+                          "only %.0f of %s %.0f kernels were compared", side->kernels[COVER_WHOLE],
+                          whose, sum_of(side->kernels));
+    if (gpu_ns > 0)
+        snprintf(comparison->reason + length, sizeof comparison->reason - (size_t)length,
+                 ", with %.0f%% of its GPU time", floor(100 * side->gpu_ns[COVER_WHOLE] / gpu_ns));
+}
+
+static void conclude_from_cover(const struct compared_runs *runs, const struct covered *head,
+                                const struct covered *base, struct comparison *comparison)
+{
+    const struct policy *policy = &runs->policy;
+    double least = 1 - (policy->sets_share ? policy->spared_share : MAX_UNCOMPARED) - 1e-9;
+    if (!comparison->base.is_measured)
+        conclude(comparison, CHECK_UNKNOWN, "nothing was measured in the base",
+                 "choose another base, or see its problems with top --run");
+    else if (head->kernels[COVER_WHOLE] == 0 && least > 0)
+        conclude(comparison, CHECK_UNKNOWN,
+                 "the two runs have no kernel, GPU model and method in common",
+                 "make the base with the same command on the same GPU model or, if the kernels are"
+                 " all new, raise the policy's max_uncompared");
+    else if (share_compared(head) < least)
+        conclude_too_little(comparison, "this run's", head);
+    else if (share_compared(base) < least)
+        conclude_too_little(comparison, "the base's", base);
+    else
+        conclude(comparison, CHECK_PASSED, "no regression", NULL);
+}
+
+void check_outcome_decide(const struct compared_runs *runs, const struct covered *head,
+                          const struct covered *base, struct comparison *comparison)
+{
+    const struct policy *policy = &runs->policy;
+    bool has_failed = comparison->share_result == CHECK_FAILED;
+    for (size_t i = 0; i < comparison->kernel_count; i++)
+        has_failed |= comparison->kernels[i].result == CHECK_FAILED;
+    comparison->compared_share = fmin(share_compared(head), share_compared(base));
+    if (has_failed)
+        conclude(comparison, CHECK_FAILED, "this run regressed", NULL);
+    else if (!comparison->head.is_measured)
+        conclude(comparison, CHECK_UNKNOWN, "nothing was measured in this run",
+                 "run bankwatch doctor on that machine");
+    else if (runs->base_count == 0 || runs->lack != LACKS_NOTHING)
+        conclude_without_base(runs, comparison);
+    else
+        conclude_from_cover(runs, head, base, comparison);
+    if (comparison->outcome == CHECK_PASSED && !conclude_from_problems(runs, comparison) &&
+        share_lacking(head) > (policy->sets_share ? policy->spared_share : MAX_LACKING))
+        conclude_too_little(comparison, "this run's", head);
+    bool is_unfounded = comparison->outcome == CHECK_PASSED && head->kernels[COVER_WHOLE] == 0;
+    comparison->result = is_unfounded ? CHECK_UNKNOWN : comparison->outcome;
+}

@@ -1,0 +1,335 @@
+/* The kernel's lineage has learned its levels and noise from the bases. What those average away, or
+ * cannot match, is then looked for in the latest base alone. */
+#include "kernel_change.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Above the detector's own, which wait for three runs. */
+static const struct thresholds single_run_thresholds = {
+    {[KIND_CONFLICTS] = 0.04, [KIND_DURATION] = 0.10, [KIND_WORKLOAD] = 0.01}};
+
+/* The counters give a clean kernel a few conflicts too. */
+#define DEGREE_TOLERANCE 1.01
+
+#define MOST 0.5 /* of a kernel's launches */
+#define SHAPE_SLOWDOWN 0.5
+#define SURE_LAUNCHES 3
+
+static const struct change unknown_change = {.before = NAN, .after = NAN};
+
+double check_threshold(const struct thresholds *set, enum regression_kind kind)
+{
+    return set->of[kind] > 0 ? set->of[kind] : single_run_thresholds.of[kind];
+}
+
+unsigned kernel_methods(const struct profile_kernel *kernel)
+{
+    unsigned methods = 0;
+    for (size_t i = 0; kernel && i < kernel->shapes.count; i++)
+        if (kernel->shapes.items[i].sums[EVIDENCE_MEASURED] > 0)
+            methods |= 1U << FAMILY_METHOD(kernel->shapes.items[i].family);
+    return methods;
+}
+
+static double threshold_of(const struct kernel_pair *pair, enum regression_kind kind)
+{
+    double own = kind == KIND_DURATION ? pair->limits.max_slowdown : pair->limits.degree_threshold;
+    return own > 0 ? own : check_threshold(&pair->head->thresholds, kind);
+}
+
+static bool is_sampled(const struct evidence *shape)
+{
+    return FAMILY_METHOD(shape->family) == METHOD_SAMPLED;
+}
+
+static bool adds_enough(const struct evidence *shape, double degree)
+{
+    const double *sums = shape->sums;
+    return sums[EVIDENCE_WORK] * (evidence_degree(shape) - degree) / sums[EVIDENCE_LAUNCHES] >=
+           track_least_added(KIND_CONFLICTS, is_sampled(shape));
+}
+
+static double degree_of_sort(const struct profile_kernel *kernel, bool all_traffic)
+{
+    struct evidence total = {0};
+    for (size_t i = 0; i < kernel->shapes.count; i++)
+        if (FAMILY_COUNTS_ALL_TRAFFIC(kernel->shapes.items[i].family) == all_traffic)
+            evidence_add(&total, &kernel->shapes.items[i]);
+    return evidence_degree(&total);
+}
+
+/* Of either sort: the whole kernel's, or that of a shape which is clearly above `limit`. */
+static double highest_degree(const struct profile_kernel *kernel, double limit, bool *all_traffic)
+{
+    double own = degree_of_sort(kernel, false), highest = fmax(own, degree_of_sort(kernel, true));
+    *all_traffic = highest != own;
+    for (size_t i = 0; limit > 0 && i < kernel->shapes.count; i++) {
+        const struct evidence *shape = &kernel->shapes.items[i];
+        if (evidence_degree(shape) > highest && adds_enough(shape, limit)) {
+            highest = evidence_degree(shape);
+            *all_traffic = FAMILY_COUNTS_ALL_TRAFFIC(shape->family);
+        }
+    }
+    return highest;
+}
+
+static int compare_to_key(const void *key, const void *shape)
+{
+    return ORDER_OF(*(const int64_t *)key, ((const struct evidence *)shape)->key);
+}
+
+/* The one of that key and variant or, failing that, the only one of that key. NULL if none. */
+static const struct evidence *find_shape(const struct evidence_list *shapes,
+                                         const struct evidence *like, bool is_strict)
+{
+    const struct evidence *end = shapes->items + shapes->count;
+    const struct evidence *first = shapes->count ? bsearch(&like->key, shapes->items, shapes->count,
+                                                           sizeof *like, compare_to_key)
+                                                 : NULL;
+    while (first && first > shapes->items && first[-1].key == like->key)
+        first--;
+    size_t count = 0;
+    for (; first && first + count < end && first[count].key == like->key; count++)
+        if (first[count].variant == like->variant)
+            return first + count;
+    return count == 1 && !is_strict ? first : NULL;
+}
+
+/* The base's shape that this one of the head stands for, or NULL. */
+static const struct evidence *counterpart(const struct kernel_pair *pair,
+                                          const struct evidence *own)
+{
+    const struct evidence *old = find_shape(&pair->base->shapes, own, false);
+    return old && find_shape(&pair->head->shapes, old, false) == own ? old : NULL;
+}
+
+/* One shape among others whose degree rose. Sampling is too rough to tell less than a doubling. */
+static void find_risen_shape(const struct kernel_pair *pair, struct compared_kernel *item)
+{
+    const struct evidence_list *shapes = &pair->head->shapes;
+    double most = 0;
+    for (const struct evidence *own = shapes->items; own < shapes->items + shapes->count; own++) {
+        const struct evidence *old = counterpart(pair, own);
+        double factor = old ? evidence_degree(own) / evidence_degree(old) : NAN;
+        double least = fmax(is_sampled(own) ? TRACK_SHAPE_JUMP_FACTOR : TRACK_JUMP_FACTOR,
+                            1 + threshold_of(pair, KIND_CONFLICTS));
+        if (factor >= least && factor > most && adds_enough(own, evidence_degree(old))) {
+            most = factor;
+            item->degree = (struct change){evidence_degree(old), evidence_degree(own), true, true};
+            item->counts_all_traffic = FAMILY_COUNTS_ALL_TRAFFIC(own->family);
+            item->reason = "the degree of one of its shapes rose";
+        }
+    }
+}
+
+static bool is_slower(struct change time, double threshold)
+{
+    return time.after >= time.before * (1 + threshold) * (1 - 1e-6) &&
+           time.after - time.before >= track_least_added(KIND_DURATION, false);
+}
+
+struct times {
+    double launches, ns, work;
+};
+
+static void add_times(struct times *times, const struct evidence *shape, double launches)
+{
+    times->launches += launches;
+    times->ns += launches * evidence_duration_ns(shape);
+    times->work += launches * exp2(fmax(evidence_size(shape), 0));
+}
+
+static struct times times_of(const struct profile_kernel *kernel, unsigned methods)
+{
+    struct times times = {0};
+    for (size_t i = 0; i < kernel->shapes.count; i++) {
+        const struct evidence *shape = &kernel->shapes.items[i];
+        if (shape->sums[EVIDENCE_TIMED] > 0 && methods >> FAMILY_METHOD(shape->family) & 1)
+            add_times(&times, shape, shape->sums[EVIDENCE_TIMED]);
+    }
+    return times;
+}
+
+/* The levels take no account of time that more work explains, nor of new shapes. In a check the
+ * input is the same on both sides, so those are the change's doing. */
+static void compare_plain_times(const struct kernel_pair *pair, struct change *time)
+{
+    const struct evidence_list *shapes = &pair->head->shapes;
+    double threshold = threshold_of(pair, KIND_DURATION);
+    unsigned methods = kernel_methods(pair->head) & kernel_methods(pair->base);
+    struct times head = times_of(pair->head, methods), base = times_of(pair->base, methods);
+    struct times before = {0}, after = {0};
+    struct change worst = unknown_change;
+    double kept = 0; /* launches of the base whose shape the head has too */
+    for (const struct evidence *own = shapes->items; own < shapes->items + shapes->count; own++) {
+        const struct evidence *old = counterpart(pair, own);
+        double launches = own->sums[EVIDENCE_TIMED];
+        if (!old || launches == 0 || old->sums[EVIDENCE_TIMED] == 0)
+            continue;
+        kept += old->sums[EVIDENCE_TIMED];
+        add_times(&before, old, launches);
+        add_times(&after, own, launches);
+        struct change one = {evidence_duration_ns(old), evidence_duration_ns(own), true, true};
+        if (!is_sampled(own) && launches >= SURE_LAUNCHES &&
+            is_slower(one, fmax(threshold, SHAPE_SLOWDOWN)) &&
+            !(one.after / one.before < worst.after / worst.before))
+            worst = one;
+    }
+    struct change plain = {before.ns / before.launches, after.ns / after.launches, false, true};
+    if (after.launches < MOST * head.launches && kept < MOST * base.launches)
+        plain = (struct change){.before = base.ns / base.launches, head.ns / head.launches};
+    else if (!isnan(time->before) && after.work < before.work * SAME_SIZE_FACTOR)
+        plain = unknown_change;
+    plain.has_risen = is_slower(plain, threshold);
+    if (plain.has_risen || (isnan(time->before) && !isnan(plain.before)))
+        *time = plain;
+    if (!time->has_risen && worst.has_risen)
+        *time = worst;
+}
+
+static bool is_pooled(const struct lineage *lineage, enum measure measure)
+{
+    return lineage->pools[measure] && pool_is_needed(lineage->pools[measure]);
+}
+
+/* False without memory. */
+static bool compare_levels(const struct kernel_pair *pair, enum measure measure,
+                           const struct observation *own, struct change *change)
+{
+    struct lineage *lineage = pair->link.lineage;
+    struct pooled pooled = {0};
+    struct level_view view;
+    *change = unknown_change;
+    if (lineage->pools[measure] && !pool_observe(lineage->pools[measure], measure, own, &pooled))
+        return false;
+    enum way way =
+        is_pooled(lineage, measure) && lineage->tracks[BY_POOL][measure] ? BY_POOL : BY_SHAPE;
+    struct track *track = lineage->tracks[way][measure];
+    if (!track)
+        return true;
+    levels_observe(&track->levels, measure,
+                   way == BY_POOL
+                       ? &(struct observation){.place = own->place, pooled.items, pooled.count}
+                       : own,
+                   true, &view);
+    enum regression_kind kind = MEASURE_KIND(measure);
+    if (way == BY_POOL)
+        view_raise_noise(&view, pooled.noise);
+    if (view.match_count > 0)
+        *change = (struct change){view.normal, view.normal * exp(view.sightings[0].residual),
+                                  track_rises_alone(&view, kind, threshold_of(pair, kind)),
+                                  view.like_for_like};
+    return !track->levels.lacks_memory;
+}
+
+static bool find_changes(const struct kernel_pair *pair, struct compared_kernel *item)
+{
+    struct lineage *lineage = pair->link.lineage;
+    struct evidence_list shapes = {0};
+    struct change degree, all_degree;
+    bool has_memory = lineage_rekey(lineage, &pair->link.own, &shapes);
+    struct observation own = {.place = pair->link.own.place, shapes.items, shapes.count};
+    has_memory = has_memory && compare_levels(pair, MEASURE_DEGREE, &own, &degree) &&
+                 compare_levels(pair, MEASURE_ALL_DEGREE, &own, &all_degree) &&
+                 compare_levels(pair, MEASURE_DURATION, &own, &item->duration_ns);
+    free(shapes.items);
+    if (!has_memory)
+        return false;
+    bool takes_all = isnan(degree.before) ? !isnan(all_degree.before)
+                                          : all_degree.has_risen && !degree.has_risen;
+    if (takes_all || !isnan(degree.before)) {
+        item->degree = takes_all ? all_degree : degree;
+        item->counts_all_traffic = takes_all;
+    }
+    if (item->degree.has_risen)
+        item->reason = "its degree rose";
+    else
+        find_risen_shape(pair, item);
+    if (!item->duration_ns.has_risen && !is_pooled(lineage, MEASURE_DURATION) &&
+        !pair->link.own.input_varies)
+        compare_plain_times(pair, &item->duration_ns);
+    return true;
+}
+
+/* Whether only one side counted atomics and the like that may matter. The exact method counts them
+ * wherever there are any, and sampling in some of its windows. */
+static bool lacks_other_traffic(const struct kernel_pair *pair)
+{
+    double head = degree_of_sort(pair->head, true), base = degree_of_sort(pair->base, true);
+    double plain = fmax(degree_of_sort(pair->base, false), 1);
+    if (kernel_methods(pair->head) & 1U << METHOD_SAMPLED)
+        return isnan(head) && base >= plain * TRACK_JUMP_FACTOR;
+    return isnan(base) && head >= plain * (1 + threshold_of(pair, KIND_CONFLICTS));
+}
+
+/* NULL if it was. */
+static const char *why_not_compared(const struct kernel_pair *pair, bool has_degree,
+                                    const struct compared_kernel *item, enum kernel_cover *cover)
+{
+    unsigned methods = kernel_methods(pair->head), base_methods = kernel_methods(pair->base);
+    *cover = COVER_LACKING;
+    if (!methods)
+        return "it has no counters in this run";
+    if (!pair->base) {
+        *cover = COVER_NEW;
+        return !pair->has_bases         ? "there is no base"
+               : pair->link.is_in_doubt ? "it may be new, or one of the base's under another name"
+                                        : "the base did not measure it on this GPU model";
+    }
+    if (isnan(item->degree.before) && (has_degree || !(methods & base_methods)))
+        return methods & base_methods ? "the base has no degree for it by this method"
+               : base_methods         ? "the base measured it by another method"
+                                      : "the base has no counters for it";
+    if (lacks_other_traffic(pair))
+        return "its atomics were counted on one side only";
+    *cover = COVER_UNTIMED;
+    if (pair->limits.max_slowdown > 0 && isnan(item->duration_ns.before) &&
+        times_of(pair->head, methods).launches > 0)
+        return "the base has no time for launches like these";
+    *cover = COVER_WHOLE;
+    return NULL;
+}
+
+bool kernel_change_judge(const struct kernel_pair *pair, struct compared_kernel *item,
+                         enum kernel_cover *cover)
+{
+    if (pair->base && !find_changes(pair, item))
+        return false;
+    const struct limits *limits = &pair->limits;
+    struct change *degree = &item->degree;
+    bool is_of_all_traffic;
+    double limit = fmax(limits->max_degree, limits->max_degree > 0 ? limits->approved_degree : 0);
+    double highest = highest_degree(pair->head, limit, &is_of_all_traffic);
+    const char *lack = why_not_compared(pair, !isnan(highest), item, cover);
+    bool has_risen =
+        degree->has_risen && degree->after > limits->approved_degree * DEGREE_TOLERANCE;
+    item->verdict = CHANGE_REGRESSED;
+    if (has_risen) {
+        /* It has its reason. */
+    } else if (limit > 0 && highest > limit * DEGREE_TOLERANCE) {
+        item->reason = "its degree is above the limit";
+        degree->before = item->counts_all_traffic == is_of_all_traffic ? degree->before : NAN;
+        degree->after = highest;
+        item->counts_all_traffic = is_of_all_traffic;
+    } else if (item->duration_ns.has_risen && limits->max_slowdown > 0) {
+        item->reason = "it is slower than the limit allows";
+    } else if (degree->has_risen) {
+        item->reason = "its degree rose, as the policy approves";
+        item->is_muted = true;
+    } else if (lack) {
+        item->verdict = CHANGE_NOT_COMPARED;
+        item->reason = lack;
+    } else if (item->duration_ns.has_risen) {
+        item->verdict = CHANGE_SLOWER;
+    } else {
+        double factor =
+            degree->like_for_like ? 1 + threshold_of(pair, KIND_CONFLICTS) : TRACK_JUMP_FACTOR;
+        item->verdict =
+            degree->after * factor <= degree->before ? CHANGE_IMPROVED : CHANGE_UNCHANGED;
+    }
+    item->result = item->verdict == CHANGE_NOT_COMPARED                   ? CHECK_UNKNOWN
+                   : item->verdict == CHANGE_REGRESSED && !item->is_muted ? CHECK_FAILED
+                                                                          : CHECK_PASSED;
+    return true;
+}
