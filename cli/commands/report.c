@@ -98,10 +98,18 @@ static bool answer(struct query *query)
     struct settings filters = *settings;
     filters.given[SETTING_REPORT_SINCE] = filters.given[SETTING_UNTIL] = NULL;
     api_describe_filters(&query->output, &filters);
-    if (query_items(query)->child)
+    const cJSON *first = query_items(query)->child;
+    bool has_no_teams = first && !first->next && !query_next(query) &&
+                        !api_text(first, "group", NULL) && !settings->given[SETTING_GROUP_BY] &&
+                        !settings->given[SETTING_ONLY_TEAM];
+    if (first)
         append_table(query);
     else
         buffer_append_text(&query->output, "\nno runs in either period\n");
+    if (has_no_teams)
+        buffer_append_text(
+            &query->output,
+            "\nnone of these runs has a team: give serve a --teams-file, or try --group-by user\n");
     if (query_next(query))
         buffer_append_text(&query->output,
                            "\nthere are more, which the last row counts too: raise --limit\n");

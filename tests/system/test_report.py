@@ -189,6 +189,7 @@ class ReportTest(RunsTestCase):
         since, until = (datetime.datetime.fromisoformat(report[name][:-1])
                         for name in ("since", "until"))
         self.assertEqual(until - since, datetime.timedelta(days=7))
+        self.assertIn("none of these runs has a team", self.command("report").stdout)
         self.assertIn("no runs in either period", self.command("report", "--team=speech").stdout)
 
     def test_mistakes_are_named(self):
