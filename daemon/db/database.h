@@ -80,7 +80,8 @@ int database_change(struct database *database, const char *sql, const struct sql
 void database_send(struct database *database, const char *sql, const struct sql_value *values);
 
 /* Likewise for an INSERT ... VALUES (...) that has no parameter outside those parentheses. Calls in
- * a row with the same text may become one statement, so they must not share a key. */
+ * a row with the same text may become one statement, so unless conflicts DO NOTHING
+ * they must not share a key. */
 void database_send_row(struct database *database, const char *sql, const struct sql_value *values);
 
 /* Runs an INSERT of one row, and returns the `id` that the row was given. */
@@ -110,8 +111,17 @@ struct statement {
 /* Each ? in `sql` takes the next of `values`. */
 void statement_add(struct statement *statement, const char *sql, const struct sql_value *values);
 
+/* Adds a table of up to STATEMENT_IDS ids, in `column1`. It is filled up with -1, so that every
+ * count gives the same statement. One statement for many ids spares a server's round trips. */
+#define STATEMENT_IDS 32
+void statement_add_ids(struct statement *statement, const int64_t *ids, size_t count);
+
 /* As database_query. Frees the statement. */
 struct rows *statement_run(struct database *database, struct statement *statement);
+
+/* The same, for many rows of which the caller may want only the first. PostgreSQL would else find
+ * and send them all. */
+struct rows *statement_walk(struct database *database, struct statement *statement);
 
 /* Columns count from 0. For NULL these give 0, NOT_MEASURED and NAN. A truth value is 0 or 1. */
 int64_t column_integer(struct rows *row, int column);

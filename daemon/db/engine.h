@@ -34,10 +34,11 @@ struct rows {
 
 enum statement_use {
     USE_ROWS,
-    USE_COUNT,   /* of the rows that it changed */
-    USE_ID,      /* of the row that it inserted */
-    USE_LATER,   /* as for database_send */
-    USE_GATHERED /* as for database_send_row */
+    USE_SOME_ROWS, /* as for statement_walk */
+    USE_COUNT,     /* of the rows that it changed */
+    USE_ID,        /* of the row that it inserted */
+    USE_LATER,     /* as for database_send */
+    USE_GATHERED   /* as for database_send_row */
 };
 
 /* Waits for the reads that are under way, but not for those that begin meanwhile. */

@@ -145,6 +145,24 @@ void statement_add(struct statement *statement, const char *sql, const struct sq
     buffer_append_text(&statement->sql, sql);
 }
 
+void statement_add_ids(struct statement *statement, const int64_t *ids, size_t count)
+{
+    for (size_t i = 0; i < STATEMENT_IDS; i++)
+        statement_add(statement, i == 0 ? "(VALUES (?)" : ", (?)", VALUES(i < count ? ids[i] : -1));
+    statement_add(statement, ")", NULL);
+}
+
+struct rows *statement_walk(struct database *database, struct statement *statement)
+{
+    struct rows *rows =
+        database_require_memory(database, !statement->sql.failed) && !database->failed
+            ? database->kind->run(database, buffer_text(&statement->sql), statement->values,
+                                  USE_SOME_ROWS, NULL)
+            : NULL;
+    buffer_free(&statement->sql);
+    return rows;
+}
+
 struct rows *statement_run(struct database *database, struct statement *statement)
 {
     database_require_memory(database, !statement->sql.failed);

@@ -11,7 +11,7 @@
 void arrivals_add(struct database *writer, const struct arrival *arrival, enum urgency urgency)
 {
     const struct catalog_source *source = &arrival->source;
-    int64_t id = database_insert(
+    database_send(
         writer,
         "INSERT INTO arrivals (" ARRIVAL_COLUMNS ")"
         " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)",
@@ -21,20 +21,44 @@ void arrivals_add(struct database *writer, const struct arrival *arrival, enum u
                arrival->problem.message, arrival->figures, arrival->kernel_lines, arrival->evidence,
                arrival->launches));
     if (arrival->true_ns != 0)
-        database_send(writer, "UPDATE arrivals SET true_ns = ?2 WHERE id = ?1",
-                      VALUES(id, arrival->true_ns));
-    database_send(writer, "INSERT INTO unfolded VALUES (?1, ?2, ?3, ?4, ?5)",
-                  VALUES(id, source->workload_id, arrival->run_id, source->host_id, urgency));
+        database_send(writer,
+                      "UPDATE arrivals SET true_ns = ?1 WHERE id = (SELECT max(id) FROM arrivals)",
+                      VALUES(arrival->true_ns));
+    database_send(writer,
+                  "INSERT INTO unfolded VALUES ((SELECT max(id) FROM arrivals), ?1, ?2, ?3, ?4)",
+                  VALUES(source->workload_id, arrival->run_id, source->host_id, urgency));
 }
 
-struct rows *arrivals_take(struct database *writer, int64_t id, struct arrival *arrival)
+struct rows *arrivals_select(struct database *writer, const int64_t *ids, size_t count)
 {
-    if (!database_change(writer, "DELETE FROM unfolded WHERE id = ?1", VALUES(id)))
-        return NULL;
-    struct rows *row = database_row(
-        writer, "SELECT " ARRIVAL_COLUMNS ", true_ns FROM arrivals WHERE id = ?1", VALUES(id));
-    if (!row)
-        return NULL;
+    struct statement sql = {0};
+    statement_add(
+        &sql, "SELECT " ARRIVAL_COLUMNS ", true_ns, (SELECT id FROM drivers WHERE driver = a.driver) FROM ",
+        NULL);
+    statement_add_ids(&sql, ids, count);
+    statement_add(&sql,
+                  " AS wanted CROSS JOIN arrivals AS a WHERE id = column1"
+                  " AND (SELECT 1 FROM unfolded WHERE id = column1) = 1",
+                  NULL);
+    return statement_run(writer, &sql);
+}
+
+int arrivals_mark_folded(struct database *writer, const int64_t *ids, size_t count)
+{
+    struct statement sql = {0};
+    statement_add(&sql, "DELETE FROM unfolded WHERE id IN ", NULL);
+    statement_add_ids(&sql, ids, count);
+    int marked = database_require_memory(writer, !sql.sql.failed)
+                     ? database_change(writer, sql.sql.data, sql.values)
+                     : 0;
+    buffer_free(&sql.sql);
+    return marked;
+}
+
+bool arrivals_next(struct rows *row, struct arrival *arrival)
+{
+    if (!rows_next(row))
+        return false;
     *arrival = (struct arrival){
         .source = {.workload_id = column_integer(row, 0),
                    .host_id = column_integer(row, 2),
@@ -53,8 +77,9 @@ struct rows *arrivals_take(struct database *writer, int64_t id, struct arrival *
         .evidence = column_bytes(row, 15),
         .launches = column_bytes(row, 16),
         .true_ns = column_integer(row, 17),
+        .driver_id = column_integer(row, 18),
     };
-    return row;
+    return true;
 }
 
 void arrivals_list(struct database *writer, const char *condition, const char *text,

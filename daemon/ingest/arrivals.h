@@ -11,6 +11,7 @@ struct arrival {
     int64_t run_id, method, rank, time_ns, received_ns;
     int64_t true_ns; /* 0 unless `time_ns` is known to be wrong */
     const char *driver;
+    int64_t driver_id;            /* once it is read; 0 if the driver is new */
     struct batch_problem problem; /* the one that speaks for its GPU */
     bool is_blocked;              /* that problem kept the GPU from being measured */
     struct unpacking figures, kernel_lines, evidence;
@@ -37,9 +38,13 @@ struct arrival_list {
 void arrivals_list(struct database *writer, const char *condition, const char *text,
                    struct arrival_list *list);
 
-/* Marks one as folded, and reads it. It lasts until the caller ends the row that is returned. NULL
- * if it has been folded already. */
-struct rows *arrivals_take(struct database *writer, int64_t id, struct arrival *arrival);
+/* Of up to STATEMENT_IDS arrivals, selects those that are not yet folded. Each lasts until the next
+ * is read. */
+struct rows *arrivals_select(struct database *writer, const int64_t *ids, size_t count);
+bool arrivals_next(struct rows *rows, struct arrival *arrival);
+
+/* Returns how many of them were not folded before. */
+int arrivals_mark_folded(struct database *writer, const int64_t *ids, size_t count);
 
 /* Deletes a few that have been folded. False if there was none to delete. */
 bool arrivals_sweep(struct database *writer);

@@ -26,19 +26,26 @@ static struct batch_id_place find(struct database *database, const char *id, con
 {
     struct batch_id_place place = {0};
     split(&place, id, team);
-    struct rows *row = database_row(database,
-                                    "SELECT first, last, run_id FROM batch_ids"
-                                    " WHERE stem = ?1 AND first <= ?2 ORDER BY first DESC LIMIT 1",
-                                    VALUES(place.stem, place.number));
-    if (!row)
-        return place;
-    int64_t last = column_integer(row, 1);
-    place.is_known = last >= place.number;
-    if (last >= 0 && last + 1 == place.number) {
-        place.previous_first = column_integer(row, 0);
-        place.previous_run_id = column_integer(row, 2);
+    struct rows *rows =
+        database_query(database,
+                       "SELECT first, last, run_id FROM batch_ids"
+                       " WHERE stem = ?1 AND first <= ?2 ORDER BY first DESC LIMIT 2",
+                       VALUES(place.stem, place.number + 1));
+    while (rows_next(rows)) {
+        int64_t first = column_integer(rows, 0), last = column_integer(rows, 1);
+        if (first > place.number) {
+            place.next_last = last;
+            place.next_run_id = place.number >= 0 ? column_integer(rows, 2) : 0;
+            continue;
+        }
+        place.is_known = last >= place.number;
+        if (last >= 0 && last + 1 == place.number) {
+            place.previous_first = first;
+            place.previous_run_id = column_integer(rows, 2);
+        }
+        break;
     }
-    rows_end(row);
+    rows_end(rows);
     return place;
 }
 
@@ -58,27 +65,14 @@ struct batch_id_place batch_ids_find(struct database *database, const char *id, 
     return place;
 }
 
-/* The end of the run's range that starts just after the place, which is deleted; else the place. */
-static int64_t take_next_range(struct database *writer, const struct batch_id_place *place,
-                               int64_t run_id)
-{
-    if (place->number < 0)
-        return place->number;
-    const struct sql_value *values = VALUES(place->stem, place->number + 1, run_id);
-    int64_t last = database_integer(
-        writer, "SELECT last FROM batch_ids WHERE stem = ?1 AND first = ?2 AND +run_id = ?3",
-        values);
-    if (last == 0)
-        return place->number;
-    database_change(writer, "DELETE FROM batch_ids WHERE stem = ?1 AND first = ?2", values);
-    return last;
-}
-
 void batch_ids_add(struct database *writer, const struct batch_id_place *place, int64_t run_id)
 {
-    int64_t last = take_next_range(writer, place, run_id);
+    int64_t last = place->next_run_id == run_id ? place->next_last : place->number;
+    if (last != place->number)
+        database_send(writer, "DELETE FROM batch_ids WHERE stem = ?1 AND first = ?2",
+                      VALUES(place->stem, place->number + 1));
     bool extends = place->previous_run_id == run_id;
-    database_change(
+    database_send(
         writer,
         extends ? "UPDATE batch_ids SET last = ?3 WHERE stem = ?1 AND first = ?2"
                 : "INSERT INTO batch_ids VALUES (?1, ?2, ?3, ?4)",

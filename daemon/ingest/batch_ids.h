@@ -12,6 +12,7 @@ struct batch_id_place {
     int64_t number; /* -1 if the id does not end in one */
     bool is_known;
     int64_t previous_first, previous_run_id; /* of a range that ends just before it; else 0 */
+    int64_t next_last, next_run_id;          /* likewise, of one that begins just after it */
 };
 
 /* `team` is that of the sender's token, or NULL. Such a sender has ids of its own, so that it can

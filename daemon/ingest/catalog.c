@@ -17,6 +17,7 @@
 union cached {
     struct catalog_source source;
     struct catalog_entry entry;
+    struct catalog_symbol symbol;
 };
 
 struct set {
@@ -93,21 +94,37 @@ static uint64_t key_of_entry(uint64_t scope, const struct batch_kernel *kernel)
     return hash | 1;
 }
 
+/* An entry that is not in the cache. Its symbol may be, from another workload. */
+struct missing {
+    size_t index;
+    struct catalog_name name;
+    struct catalog_symbol symbol;
+    uint64_t symbol_key; /* 0 if it was found in the cache */
+    int64_t kernel_id;
+    bool has_new_name;
+};
+
 struct resolution {
     struct store *store;
     int64_t epoch;
     const struct batch *batch;
     struct catalog_source *source;
     struct catalog_entry *entries;
-    struct catalog_name *names; /* of the entries that are not in the cache */
-    uint64_t *keys;             /* of the entries and then the source; 0 once found in the cache */
+    uint64_t *keys; /* of the entries and then the source; 0 once found in the cache */
+    struct missing *missing;
+    size_t missing_count;
 };
+
+static uint64_t seed_of(const struct catalog_cache *cache, const struct resolution *resolution)
+{
+    return hash_mix(cache->seed + (uint64_t)resolution->epoch);
+}
 
 static void make_keys(const struct catalog_cache *cache, struct resolution *resolution)
 {
     const struct batch *batch = resolution->batch;
-    uint64_t seed = hash_mix(cache->seed + (uint64_t)resolution->epoch);
-    uint64_t scope = mix_text(mix_text(seed, batch->run.workload), batch->source.gpu_model);
+    uint64_t scope = mix_text(mix_text(seed_of(cache, resolution), batch->run.workload),
+                              batch->source.gpu_model);
     for (size_t i = 0; i < batch->kernel_count; i++)
         resolution->keys[i] = key_of_entry(scope, &batch->kernels[i]);
     resolution->keys[batch->kernel_count] =
@@ -134,42 +151,89 @@ static bool take_from_cache(struct catalog_cache *cache, struct resolution *reso
     return found > count;
 }
 
-/* Demangling may take long, so it is done on this thread and not in the writer's turn. */
-static bool find_names(struct store *store, struct resolution *resolution, struct failure *failure)
+/* False without memory. */
+static bool list_missing(struct catalog_cache *cache, struct resolution *resolution)
 {
     const struct batch *batch = resolution->batch;
-    struct catalog_name *names = resolution->names;
-    bool *is_new = calloc(batch->kernel_count + 1, sizeof *is_new);
-    bool has_memory = names && is_new;
+    resolution->missing = calloc(batch->kernel_count + 1, sizeof *resolution->missing);
+    for (size_t i = 0; resolution->missing && i < batch->kernel_count; i++) {
+        if (!resolution->keys[i])
+            continue;
+        struct missing *missing = &resolution->missing[resolution->missing_count++];
+        *missing = (struct missing){
+            i,
+            {.key = kernel_name_key(batch->kernels[i].symbol)},
+            .symbol_key = key_of_entry(seed_of(cache, resolution), &batch->kernels[i])};
+        if (!missing->name.key)
+            return false;
+        missing->kernel_id =
+            catalog_kernel_id(batch->run.workload, batch->source.gpu_model, missing->name.key);
+        pthread_mutex_lock(&cache->mutex);
+        const union cached *cached = cache_find(cache, missing->symbol_key);
+        if (cached) {
+            missing->symbol = cached->symbol;
+            missing->symbol_key = 0;
+        }
+        pthread_mutex_unlock(&cache->mutex);
+    }
+    return resolution->missing;
+}
+
+/* Demangling may take long, so it is done on this thread and not in the writer's turn. */
+static bool find_names(struct resolution *resolution, struct failure *failure)
+{
+    struct missing *end = resolution->missing + resolution->missing_count;
+    struct database *reader = NULL;
     struct map new_keys = {0};
-    for (size_t i = 0; has_memory && i < batch->kernel_count; i++)
-        if (resolution->keys[i])
-            has_memory = (names[i].key = kernel_name_key(batch->kernels[i].symbol));
-    struct database *reader = store_begin_lookup(store);
-    for (size_t i = 0; has_memory && i < batch->kernel_count; i++)
-        if (names[i].key && !catalog_find_name(reader, names[i].key))
-            has_memory = map_add(&new_keys, MAP_TEXT(names[i].key), 1, &is_new[i]);
-    bool is_read = store_end_read(store, reader, failure) == STORE_OK;
-    for (size_t i = 0; is_read && has_memory && i < batch->kernel_count; i++)
-        if (is_new[i])
-            has_memory = (names[i].name = kernel_name_demangle(batch->kernels[i].symbol));
+    bool has_memory = true;
+    for (struct missing *each = resolution->missing; has_memory && each < end; each++) {
+        if (each->symbol_key && !reader)
+            reader = store_begin_lookup(resolution->store);
+        if (each->symbol_key && !catalog_find_name(reader, each->name.key))
+            has_memory = map_add(&new_keys, MAP_TEXT(each->name.key), 1, &each->has_new_name);
+    }
+    bool is_read = !reader || store_end_read(resolution->store, reader, failure) == STORE_OK;
+    for (struct missing *each = resolution->missing; is_read && has_memory && each < end; each++)
+        if (each->has_new_name)
+            has_memory = (each->name.name =
+                              kernel_name_demangle(resolution->batch->kernels[each->index].symbol));
     map_free(&new_keys);
-    free(is_new);
     return is_read && (has_memory || FAIL(failure, "out of memory while storing a batch"));
+}
+
+static void add_entries(struct database *writer, struct resolution *resolution,
+                        struct missing *missing, size_t count)
+{
+    struct wanted_kernel kernels[STATEMENT_IDS];
+    for (size_t i = 0; i < count; i++) {
+        if (missing[i].symbol_key)
+            missing[i].symbol = catalog_add_symbol(
+                writer, &resolution->batch->kernels[missing[i].index], &missing[i].name);
+        kernels[i] =
+            (struct wanted_kernel){missing[i].kernel_id, .name_id = missing[i].symbol.name_id};
+    }
+    catalog_add_kernels(writer, resolution->source, kernels, count);
+    for (size_t i = 0; i < count; i++) {
+        resolution->entries[missing[i].index] = (struct catalog_entry){
+            {.id = kernels[i].id, .number = kernels[i].number, .name_id = kernels[i].name_id},
+            missing[i].symbol.shape_id};
+        catalog_add_kernel_symbol(writer, kernels[i].id, missing[i].symbol.symbol_id);
+    }
 }
 
 static void add_the_rest(struct database *writer, void *context)
 {
     struct resolution *resolution = context;
-    const struct batch *batch = resolution->batch;
     if (resolution->epoch != store_catalog_epoch(resolution->store))
         return;
-    if (resolution->keys[batch->kernel_count])
-        *resolution->source = catalog_add_source(writer, batch);
-    for (size_t i = 0; i < batch->kernel_count && !database_has_failed(writer); i++)
-        if (resolution->keys[i])
-            resolution->entries[i] = catalog_add_entry(writer, batch, resolution->source,
-                                                       &batch->kernels[i], &resolution->names[i]);
+    if (resolution->keys[resolution->batch->kernel_count])
+        *resolution->source = catalog_add_source(writer, resolution->batch);
+    for (size_t at = 0; at < resolution->missing_count && !database_has_failed(writer);
+         at += STATEMENT_IDS) {
+        size_t left = resolution->missing_count - at;
+        add_entries(writer, resolution, &resolution->missing[at],
+                    left < STATEMENT_IDS ? left : STATEMENT_IDS);
+    }
 }
 
 static void cache_the_rest(struct catalog_cache *cache, const struct resolution *resolution)
@@ -181,6 +245,10 @@ static void cache_the_rest(struct catalog_cache *cache, const struct resolution 
             cache_add(cache, resolution->keys[i],
                       i < count ? (union cached){.entry = resolution->entries[i]}
                                 : (union cached){.source = *resolution->source});
+    for (size_t i = 0; i < resolution->missing_count; i++)
+        if (resolution->missing[i].symbol_key)
+            cache_add(cache, resolution->missing[i].symbol_key,
+                      (union cached){.symbol = resolution->missing[i].symbol});
     pthread_mutex_unlock(&cache->mutex);
 }
 
@@ -197,17 +265,18 @@ bool catalog_resolve(struct catalog_cache *cache, struct store *store, int64_t e
     bool is_resolved = take_from_cache(cache, &resolution);
     if (!is_resolved) {
         work_gate_leave();
-        resolution.names = calloc(batch->kernel_count + 1, sizeof *resolution.names);
-        is_resolved = find_names(store, &resolution, failure) &&
+        is_resolved = (list_missing(cache, &resolution) ||
+                       FAIL(failure, "out of memory while storing a batch")) &&
+                      find_names(&resolution, failure) &&
                       store_write(store, add_the_rest, &resolution, failure) == STORE_OK;
         if (is_resolved && epoch == store_catalog_epoch(store))
             cache_the_rest(cache, &resolution);
     }
-    for (size_t i = 0; resolution.names && i < batch->kernel_count; i++) {
-        free(resolution.names[i].key);
-        free(resolution.names[i].name);
+    for (size_t i = 0; i < resolution.missing_count; i++) {
+        free(resolution.missing[i].name.key);
+        free(resolution.missing[i].name.name);
     }
-    free(resolution.names);
+    free(resolution.missing);
     free(resolution.keys);
     return is_resolved;
 }

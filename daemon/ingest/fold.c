@@ -45,9 +45,9 @@ struct fold {
 static void note_kernel(void *context, int64_t kernel_id)
 {
     const struct fold *fold = context;
-    database_change(fold->writer,
-                    "INSERT INTO kernel_runs VALUES (?1, ?2, ?3, 0) ON CONFLICT DO NOTHING",
-                    VALUES(fold->pending[OF_RUN].key.owner, kernel_id, fold->run_ns));
+    database_send_row(fold->writer,
+                      "INSERT INTO kernel_runs VALUES (?1, ?2, ?3, 0) ON CONFLICT DO NOTHING",
+                      VALUES(fold->pending[OF_RUN].key.owner, kernel_id, fold->run_ns));
 }
 
 static void write_evidence(struct fold *fold, int64_t run_id)
@@ -94,9 +94,9 @@ static void write_pending(struct fold *fold, struct pending *pending)
     if (key->subject != OF_RUN)
         return;
     write_evidence(fold, key->owner);
-    database_change(writer, "UPDATE hosts SET last_ns = ?1 WHERE id = ?2 AND last_ns < ?1",
+    database_send(writer, "UPDATE hosts SET last_ns = ?1 WHERE id = ?2 AND last_ns < ?1",
                     VALUES(fold->seen_ns, key->host_id));
-    database_change(
+    database_send(
         writer, "UPDATE runs SET last_ns = greatest(last_ns, ?1), held_launches = ?2 WHERE id = ?3",
         VALUES(pending->total.last_ns, fold->held_launches, key->owner));
 }
@@ -169,16 +169,16 @@ static void update_gpu(struct fold *fold, const struct arrival *arrival,
 static void note_past_quota(struct fold *fold, int64_t run_id, int64_t count)
 {
     fold->result->launches_past_quota += count;
-    database_change(fold->writer,
-                    "UPDATE runs SET launches_past_quota = launches_past_quota + ?2 WHERE id = ?1",
-                    VALUES(run_id, count));
+    database_send(fold->writer,
+                  "UPDATE runs SET launches_past_quota = launches_past_quota + ?2 WHERE id = ?1",
+                  VALUES(run_id, count));
     for (size_t i = 0; i < fold->lines.count; i++)
-        database_change(fold->writer,
-                        "INSERT INTO kernel_runs AS seen VALUES (?1, ?2, ?3, ?4) ON CONFLICT "
-                        "(run_id, kernel_id)"
-                        " DO UPDATE SET launches_past_quota = seen.launches_past_quota + ?4",
-                        VALUES(run_id, fold->lines.items[i].kernel.id, fold->run_ns,
-                               fold->lines.items[i].total.figures.launches));
+        database_send(fold->writer,
+                      "INSERT INTO kernel_runs AS seen VALUES (?1, ?2, ?3, ?4) ON CONFLICT "
+                      "(run_id, kernel_id)"
+                      " DO UPDATE SET launches_past_quota = seen.launches_past_quota + ?4",
+                      VALUES(run_id, fold->lines.items[i].kernel.id, fold->run_ns,
+                             fold->lines.items[i].total.figures.launches));
 }
 
 static void add_launches(struct fold *fold, const struct arrival *arrival, int64_t count)
@@ -191,11 +191,11 @@ static void add_launches(struct fold *fold, const struct arrival *arrival, int64
     int64_t position = launch_log_append(fold->writer, &fold->launches, arrival->launches);
     int64_t arrival_ns = arrival->received_ns > fold->least_arrival_ns ? arrival->received_ns
                                                                        : fold->least_arrival_ns;
-    database_change(fold->writer,
-                    "INSERT INTO launches VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
-                    VALUES(position, arrival->launches.left, count, arrival_ns / SECOND_NS,
-                           arrival->run_id, arrival->time_ns, arrival->method,
-                           arrival->source.host_id, arrival->source.gpu_id, arrival->rank));
+    database_send(fold->writer,
+                  "INSERT INTO launches VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
+                  VALUES(position, arrival->launches.left, count, arrival_ns / SECOND_NS,
+                         arrival->run_id, arrival->time_ns, arrival->method,
+                         arrival->source.host_id, arrival->source.gpu_id, arrival->rank));
     if (fold->launches.bytes.length > MAX_PENDING_BYTES)
         launch_log_flush(fold->writer, &fold->launches);
 }
@@ -226,8 +226,8 @@ static void fold_one(struct fold *fold, const struct arrival *arrival)
     }
     struct rollup_key key = {
         OF_RUN,           LEVEL_FRESH,     arrival->run_id, arrival->time_ns / HOUR_NS,
-        source->model_id, arrival->method, source->host_id, 0};
-    if (arrival->driver)
+        source->model_id, arrival->method, source->host_id, arrival->driver_id};
+    if (arrival->driver && key.driver_id == 0)
         key.driver_id = database_find_or_add(
             fold->writer, "SELECT id FROM drivers WHERE driver = ?1",
             "INSERT INTO drivers (driver) VALUES (?1)", VALUES(arrival->driver));
@@ -249,14 +249,10 @@ void fold_arrivals(struct database *writer, const int64_t *ids, size_t count,
                         .rules = rules,
                         .result = result,
                         .least_arrival_ns = runs_arrival_ns(writer, 0)};
-    for (size_t i = 0; i < count; i++) {
-        struct arrival arrival;
-        struct rows *row = arrivals_take(writer, ids[i], &arrival);
-        result->batches += row != NULL;
-        if (row)
-            fold_one(&fold, &arrival);
-        rows_end(row);
-    }
+    struct arrival arrival;
+    for (struct rows *rows = arrivals_select(writer, ids, count); arrivals_next(rows, &arrival);)
+        fold_one(&fold, &arrival);
+    result->batches += arrivals_mark_folded(writer, ids, count);
     for (int subject = 0; subject < SUBJECT_COUNT; subject++) {
         write_pending(&fold, &fold.pending[subject]);
         free(fold.pending[subject].lines.items);

@@ -13,8 +13,8 @@ struct fold_result {
     int64_t batches, launches_past_quota, damaged;
 };
 
-/* Folds those that have not been folded meanwhile, and adds to `result`. One that is damaged is set
- * aside whole. */
+/* Of up to STATEMENT_IDS arrivals, folds those that have not been folded meanwhile, and adds to
+ * `result`. One that is damaged is set aside whole. */
 void fold_arrivals(struct database *writer, const int64_t *ids, size_t count,
                    const struct fold_rules *rules, struct fold_result *result);
 

@@ -12,9 +12,10 @@
 #include "times.h"
 
 #define ROUND_NS (3500 * MILLISECOND_NS)
+#define SHARED_ROUND_NS                                                                            \
+    (10 * SECOND_NS) /* a server takes longer over each row, so more share one */
 #define SLICE_NS (10 * MILLISECOND_NS)
 #define MAX_SLICE_NS (200 * MILLISECOND_NS)
-#define BATCHES_AT_ONCE 32
 
 #define BUSY_REST_FACTOR 6 /* times the length of a slice of chores */
 #define IDLE_NS (500 * MILLISECOND_NS)
@@ -87,7 +88,7 @@ static void fold_slice(struct database *writer, void *context)
     pass->result = (struct fold_result){0};
     for (pass->reached = pass->next; pass->reached < pass->list.count;) {
         size_t left = pass->list.count - pass->reached;
-        size_t count = left < BATCHES_AT_ONCE ? left : BATCHES_AT_ONCE;
+        size_t count = left < STATEMENT_IDS ? left : STATEMENT_IDS;
         fold_arrivals(writer, &pass->list.ids[pass->reached], count, &rules, &pass->result);
         arrivals_sweep(writer);
         pass->reached += count;
@@ -175,6 +176,7 @@ static void count_backlog(struct folding *folding)
 static enum store_status go_on_with_round(struct folding *folding, struct failure *failure)
 {
     struct pass *round = &folding->round;
+    int64_t round_ns = store_is_shared(folding->store) ? SHARED_ROUND_NS : ROUND_NS;
     int64_t clock_ns = time_monotonic_ns();
     bool begins = is_over(round) || round->condition;
     if (begins && (clock_ns < folding->round_due_ns || folding->backlog <= 0))
@@ -183,12 +185,12 @@ static enum store_status go_on_with_round(struct folding *folding, struct failur
         round->condition = "urgency = 0";
         round->next = 0;
     }
-    int64_t late_ns = begins ? 0 : clock_ns - (folding->round_due_ns - ROUND_NS / 2);
+    int64_t late_ns = begins ? 0 : clock_ns - (folding->round_due_ns - round_ns / 2);
     int64_t slice_ns = SLICE_NS + (late_ns > 0 ? late_ns / 20 : 0);
     round->slice_ns = slice_ns < MAX_SLICE_NS ? slice_ns : MAX_SLICE_NS;
     enum store_status status = go_on(folding, round, failure);
     if (status == STORE_OK && begins && round->list.count > 0)
-        folding->round_due_ns = clock_ns + ROUND_NS;
+        folding->round_due_ns = clock_ns + round_ns;
     return status;
 }
 

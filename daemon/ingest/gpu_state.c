@@ -49,33 +49,33 @@ void gpu_state_update(struct database *writer, const struct arrival *arrival,
     "UPDATE gpus SET last_ns = greatest(last_ns, ?2), problem_code = ?3, problem_message = ?4,"    \
     " problem_run_id = ?5"
     if (figures->measured_launches > 0) {
-        database_change(writer,
-                        SET_PROBLEM ", is_blocked = 0, counted_ns = ?2"
-                                    " WHERE id = ?1 AND last_ns <= ?2",
-                        values);
+        database_send(writer,
+                      SET_PROBLEM ", is_blocked = 0, counted_ns = ?2"
+                                  " WHERE id = ?1 AND last_ns <= ?2",
+                      values);
     } else if (arrival->is_blocked) {
         /* It may come after later batches, which do not repeat it. */
-        database_change(writer,
-                        SET_PROBLEM ", is_blocked = 1 WHERE id = ?1 AND (last_ns <= ?2"
-                                    " OR (counted_ns < ?2 AND problem_code ISNULL))",
-                        values);
+        database_send(writer,
+                      SET_PROBLEM ", is_blocked = 1 WHERE id = ?1 AND (last_ns <= ?2"
+                                  " OR (counted_ns < ?2 AND problem_code ISNULL))",
+                      values);
     } else {
         if (lacks_counters(arrival, figures))
-            database_change(writer,
-                            "UPDATE gpus SET is_blocked = 1, problem_code = NULL,"
-                            " problem_message = NULL WHERE id = ?1 AND last_ns <= ?2"
-                            " AND counted_ns < ?3 AND coalesce(is_blocked, 0) = 0",
-                            VALUES(source->gpu_id, seen_ns, seen_ns - GRACE_NS));
+            database_send(writer,
+                          "UPDATE gpus SET is_blocked = 1, problem_code = NULL,"
+                          " problem_message = NULL WHERE id = ?1 AND last_ns <= ?2"
+                          " AND counted_ns < ?3 AND coalesce(is_blocked, 0) = 0",
+                          VALUES(source->gpu_id, seen_ns, seen_ns - GRACE_NS));
         if (!database_change(writer,
                              SET_PROBLEM " WHERE id = ?1 AND last_ns <= ?2"
                                          " AND coalesce(is_blocked, 0) = 0",
                              values))
-            database_change(writer, "UPDATE gpus SET last_ns = ?2 WHERE id = ?1 AND last_ns < ?2",
-                            VALUES(source->gpu_id, seen_ns));
+            database_send(writer, "UPDATE gpus SET last_ns = ?2 WHERE id = ?1 AND last_ns < ?2",
+                          VALUES(source->gpu_id, seen_ns));
     }
     /* Setting the host rewrites its index even where it is the same. */
-    database_change(writer,
-                    "UPDATE gpus SET host_id = ?3 WHERE id = ?1 AND last_ns = ?2"
-                    " AND coalesce(host_id, 0) <> ?3",
-                    VALUES(source->gpu_id, seen_ns, source->host_id));
+    database_send(writer,
+                  "UPDATE gpus SET host_id = ?3 WHERE id = ?1 AND last_ns = ?2"
+                  " AND coalesce(host_id, 0) <> ?3",
+                  VALUES(source->gpu_id, seen_ns, source->host_id));
 }

@@ -63,7 +63,7 @@ static void hold(struct database *writer, int64_t run_id, int64_t hour,
     for (size_t i = 0; i < pile->count; i++)
         held_evidence_pack(&bytes, &pile->items[i]);
     database_require_memory(writer, !bytes.failed);
-    database_change(
+    database_send(
         writer,
         "INSERT INTO held_evidence (run_id, hour, due_ns, evidence) VALUES (?1, ?2, ?3, ?4)"
         " ON CONFLICT (run_id, hour) DO UPDATE SET evidence = ?4",
@@ -78,29 +78,32 @@ static void hand_over(struct database *writer, int64_t run_id, int64_t hour,
     for (size_t i = 0; i < pile->count; i++) {
         const struct evidence *item = &pile->items[i];
         const double *sums = item->sums;
-        const struct sql_value *values =
-            VALUES(run_id, item->kernel, hour, item->key ^ item->variant, item->family, sums[0],
-                   sums[1], sums[2], sums[3], sums[4], sums[5], sums[6], sums[7], sums[8],
-                   item->variant, item->sizing, item->first_ns);
-        database_change(
+        database_send_row(
             writer,
             "INSERT INTO evidence AS e"
             " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)"
-            " ON CONFLICT (run_id, kernel_id, hour, key) DO UPDATE SET measured = e.measured + ?6,"
-            " launches = e.launches + ?7, work = e.work + ?8, conflicts = e.conflicts + ?9,"
-            " timed = e.timed + ?10, log_ns = e.log_ns + ?11, gpu_ns = e.gpu_ns + ?12,"
-            " lost_ns = e.lost_ns + ?13, lost_basis_ns = e.lost_basis_ns + ?14,"
-            " sizing = greatest(e.sizing, ?16), first_ns = least(e.first_ns, ?17)",
-            values);
-        if (i == 0 || item[-1].kernel != item->kernel)
-            database_change(
-                writer,
-                "INSERT INTO changed_kernels AS c VALUES (?1, ?2, ?3)"
-                " ON CONFLICT (run_id, kernel_id) DO UPDATE SET hour = ?3 WHERE ?3 < c.hour",
-                values);
+            " ON CONFLICT (run_id, kernel_id, hour, key) DO UPDATE"
+            " SET measured = e.measured + excluded.measured,"
+            " launches = e.launches + excluded.launches, work = e.work + excluded.work,"
+            " conflicts = e.conflicts + excluded.conflicts, timed = e.timed + excluded.timed,"
+            " log_ns = e.log_ns + excluded.log_ns, gpu_ns = e.gpu_ns + excluded.gpu_ns,"
+            " lost_ns = e.lost_ns + excluded.lost_ns,"
+            " lost_basis_ns = e.lost_basis_ns + excluded.lost_basis_ns,"
+            " sizing = greatest(e.sizing, excluded.sizing),"
+            " first_ns = least(e.first_ns, excluded.first_ns)",
+            VALUES(run_id, item->kernel, hour, item->key ^ item->variant, item->family, sums[0],
+                   sums[1], sums[2], sums[3], sums[4], sums[5], sums[6], sums[7], sums[8],
+                   item->variant, item->sizing, item->first_ns));
     }
-    database_change(writer, "DELETE FROM held_evidence WHERE run_id = ?1 AND hour = ?2",
-                    VALUES(run_id, hour));
+    for (size_t i = 0; i < pile->count; i++)
+        if (i == 0 || pile->items[i - 1].kernel != pile->items[i].kernel)
+            database_send_row(writer,
+                              "INSERT INTO changed_kernels AS c VALUES (?1, ?2, ?3)"
+                              " ON CONFLICT (run_id, kernel_id) DO UPDATE SET hour = excluded.hour"
+                              " WHERE excluded.hour < c.hour",
+                              VALUES(run_id, pile->items[i].kernel, hour));
+    database_send(writer, "DELETE FROM held_evidence WHERE run_id = ?1 AND hour = ?2",
+                  VALUES(run_id, hour));
 }
 
 bool held_evidence_add(struct database *writer, int64_t run_id, int64_t hour,

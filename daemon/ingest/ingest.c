@@ -250,15 +250,15 @@ static void add_heartbeat(struct database *writer, void *context)
     const struct heartbeat *beat = context;
     /* A shipper counts from its own start, so any other count but 0 means new losses. */
     if (beat->dropped > 0)
-        database_change(writer,
-                        "INSERT INTO hosts (host, dropped_ns) VALUES (?1, ?2) ON CONFLICT (host)"
-                        " DO UPDATE SET dropped_ns = ?2 WHERE coalesce(hosts.dropped, 0) <> ?3",
-                        VALUES(beat->host, beat->time_ns, beat->dropped));
-    database_change(writer,
-                    "INSERT INTO hosts (host, heartbeat_ns, waiting, dropped, version)"
-                    " VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (host) DO UPDATE"
-                    " SET heartbeat_ns = ?2, waiting = ?3, dropped = ?4, version = ?5",
-                    VALUES(beat->host, beat->time_ns, beat->waiting, beat->dropped, beat->version));
+        database_send(writer,
+                      "INSERT INTO hosts (host, dropped_ns) VALUES (?1, ?2) ON CONFLICT (host)"
+                      " DO UPDATE SET dropped_ns = ?2 WHERE coalesce(hosts.dropped, 0) <> ?3",
+                      VALUES(beat->host, beat->time_ns, beat->dropped));
+    database_send(writer,
+                  "INSERT INTO hosts (host, heartbeat_ns, waiting, dropped, version)"
+                  " VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (host) DO UPDATE"
+                  " SET heartbeat_ns = ?2, waiting = ?3, dropped = ?4, version = ?5",
+                  VALUES(beat->host, beat->time_ns, beat->waiting, beat->dropped, beat->version));
 }
 
 enum store_status ingest_heartbeat(struct ingest *ingest, struct heartbeat heartbeat,

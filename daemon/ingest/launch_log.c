@@ -30,9 +30,10 @@ void launch_log_flush(struct database *writer, struct launch_appender *appender)
         struct buffer piece = {.data = bytes->data + at, .length = bytes->length - at};
         if (piece.length > LAUNCH_PIECE_BYTES)
             piece.length = LAUNCH_PIECE_BYTES;
-        database_change(
+        database_send_row(
             writer,
-            "INSERT INTO launch_pieces VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET bytes = ?2",
+            "INSERT INTO launch_pieces VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET bytes = "
+            "excluded.bytes",
             VALUES(appender->first_piece + (int64_t)at / LAUNCH_PIECE_BYTES, unpacking_of(&piece)));
     }
     buffer_free(&appender->bytes);

@@ -59,8 +59,9 @@ static double look_ahead(struct database *writer, int64_t list, double top_lost,
     double top_before = top_lost;
     struct rows *row = database_row(writer,
                                     "SELECT name_id, lost_seconds FROM rollup_kernels"
-                                    " WHERE kernel_list = ?1 AND name_id >= ?2 ORDER BY name_id",
-                                    VALUES(list, line->kernel.name_id));
+                                    " WHERE kernel_list = ?1 AND name_id >= ?2 ORDER BY name_id"
+                                    " LIMIT ?3",
+                                    VALUES(list, line->kernel.name_id, rows_left + 1));
     while (line < end) {
         struct kernel_ref kernel = line->kernel;
         double lost = NAN;
@@ -126,7 +127,7 @@ void rollups_add(struct database *writer, struct rollup_key key, const struct to
             VALUES(list, line.kernel.name_id, key.subject == OF_RUN ? line.shape_id : NO_SHAPE,
                    line.total.last_ns, &line.total.figures));
     }
-    database_change(
+    database_send(
         writer,
         "INSERT INTO rollups AS r (" KEY_COLUMNS ", kernel_list, top_lost, last_ns, {@})"
         " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, {#})"
@@ -187,13 +188,13 @@ static bool settle_first(struct database *writer, struct rows *row)
         fresh.total.figures = figures_empty();
     rollups_add_settled(writer, fresh.key, &fresh.total, &lines);
     if (lines.count > 0)
-        database_change(writer,
-                        "DELETE FROM rollup_kernels WHERE kernel_list = ?1"
-                        " AND (name_id, shape_id) <= (?2, ?3)",
-                        VALUES(fresh.kernel_list, lines.items[lines.count - 1].kernel.name_id,
-                               lines.items[lines.count - 1].shape_id));
+        database_send(writer,
+                      "DELETE FROM rollup_kernels WHERE kernel_list = ?1"
+                      " AND (name_id, shape_id) <= (?2, ?3)",
+                      VALUES(fresh.kernel_list, lines.items[lines.count - 1].kernel.name_id,
+                             lines.items[lines.count - 1].shape_id));
     if (!has_more)
-        database_change(writer, "DELETE FROM rollups" HAS_KEY, VALUES(KEY_VALUES(fresh.key)));
+        database_send(writer, "DELETE FROM rollups" HAS_KEY, VALUES(KEY_VALUES(fresh.key)));
     free(lines.items);
     return true;
 }
@@ -216,11 +217,11 @@ bool rollups_settle_period(struct database *writer, struct rollup_key key)
 void rollups_delete_period(struct database *writer, struct rollup_key key)
 {
     const struct sql_value *values = VALUES(key.subject, key.level, key.owner, key.hour);
-    database_change(writer,
-                    "DELETE FROM rollup_kernels"
-                    " WHERE kernel_list IN (SELECT kernel_list FROM rollups" HAS_PERIOD ")",
-                    values);
-    database_change(writer, "DELETE FROM rollups" HAS_PERIOD, values);
+    database_send(writer,
+                  "DELETE FROM rollup_kernels"
+                  " WHERE kernel_list IN (SELECT kernel_list FROM rollups" HAS_PERIOD ")",
+                  values);
+    database_send(writer, "DELETE FROM rollups" HAS_PERIOD, values);
 }
 
 #define GPU_HOUR_KEY "run_id, hour, gpu_id, method, host_id, rank, driver_id"
@@ -241,7 +242,7 @@ void gpu_hours_count_once(struct database *writer, struct rollup_key key, int64_
 void gpu_hours_add(struct database *writer, struct rollup_key key, int64_t gpu_id, int64_t rank,
                    const struct total *total)
 {
-    database_change(
+    database_send(
         writer,
         "INSERT INTO gpu_hours AS g (" GPU_HOUR_KEY ", model_id, last_ns, {@})"
         " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, {#}) ON CONFLICT (" GPU_HOUR_KEY ")"

@@ -16,15 +16,14 @@ static bool has_details(const struct batch *batch)
 static void add_line(struct database *writer, int64_t run_id, int64_t kernel_id,
                      const struct batch_line *line)
 {
-    database_change(
-        writer,
-        "INSERT INTO lines VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)"
-        " ON CONFLICT (run_id, kernel_id, file, line, code_offset, access) DO UPDATE"
-        " SET wavefronts = lines.wavefronts + ?7,"
-        " excess_wavefronts = lines.excess_wavefronts + ?8 WHERE lines.wavefronts <= ?9",
-        VALUES(run_id, kernel_id, line->file ? line->file : "", line->line, line->offset,
-               line->access, line->wavefronts, line->excess_wavefronts,
-               INT64_MAX - line->wavefronts));
+    database_send(writer,
+                  "INSERT INTO lines VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)"
+                  " ON CONFLICT (run_id, kernel_id, file, line, code_offset, access) DO UPDATE"
+                  " SET wavefronts = lines.wavefronts + ?7,"
+                  " excess_wavefronts = lines.excess_wavefronts + ?8 WHERE lines.wavefronts <= ?9",
+                  VALUES(run_id, kernel_id, line->file ? line->file : "", line->line, line->offset,
+                         line->access, line->wavefronts, line->excess_wavefronts,
+                         INT64_MAX - line->wavefronts));
 }
 
 void run_details_add(struct database *writer, const struct batch *batch, int64_t run_id,
@@ -37,14 +36,13 @@ void run_details_add(struct database *writer, const struct batch *batch, int64_t
         const struct batch_kernel *kernel = &batch->kernels[i];
         if (kernel->line_count == 0 && uses[i].seconds == 0)
             continue;
-        database_change(
-            writer,
-            "INSERT INTO pipe_use AS u VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
-            " ON CONFLICT (kernel_id, run_id) DO UPDATE SET seconds = u.seconds + ?3,"
-            " shared_seconds = u.shared_seconds + ?4, dram_seconds = u.dram_seconds + ?5,"
-            " has_lines = greatest(u.has_lines, ?6)",
-            VALUES(entries[i].kernel.id, run_id, uses[i].seconds, uses[i].shared_seconds,
-                   uses[i].dram_seconds, kernel->line_count > 0));
+        database_send(writer,
+                      "INSERT INTO pipe_use AS u VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
+                      " ON CONFLICT (kernel_id, run_id) DO UPDATE SET seconds = u.seconds + ?3,"
+                      " shared_seconds = u.shared_seconds + ?4, dram_seconds = u.dram_seconds + ?5,"
+                      " has_lines = greatest(u.has_lines, ?6)",
+                      VALUES(entries[i].kernel.id, run_id, uses[i].seconds, uses[i].shared_seconds,
+                             uses[i].dram_seconds, kernel->line_count > 0));
         for (size_t line = 0; line < kernel->line_count; line++)
             add_line(writer, run_id, entries[i].kernel.id, &kernel->lines[line]);
     }

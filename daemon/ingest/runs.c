@@ -9,12 +9,12 @@
 static void add_problem(struct database *writer, int64_t run_id,
                         const struct batch_problem *problem)
 {
-    database_change(writer,
-                    "INSERT INTO problems SELECT ?1, ?2, ?3"
-                    " WHERE (SELECT count(*) < ?4 AND count(CASE WHEN code = ?2 THEN 1 END) < ?5"
-                    "        FROM problems WHERE run_id = ?1) ON CONFLICT DO NOTHING",
-                    VALUES(run_id, problem->code, problem->message ? problem->message : "",
-                           BATCH_MAX_PROBLEMS, MAX_MESSAGES_PER_CODE));
+    database_send(writer,
+                  "INSERT INTO problems SELECT ?1, ?2, ?3"
+                  " WHERE (SELECT count(*) < ?4 AND count(CASE WHEN code = ?2 THEN 1 END) < ?5"
+                  "        FROM problems WHERE run_id = ?1) ON CONFLICT DO NOTHING",
+                  VALUES(run_id, problem->code, problem->message ? problem->message : "",
+                         BATCH_MAX_PROBLEMS, MAX_MESSAGES_PER_CODE));
 }
 
 int64_t runs_arrival_ns(struct database *database, int64_t clock_ns)
@@ -48,18 +48,18 @@ void runs_keep_damaged(struct database *writer, const struct sql_value *row)
     if (database_change(writer,
                         "INSERT INTO damaged SELECT ?1, ?2, ?3, ?4, ?5, ?6 FROM runs WHERE id = ?1",
                         row))
-        database_change(writer,
-                        "INSERT INTO problems VALUES (?1, 'damaged_batch', 'a batch was damaged in"
-                        " the database, so some launches are left out') ON CONFLICT DO NOTHING",
-                        row);
+        database_send(writer,
+                      "INSERT INTO problems VALUES (?1, 'damaged_batch', 'a batch was damaged in"
+                      " the database, so some launches are left out') ON CONFLICT DO NOTHING",
+                      row);
 }
 
 void runs_note_change(struct database *writer, int64_t run_id)
 {
-    database_change(writer,
-                    "INSERT INTO changed_kernels SELECT run_id, kernel_id, 0 FROM kernel_runs"
-                    " WHERE run_id = ?1 ON CONFLICT (run_id, kernel_id) DO UPDATE SET hour = 0",
-                    VALUES(run_id));
+    database_send(writer,
+                  "INSERT INTO changed_kernels SELECT run_id, kernel_id, 0 FROM kernel_runs"
+                  " WHERE run_id = ?1 ON CONFLICT (run_id, kernel_id) DO UPDATE SET hour = 0",
+                  VALUES(run_id));
 }
 
 struct known_run {
@@ -105,10 +105,10 @@ static struct known_run find_run(struct database *writer, const struct batch *ba
 
 static void set_labels(struct database *writer, int64_t run_id, const struct batch_run *run)
 {
-    database_change(writer, "DELETE FROM run_labels WHERE run_id = ?1", VALUES(run_id));
+    database_send(writer, "DELETE FROM run_labels WHERE run_id = ?1", VALUES(run_id));
     for (size_t i = 0; i < run->label_count; i++)
-        database_change(writer, "INSERT INTO run_labels VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
-                        VALUES(run_id, run->labels[i].name, run->labels[i].value));
+        database_send(writer, "INSERT INTO run_labels VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
+                      VALUES(run_id, run->labels[i].name, run->labels[i].value));
 }
 
 /* Where batches disagree the earliest is right, and any may fill a gap. */
@@ -123,7 +123,7 @@ static struct known_run merge_run(struct database *writer, const struct batch *b
 {
     const struct batch_run *run = &batch->run;
     /* clang-format off */
-    database_change(writer, before->stored.id ?
+    database_send(writer, before->stored.id ?
         "UPDATE runs SET first_ns = least(first_ns, ?2), heard_hour = greatest(heard_hour, ?3)"
         MERGED("job", "?4") MERGED("user_name", "?5") MERGED("cluster", "?6")
         MERGED("commit_id", "?7") MERGED("branch", "?8") MERGED("account", "?9")
@@ -144,8 +144,8 @@ static struct known_run merge_run(struct database *writer, const struct batch *b
     if (run->label_count > 0 && (has_moved || !after.has_labels))
         set_labels(writer, id, run);
     if (has_moved)
-        database_change(writer, "UPDATE kernel_runs SET run_ns = ?2 WHERE run_id = ?1",
-                        VALUES(id, after.time_ns));
+        database_send(writer, "UPDATE kernel_runs SET run_ns = ?2 WHERE run_id = ?1",
+                      VALUES(id, after.time_ns));
     if (has_moved || (before->stored.id && (after.has_branch != before->has_branch ||
                                             after.has_commit_time != before->has_commit_time)))
         runs_note_change(writer, id);
@@ -161,7 +161,7 @@ struct stored_run runs_add_batch(struct database *writer, const struct batch *ba
     for (size_t i = 0; i < batch->problem_count; i++)
         add_problem(writer, run.stored.id, &batch->problems[i]);
     if (batch->attachment.mode)
-        database_change(
+        database_send(
             writer,
             "INSERT INTO attachments SELECT ?1, ?2, ?3, ?4"
             " WHERE (SELECT count(*) FROM attachments WHERE run_id = ?1 AND mode <> ?2) < ?5"

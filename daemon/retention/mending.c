@@ -2,7 +2,6 @@
  * something else. A run that lacks figures says so, and the totals are made again from the runs. */
 #include "mending.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "catalog_rows.h"
@@ -127,22 +126,23 @@ static void add_lost_kernels(struct database *writer)
 {
     struct rows *rows = database_query(
         writer,
-        "SELECT workload_id, model_id, workload, gpu_model, key FROM (SELECT workload_id, model_id,"
+        "SELECT workload_id, model_id, workload, gpu_model, key, name_id FROM (SELECT workload_id, "
+        "model_id,"
         " name_id FROM runs JOIN rollups ON subject = 0 AND level IN (0, 3) AND owner = runs.id"
         " JOIN rollup_kernels USING (kernel_list) EXCEPT SELECT workload_id, model_id, name_id"
         " FROM kernel_keys) JOIN workloads ON workloads.id = workload_id"
         " JOIN gpu_models ON gpu_models.id = model_id JOIN names ON names.id = name_id",
         NULL);
     while (rows_next(rows)) {
-        char *key = column_copy(writer, rows, 4);
-        struct batch batch = {.run.workload = column_text(rows, 2),
-                              .source.gpu_model = column_text(rows, 3)};
+        const char *workload = column_text(rows, 2), *gpu_model = column_text(rows, 3),
+                   *key = column_text(rows, 4);
         struct catalog_source source = {.workload_id = column_integer(rows, 0),
                                         .model_id = column_integer(rows, 1)};
-        if (key && batch.run.workload && batch.source.gpu_model)
-            catalog_add_kernel(writer, &batch, &source,
-                               &(struct catalog_name){.key = key, .name = key});
-        free(key);
+        if (workload && gpu_model && key)
+            catalog_add_kernels(writer, &source,
+                                &(struct wanted_kernel){catalog_kernel_id(workload, gpu_model, key),
+                                                        .name_id = column_integer(rows, 5)},
+                                1);
     }
 }
 

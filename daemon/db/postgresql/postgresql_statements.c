@@ -12,6 +12,8 @@
 #define MAX_UNANSWERED 128
 #define MAX_GATHERED_ROWS 1024
 #define MAX_GATHERED_BYTES ((size_t)1024 * 1024)
+#define FIRST_FETCH_ROWS 128
+#define MAX_FETCH_ROWS 4096
 #define QUERIES_BETWEEN_LOOKS 16 /* at whether to give up */
 
 struct prepared {
@@ -21,6 +23,7 @@ struct prepared {
     int run_count;
     PGresult *result;
     int row;
+    int fetch_count; /* of rows, for its cursor's latest fetch; 0 while it has none */
 
     struct buffer *arrays; /* owned: for each parameter, its values in the gathered rows */
     int array_count, gathered_count;
@@ -73,10 +76,12 @@ static struct prepared *prepare(struct link *link, const char *sql, const struct
         return prepared;
 
     struct buffer translated = {0};
-    translate(&translated, sql, use);
     prepared->base.database = &link->base;
     prepared->reconnect_count = link->base.reconnect_count;
     snprintf(prepared->name, sizeof prepared->name, "s%" PRId64, ++link->prepared_count);
+    if (use == USE_SOME_ROWS)
+        buffer_format(&translated, "DECLARE c%s NO SCROLL CURSOR FOR ", prepared->name);
+    translate(&translated, sql, use);
     if (database_require_memory(&link->base, !translated.failed))
         link_note_sent(
             link, PQsendPrepare(link->connection, prepared->name, translated.data, count, types));
@@ -154,6 +159,29 @@ static void gather(struct link *link, struct prepared *prepared, const struct sq
         send_gathered(link);
 }
 
+static void send_for_cursor(struct link *link, const struct prepared *prepared, const char *command)
+{
+    char sql[64];
+    snprintf(sql, sizeof sql, "%s c%s", command, prepared->name);
+    if (!link->base.failed)
+        link_note_sent(link,
+                       PQsendQueryParams(link->connection, sql, 0, NULL, NULL, NULL, NULL, 1));
+}
+
+static void take_result(struct link *link, struct prepared *prepared)
+{
+    PQclear(prepared->result);
+    prepared->result = link_await(link);
+    prepared->row = -1;
+}
+
+static void fetch(struct link *link, struct prepared *prepared, int count)
+{
+    char command[32];
+    snprintf(command, sizeof command, "FETCH %d FROM", prepared->fetch_count = count);
+    send_for_cursor(link, prepared, command);
+}
+
 struct rows *postgresql_run(struct database *database, const char *sql,
                             const struct sql_value *values, enum statement_use use, int64_t *number)
 {
@@ -170,15 +198,17 @@ struct rows *postgresql_run(struct database *database, const char *sql,
         if (database->give_up.is_due && database->give_up.is_due(database->give_up.context))
             database_fail(database, "interrupted");
     }
+    if (prepared->fetch_count > 0)
+        send_for_cursor(link, prepared, "CLOSE");
     if (use == USE_GATHERED)
         gather(link, prepared, expanded, count);
     else
         send_values(link, prepared, expanded, count);
     if (use == USE_GATHERED || use == USE_LATER)
         return NULL;
-    PQclear(prepared->result); /* only now, as the values may have come from it */
-    prepared->result = link_await(link);
-    prepared->row = -1;
+    if (use == USE_SOME_ROWS)
+        fetch(link, prepared, FIRST_FETCH_ROWS);
+    take_result(link, prepared); /* only now, as the values may have come from the last */
     if (!prepared->result)
         return NULL;
     if (use == USE_COUNT)
@@ -191,6 +221,11 @@ struct rows *postgresql_run(struct database *database, const char *sql,
 bool postgresql_next(struct rows *rows)
 {
     struct prepared *prepared = (struct prepared *)rows;
+    int count = PQntuples(prepared->result);
+    if (prepared->row + 1 == count && count > 0 && count == prepared->fetch_count) {
+        fetch((struct link *)rows->database, prepared, count < MAX_FETCH_ROWS ? 2 * count : count);
+        take_result((struct link *)rows->database, prepared);
+    }
     return ++prepared->row < PQntuples(prepared->result);
 }
 
@@ -205,8 +240,10 @@ void postgresql_end_statements(struct link *link)
 {
     struct prepared *prepared;
     send_gathered(link);
-    MAP_FOR_EACH (prepared, &link->statements)
+    MAP_FOR_EACH (prepared, &link->statements) {
         postgresql_end_rows(&prepared->base);
+        prepared->fetch_count = 0; /* its cursor ends with the transaction */
+    }
 }
 
 void postgresql_forget_statements(struct link *link)

@@ -207,7 +207,7 @@ struct rows *sqlite_run(struct database *database, const char *sql, const struct
         database_fail(database, "a statement lacks a parameter");
     for (int i = 0; i < wanted && !database->failed; i++)
         check(database, bind(statement_of(rows), i + 1, &expanded[i]));
-    if (use != USE_ROWS) {
+    if (use != USE_ROWS && use != USE_SOME_ROWS) {
         rows_next(rows);
         *number = sqlite3_changes(sqlite_handle(database));
     }
