@@ -174,7 +174,7 @@ void query_gpus(struct view *view, struct list *list, gpu_visitor *visit)
                       VALUES(list->after.keys[0]));
     statement_add(&sql, " AND hosts.id = gpus.host_id ORDER BY gpu_uuid, known_by_host, gpu_model",
                   NULL);
-    struct rows *gpus = statement_run(view->reader, &sql);
+    struct rows *gpus = statement_walk(view->reader, &sql);
     while (!list->next.is_set && rows_next(gpus)) {
         enum fleet_status status = gpu_status(&query, column_count(gpus, 3),
                                               column_integer(gpus, 4), column_count(gpus, 5));
@@ -284,7 +284,7 @@ void query_hosts(struct view *view, struct list *list, host_visitor *visit)
         statement_add(&sql, ")", NULL);
     }
     statement_add(&sql, " ORDER BY host", NULL);
-    struct rows *hosts = statement_run(view->reader, &sql);
+    struct rows *hosts = statement_walk(view->reader, &sql);
     while (!list->next.is_set && rows_next(hosts)) {
         int64_t id = column_integer(hosts, 0);
         struct host_item host = {

@@ -138,7 +138,7 @@ static void list_runs(const struct selection *selection, bool newest_first, stru
                   newest_first ? " ORDER BY run_ns DESC, run DESC, run_id DESC"
                                : " ORDER BY run_ns, run, run_id",
                   NULL);
-    struct rows *runs = statement_run(selection->reader, &sql);
+    struct rows *runs = statement_walk(selection->reader, &sql);
     while (!list->next.is_set && rows_next(runs)) {
         struct point point = {
             .time_ns = column_integer(runs, 1),

@@ -158,7 +158,7 @@ static void search_run(struct search *search)
                       " AND hour = r.time_ns / ? AND gpu_id = r.gpu_id AND driver_id = ?)",
                       VALUES(HOUR_NS, search->selection.driver_id));
     statement_add(&sql, " ORDER BY time_ns, position", NULL);
-    struct rows *batches = statement_run(search->reader, &sql);
+    struct rows *batches = statement_walk(search->reader, &sql);
     while (!search->list->next.is_set && rows_next(batches))
         search_batch(search, batches);
 }
@@ -182,7 +182,7 @@ static void search_runs(struct search *search)
                          after->keys[KEY_RUN_ID]));
     selection_filter_runs(&search->selection, &sql);
     statement_add(&sql, " ORDER BY 1, 3, 2", NULL);
-    struct rows *runs = search->run = statement_run(search->reader, &sql);
+    struct rows *runs = search->run = statement_walk(search->reader, &sql);
     while (!search->list->next.is_set && rows_next(runs)) {
         search->place = place_in_run(PLACE(column_integer(runs, 0), column_integer(runs, 1)),
                                      column_text(runs, 2));

@@ -67,7 +67,7 @@ void query_runs(struct view *view, struct list *list, run_visitor *visit)
             VALUES(after->keys[0], after->keys[0], after->run, after->keys[1], after->keys[2]));
     selection_filter_runs(&selection, &sql);
     statement_add(&sql, " ORDER BY first_ns DESC, run, workload, id", NULL);
-    struct rows *runs = statement_run(view->reader, &sql);
+    struct rows *runs = statement_walk(view->reader, &sql);
     while (!list->next.is_set && rows_next(runs)) {
         struct total total = selection_total_of(&selection, OF_RUN, column_integer(runs, 0));
         struct cursor place =
