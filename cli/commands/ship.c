@@ -192,16 +192,6 @@ static bool set_up(struct node *node, const struct settings *settings, struct fa
            send_again(node, request, failure);
 }
 
-/* Any other folder may be a pod's or a CI job's, whose owner expects it to end up empty. */
-static bool is_node_spool(const struct settings *settings)
-{
-    struct stat spool;
-    return !settings_is_on(settings, SETTING_ONCE) &&
-           (settings_is_on(settings, SETTING_DEDICATED) ||
-            (stat(settings_text(settings, SETTING_SPOOL), &spool) == 0 &&
-             spool_is_shared(spool.st_mode)));
-}
-
 int ship_command(const struct settings *settings)
 {
     command_catch_signals();
@@ -218,8 +208,10 @@ int ship_command(const struct settings *settings)
         .keep_ns = settings_duration_ns(settings, SETTING_KEEP_DELIVERED),
         .heartbeat_period_ns = settings_duration_ns(settings, SETTING_HEARTBEAT),
     };
+    /* Any other folder may be a pod's or a CI job's, whose owner expects it to end up empty. */
+    bool is_node_spool = node.is_dedicated && !settings_is_on(settings, SETTING_ONCE);
     node.shipper.keeps_delivered =
-        node.keep_ns > 0 && (settings->given[SETTING_KEEP_DELIVERED] || is_node_spool(settings));
+        node.keep_ns > 0 && (is_node_spool || settings->given[SETTING_KEEP_DELIVERED]);
     int status;
     if (!set_up(&node, settings, &failure))
         status = command_fail(&failure);

@@ -137,7 +137,8 @@ void statement_add(struct statement *statement, const char *sql, const struct sq
         if (statement->sql.failed)
             return;
         statement->values[statement->count++] = *values++;
-        const char number[] = {(char)('0' + statement->count / 10),
+        const char number[] = {(char)('0' + statement->count / 100),
+                               (char)('0' + statement->count / 10 % 10),
                                (char)('0' + statement->count % 10)};
         buffer_append(&statement->sql, sql, (size_t)(mark + 1 - sql));
         buffer_append(&statement->sql, number, sizeof number);

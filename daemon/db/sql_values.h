@@ -4,7 +4,7 @@
 
 #include "packing.h"
 
-#define SQL_MAX_VALUES 64
+#define SQL_MAX_VALUES 160
 
 /* What it points to must last until its statement has given its last row. */
 struct sql_value {

@@ -32,9 +32,10 @@ void arrivals_add(struct database *writer, const struct arrival *arrival, enum u
 struct rows *arrivals_select(struct database *writer, const int64_t *ids, size_t count)
 {
     struct statement sql = {0};
-    statement_add(
-        &sql, "SELECT " ARRIVAL_COLUMNS ", true_ns, (SELECT id FROM drivers WHERE driver = a.driver) FROM ",
-        NULL);
+    statement_add(&sql,
+                  "SELECT " ARRIVAL_COLUMNS
+                  ", true_ns, (SELECT id FROM drivers WHERE driver = a.driver) FROM ",
+                  NULL);
     statement_add_ids(&sql, ids, count);
     statement_add(&sql,
                   " AS wanted CROSS JOIN arrivals AS a WHERE id = column1"

@@ -95,7 +95,7 @@ static void write_pending(struct fold *fold, struct pending *pending)
         return;
     write_evidence(fold, key->owner);
     database_send(writer, "UPDATE hosts SET last_ns = ?1 WHERE id = ?2 AND last_ns < ?1",
-                    VALUES(fold->seen_ns, key->host_id));
+                  VALUES(fold->seen_ns, key->host_id));
     database_send(
         writer, "UPDATE runs SET last_ns = greatest(last_ns, ?1), held_launches = ?2 WHERE id = ?3",
         VALUES(pending->total.last_ns, fold->held_launches, key->owner));

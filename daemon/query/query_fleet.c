@@ -12,6 +12,7 @@ const char *const fleet_status_names[FLEET_STATUS_COUNT] = {
 
 /* An eight-GPU node makes 16 batches between two heartbeats. */
 #define BACKLOG_BATCHES 100
+#define HOSTS_AT_ONCE 100
 #define DROPS_COUNT_FOR_NS HOUR_NS
 
 struct fleet_query {
@@ -202,38 +203,35 @@ static void add_gpu_reason(struct host_item *host, struct fleet_reason *reasons,
     reasons[at].gpu_count = reasons[at].gpu_count > 0 ? reasons[at].gpu_count + 1 : 1;
 }
 
-/* A team is told only of the GPUs that it has used. */
-static void count_gpus(const struct fleet_query *query, int64_t host_id, int64_t heard_ns,
+/* Reads on to the next host's first row. False if there is none. */
+static bool count_gpus(const struct fleet_query *query, struct rows *rows, int64_t heard_ns,
                        struct host_item *host, struct fleet_reason *reasons)
 {
-    const struct view *view = query->selection.view;
-    struct statement sql = {0};
-    statement_add(&sql,
-                  "SELECT last_ns, is_blocked, " PROBLEM_COLUMNS " FROM gpus WHERE host_id = ?",
-                  VALUES(host_id));
-    if (view->scope.teams)
-        statement_add(&sql,
-                      " AND EXISTS (SELECT 1 FROM gpu_hours CROSS JOIN runs WHERE gpu_id = gpus.id"
-                      " AND runs.id = run_id AND " IN_SCOPE("?") ")",
-                      VALUES(view->scope.teams, view->scope.teams));
-    for (struct rows *gpus = statement_run(view->reader, &sql); rows_next(gpus);) {
+    int64_t host_id = column_integer(rows, 0);
+    bool has_row = true;
+    for (; has_row && column_integer(rows, 0) == host_id; has_row = rows_next(rows)) {
+        if (!column_integer(rows, 8))
+            continue;
         enum fleet_status status =
-            gpu_status(query, column_count(gpus, 0), column_integer(gpus, 1), heard_ns);
+            gpu_status(query, column_count(rows, 9), column_integer(rows, 10), heard_ns);
         host->gpu_counts[status]++;
         if (status == FLEET_UNMEASURABLE) {
             struct fleet_reason reason;
-            explain_block(view, gpus, 2, &reason);
+            explain_block(query->selection.view, rows, 11, &reason);
             add_gpu_reason(host, reasons, &reason);
         }
     }
+    return has_row;
 }
 
-static void find_status(const struct fleet_query *query, int64_t host_id, int64_t dropped_ns,
-                        struct host_item *host, struct fleet_reason reasons[HOST_MAX_REASONS])
+/* Likewise. */
+static bool find_status(const struct fleet_query *query, struct rows *rows, struct host_item *host,
+                        struct fleet_reason reasons[HOST_MAX_REASONS])
 {
     const struct heartbeat *beat = &host->heartbeat;
     const int64_t *counts = host->gpu_counts;
     int64_t heard_ns = host->last_ns > beat->time_ns ? host->last_ns : beat->time_ns;
+    int64_t dropped_ns = column_count(rows, 7);
     bool is_silent = heard_ns < query->recent_ns;
     host->reasons = reasons;
     if (is_silent)
@@ -242,62 +240,113 @@ static void find_status(const struct fleet_query *query, int64_t host_id, int64_
         fleet_reason_of_trouble(&reasons[host->reason_count++], TROUBLE_DROPPING);
     if (beat->waiting >= BACKLOG_BATCHES && (is_silent || beat->time_ns >= query->recent_ns))
         fleet_reason_of_trouble(&reasons[host->reason_count++], TROUBLE_BACKLOG);
-    count_gpus(query, host_id, heard_ns, host, reasons);
+    bool has_more = count_gpus(query, rows, heard_ns, host, reasons);
     bool is_measuring = counts[FLEET_MEASURING] > 0;
     host->status = is_silent                                         ? FLEET_SILENT
                    : counts[FLEET_UNMEASURABLE] > 0 && !is_measuring ? FLEET_UNMEASURABLE
                    : host->reason_count > 0                          ? FLEET_DEGRADED
                    : is_measuring                                    ? FLEET_MEASURING
                                                                      : FLEET_IDLE;
+    return has_more;
 }
+
+#define HAS_RUN_IN_SCOPE "(SELECT 1 FROM runs WHERE id = run_id AND " IN_SCOPE("?") ") = 1"
 
 /* A host's own rollups count every team's runs. */
-static struct figures figures_of_host(struct selection selection, int64_t id)
+static struct figures figures_for_teams(const struct selection *selection, int64_t id)
 {
-    bool is_by_run = selection.view->scope.teams;
-    selection.host_id = is_by_run ? id : ANY;
-    selection.coarsest = is_by_run ? LEVEL_HOUR : LEVEL_ALL;
-    return (is_by_run ? selection_total(&selection) : selection_total_of(&selection, OF_HOST, id))
-        .figures;
+    const char *teams = selection->view->scope.teams;
+    struct statement sql = {0};
+    statement_add(&sql,
+                  "SELECT {sum_figure(r.@)} FROM gpu_hours AS r WHERE host_id = ? AND hour >= ?"
+                  " AND hour < ? AND " HAS_RUN_IN_SCOPE,
+                  VALUES(id, selection->first_hour, selection->end_hour, teams, teams));
+    struct rows *row = statement_run(selection->reader, &sql);
+    return rows_next(row) ? column_figures(row, 0) : figures_empty();
 }
 
-/* A host without runs goes once its heartbeat is as old as history gets. */
-void query_hosts(struct view *view, struct list *list, host_visitor *visit)
+/* Where no host is passed over, those that follow are added up in the same query, into `known`. */
+static struct figures figures_of_host(const struct fleet_query *query, struct map *known,
+                                      int64_t id, const char *name)
 {
-    struct fleet_query query;
-    open_query(&query, view, list);
+    struct selection selection = query->selection;
+    if (selection.is_empty || selection.view->scope.teams)
+        return selection.is_empty ? figures_empty() : figures_for_teams(&selection, id);
+    struct figures *figures = map_find(known, MAP_BYTES(id));
+    if (figures)
+        return *figures;
+    bool takes_all = selection.host_id == ANY && !query->list->filter.texts[FILTER_STATUS];
+    selection.coarsest = LEVEL_ALL;
+    map_free(known);
+    for (struct rows *rows =
+             selection_totals_of_hosts(&selection, name, takes_all ? HOSTS_AT_ONCE : 1);
+         rows_next(rows);) {
+        int64_t host_id = column_integer(rows, 0);
+        figures = map_add(known, MAP_BYTES(host_id), sizeof *figures, NULL);
+        if (database_require_memory(selection.reader, figures))
+            *figures = column_total(rows, 2).figures;
+    }
+    figures = map_find(known, MAP_BYTES(id));
+    return figures ? *figures : figures_empty();
+}
+
+/* A row for each GPU, or for a host without one. A team is told only of the GPUs that it has used.
+ * A host without runs goes once its heartbeat is as old as history gets. */
+static struct rows *select_hosts(const struct fleet_query *query)
+{
+    const struct view *view = query->selection.view;
     struct statement sql = {0};
-    statement_add(
-        &sql,
-        "SELECT id, host, last_ns, heartbeat_ns, waiting, dropped, version, dropped_ns FROM hosts"
-        " WHERE host > coalesce((SELECT host FROM hosts WHERE id = ?), '')"
-        " AND (last_ns >= 0 OR heartbeat_ns >= greatest(?, 0))",
-        VALUES(list->after.keys[0], view->now_ns - store_options_of(view->store)->history_life_ns));
-    if (query.selection.host_id != ANY)
-        statement_add(&sql, " AND id = ?", VALUES(query.selection.host_id));
+    statement_add(&sql,
+                  "SELECT hosts.id, host, hosts.last_ns, heartbeat_ns, waiting, dropped, version,"
+                  " dropped_ns, ",
+                  NULL);
+    statement_add(&sql,
+                  view->scope.teams
+                      ? "(SELECT 1 FROM gpu_hours WHERE gpu_id = gpus.id AND " HAS_RUN_IN_SCOPE
+                        " LIMIT 1)"
+                      : "gpus.id",
+                  VALUES(view->scope.teams, view->scope.teams));
+    statement_add(&sql,
+                  ", gpus.last_ns, is_blocked, " PROBLEM_COLUMNS
+                  " FROM hosts LEFT JOIN gpus ON host_id = hosts.id"
+                  " WHERE host > coalesce((SELECT host FROM hosts WHERE id = ?), '')"
+                  " AND (hosts.last_ns >= 0 OR heartbeat_ns >= greatest(?, 0))",
+                  VALUES(query->list->after.keys[0],
+                         view->now_ns - store_options_of(view->store)->history_life_ns));
+    if (query->selection.host_id != ANY)
+        statement_add(&sql, " AND hosts.id = ?", VALUES(query->selection.host_id));
     if (view->scope.teams) {
-        statement_add(
-            &sql,
-            " AND id IN (SELECT host_id FROM runs CROSS JOIN gpu_hours WHERE run_id = runs.id",
-            NULL);
+        statement_add(&sql,
+                      " AND hosts.id IN (SELECT host_id FROM runs CROSS JOIN gpu_hours WHERE "
+                      "run_id = runs.id",
+                      NULL);
         view_filter_teams(view, &sql, "team");
         statement_add(&sql, ")", NULL);
     }
     statement_add(&sql, " ORDER BY host", NULL);
-    struct rows *hosts = statement_walk(view->reader, &sql);
-    while (!list->next.is_set && rows_next(hosts)) {
-        int64_t id = column_integer(hosts, 0);
+    return statement_walk(view->reader, &sql);
+}
+
+void query_hosts(struct view *view, struct list *list, host_visitor *visit)
+{
+    struct fleet_query query;
+    open_query(&query, view, list);
+    struct map texts = {0}, figures = {0};
+    struct rows *rows = select_hosts(&query);
+    for (bool has_row = rows_next(rows); has_row && !list->next.is_set; map_free(&texts)) {
+        int64_t id = column_integer(rows, 0);
         struct host_item host = {
-            .last_ns = column_count(hosts, 2),
-            .heartbeat = {column_text(hosts, 1), column_text(hosts, 6), column_count(hosts, 4),
-                          column_count(hosts, 5), column_count(hosts, 3)},
+            .last_ns = column_count(rows, 2),
+            .heartbeat = {column_keep(view->reader, &texts, rows, 1),
+                          column_keep(view->reader, &texts, rows, 6), column_count(rows, 4),
+                          column_count(rows, 5), column_count(rows, 3)},
         };
         struct fleet_reason reasons[HOST_MAX_REASONS];
-        find_status(&query, id, column_count(hosts, 7), &host, reasons);
-        if (!wants_status(list, host.status) || !list_take(list, PLACE(id)))
+        has_row = find_status(&query, rows, &host, reasons);
+        if (!wants_status(list, host.status) || !list_take(list, PLACE(id)) || !host.heartbeat.host)
             continue;
-        host.figures = figures_of_host(query.selection, id);
-        if (host.heartbeat.host)
-            visit(list->context, &host);
+        host.figures = figures_of_host(&query, &figures, id, host.heartbeat.host);
+        visit(list->context, &host);
     }
+    map_free(&figures);
 }

@@ -9,40 +9,63 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ranking.h"
-#include "selection.h"
-
 #define MAX_SYMBOLS 100
 #define MAX_SHAPES 1000
+#define CANDIDATES_AT_ONCE 32
 
-struct kernel_key {
-    int64_t workload_id, model_id, name_id;
+/* Kernels that may belong on the page, whose ids are looked up several at a time. */
+struct candidates {
+    struct database *reader;
+    struct ranking *ranking;
+    struct kernel_key keys[CANDIDATES_AT_ONCE];
+    double losses[CANDIDATES_AT_ONCE];
+    size_t count;
 };
 
+static void offer_candidates(struct candidates *candidates)
+{
+    struct statement sql = {0};
+    if (candidates->count == 0)
+        return;
+    statement_add(&sql,
+                  "SELECT column1, (SELECT id FROM kernel_keys WHERE workload_id = column2 AND "
+                  "model_id = column3 AND name_id = column4) FROM",
+                  NULL);
+    for (size_t i = 0; i < CANDIDATES_AT_ONCE; i++) {
+        const struct kernel_key *key = &candidates->keys[i];
+        statement_add(&sql, i == 0 ? " (VALUES (?, ?, ?, ?)" : ", (?, ?, ?, ?)",
+                      VALUES(i, key->workload_id, key->model_id, key->name_id));
+    }
+    statement_add(&sql, ") AS wanted WHERE column1 < ?", VALUES(candidates->count));
+    for (struct rows *rows = statement_run(candidates->reader, &sql); rows_next(rows);) {
+        struct total total = total_empty();
+        total.figures.seconds[ESTIMATE_LOST] = candidates->losses[column_integer(rows, 0)];
+        ranking_offer(candidates->ranking, column_integer(rows, 1), &total);
+    }
+    candidates->count = 0;
+}
+
 /* Empties `losses`, which has a double for each struct kernel_key. */
-static void offer_losses(struct database *reader, struct map *losses, struct ranking *ranking)
+static void offer_losses(struct candidates *candidates, struct map *losses)
 {
     const double *lost;
     MAP_FOR_EACH (lost, losses) {
-        if (!ranking_has_room_for(ranking, *lost))
+        if (!ranking_has_room_for(candidates->ranking, *lost))
             continue;
-        struct kernel_key key;
-        struct total total = total_empty();
-        memcpy(&key, map_key_of(lost).bytes, sizeof key);
-        total.figures.seconds[ESTIMATE_LOST] = *lost;
-        int64_t id = database_integer(
-            reader,
-            "SELECT id FROM kernel_keys WHERE workload_id = ?1 AND model_id = ?2 AND name_id = ?3",
-            VALUES(key.workload_id, key.model_id, key.name_id));
-        ranking_offer(ranking, id, &total);
+        memcpy(&candidates->keys[candidates->count], map_key_of(lost).bytes,
+               sizeof(struct kernel_key));
+        candidates->losses[candidates->count++] = *lost;
+        if (candidates->count == CANDIDATES_AT_ONCE)
+            offer_candidates(candidates);
     }
     map_free(losses);
 }
 
-/* Offers every kernel of the selection, and adds their figures to `all` unless that is NULL. The
- * rows are grouped here, a workload at a time, as SQLite would sort them all to do it. */
-static void offer_kernels(const struct selection *selection, struct ranking *ranking,
-                          struct figures *all)
+/* Offers every kernel of the selection, or of its `workload_count` workloads, and adds their
+ * figures to `all` unless that is NULL. The rows are grouped here, a workload at a time, as SQLite
+ * would sort them all to do it. */
+static void offer_kernels(const struct selection *selection, const int64_t *workloads,
+                          size_t workload_count, struct ranking *ranking, struct figures *all)
 {
     struct statement sql = {0};
     statement_add(&sql, "SELECT ", NULL);
@@ -52,12 +75,17 @@ static void offer_kernels(const struct selection *selection, struct ranking *ran
     selection_add_rows(selection, &sql, true);
     if (!all && !ranking_has_room_for(ranking, 0))
         statement_add(&sql, " AND k.lost_seconds > 0", NULL);
+    if (workload_count > 0) {
+        statement_add(&sql, " AND workloads.id IN ", NULL);
+        statement_add_ids(&sql, workloads, workload_count);
+    }
     statement_add(&sql, selection->workload_id == ANY ? " ORDER BY 1" : "", NULL);
+    struct candidates candidates = {selection->reader, .ranking = ranking};
     struct map losses = {0};
     struct kernel_key key = {0};
     for (struct rows *rows = statement_run(selection->reader, &sql); rows_next(rows);) {
         if (column_integer(rows, 0) != key.workload_id)
-            offer_losses(selection->reader, &losses, ranking);
+            offer_losses(&candidates, &losses);
         key = (struct kernel_key){column_integer(rows, 0), column_integer(rows, 1),
                                   column_integer(rows, 2)};
         bool is_new;
@@ -70,7 +98,8 @@ static void offer_kernels(const struct selection *selection, struct ranking *ran
             figures_add(all, &figures);
         }
     }
-    offer_losses(selection->reader, &losses, ranking);
+    offer_losses(&candidates, &losses);
+    offer_candidates(&candidates);
 }
 
 struct bound {
@@ -82,6 +111,30 @@ static int compare_bounds(const void *left, const void *right)
 {
     const struct bound *a = left, *b = right;
     return (a->lost_seconds < b->lost_seconds) - (a->lost_seconds > b->lost_seconds);
+}
+
+/* Ever more are opened in one query, as the first few may rule out most others. */
+static void open_workloads(const struct selection *selection, const struct bound *bounds,
+                           size_t count, struct ranking *ranking)
+{
+    struct selection whole = selection_without_runs(selection);
+    int64_t ids[STATEMENT_IDS];
+    size_t taken = 0;
+    for (size_t i = 0;
+         i < count && ranking_has_room_for(ranking, bounds[i].lost_seconds * (1 + 1e-9)); i++) {
+        struct selection one = *selection;
+        selection_keep_workload(&one, bounds[i].workload_id);
+        if (one.is_by_run)
+            offer_kernels(&one, NULL, 0, ranking, NULL);
+        else
+            ids[taken++] = bounds[i].workload_id;
+        if (taken == STATEMENT_IDS || taken > i / 4) {
+            offer_kernels(&whole, ids, taken, ranking, NULL);
+            taken = 0;
+        }
+    }
+    if (taken > 0)
+        offer_kernels(&whole, ids, taken, ranking, NULL);
 }
 
 /* Returns the figures of the whole selection. Where that is by run, they come from the same pass as
@@ -110,107 +163,9 @@ static struct figures offer_costliest(const struct selection *selection, struct 
     }
     if (count > 0)
         qsort(bounds, count, sizeof *bounds, compare_bounds);
-    for (size_t i = 0;
-         i < count && ranking_has_room_for(ranking, bounds[i].lost_seconds * (1 + 1e-9)); i++) {
-        struct selection one = *selection;
-        selection_keep_workload(&one, bounds[i].workload_id);
-        offer_kernels(&one, ranking, NULL);
-    }
+    open_workloads(selection, bounds, count, ranking);
     free(bounds);
     return all;
-}
-
-struct wanted {
-    struct kernel_key key;
-    struct total *total;
-};
-
-static int compare_workloads(const void *left, const void *right)
-{
-    const struct wanted *a = left, *b = right;
-    return (a->key.workload_id > b->key.workload_id) - (a->key.workload_id < b->key.workload_id);
-}
-
-/* Up to MAX_LISTED_NAMES kernels of the selection's one workload, in one walk through its rollups.
- */
-static void add_up_few(struct selection selection, const struct wanted *kernels, size_t count)
-{
-    struct statement sql = {0};
-    for (selection.name_count = 0; selection.name_count < (int)count; selection.name_count++)
-        selection.name_ids[selection.name_count] = kernels[selection.name_count].key.name_id;
-    statement_add(&sql, "SELECT r.model_id, k.name_id, k.last_ns, {k.@}", NULL);
-    selection_add_rows(&selection, &sql, true);
-    for (struct rows *rows = statement_run(selection.reader, &sql); rows_next(rows);) {
-        int64_t model_id = column_integer(rows, 0), name_id = column_integer(rows, 1);
-        struct total part = column_total(rows, 2);
-        for (const struct wanted *each = kernels; each < kernels + count; each++)
-            if (each->key.model_id == model_id && each->key.name_id == name_id)
-                total_add(each->total, &part);
-    }
-}
-
-/* Gives each its total in full. */
-static void add_up(const struct selection *selection, struct ranked *items, size_t count)
-{
-    struct wanted *kernels = calloc(count + 1, sizeof *kernels);
-    if (!database_require_memory(selection->reader, kernels))
-        return;
-    for (size_t i = 0; i < count; i++) {
-        struct rows *row =
-            database_row(selection->reader,
-                         "SELECT workload_id, model_id, name_id FROM kernel_keys WHERE id = ?1",
-                         VALUES(items[i].id));
-        items[i].total = total_empty();
-        kernels[i].total = &items[i].total;
-        if (row)
-            kernels[i].key = (struct kernel_key){column_integer(row, 0), column_integer(row, 1),
-                                                 column_integer(row, 2)};
-    }
-    qsort(kernels, count, sizeof *kernels, compare_workloads);
-    struct selection one = *selection;
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        if (first == 0 || compare_workloads(&kernels[first - 1], &kernels[first]) != 0) {
-            one = *selection;
-            selection_keep_workload(&one, kernels[first].key.workload_id);
-        }
-        while (end < count && end - first < MAX_LISTED_NAMES &&
-               compare_workloads(&kernels[first], &kernels[end]) == 0)
-            end++;
-        add_up_few(one, kernels + first, end - first);
-    }
-    free(kernels);
-}
-
-static void visit_kernels(struct database *reader, const struct ranked *ranked, size_t count,
-                          kernel_visitor *visit, void *context)
-{
-    struct kernel_item *items = calloc(count + 1, sizeof *items);
-    const char **names = calloc(count + 1, sizeof *names);
-    struct map texts = {0};
-    for (size_t i = 0; database_require_memory(reader, items && names) && i < count; i++) {
-        struct rows *row =
-            database_row(reader, "SELECT name, workload, gpu_model FROM kernels WHERE id = ?1",
-                         VALUES(ranked[i].id));
-        if (!row) {
-            database_fail(reader, "a kernel's row is missing");
-            break;
-        }
-        names[i] = column_keep(reader, &texts, row, 0);
-        items[i] = (struct kernel_item){ranked[i].id,
-                                        names[i],
-                                        NULL,
-                                        column_keep(reader, &texts, row, 1),
-                                        column_keep(reader, &texts, row, 2),
-                                        ranked[i].total};
-    }
-    view_shorten_names(reader, &texts, names, count);
-    for (size_t i = 0; items && names && i < count && !database_has_failed(reader); i++) {
-        items[i].short_name = names[i];
-        visit(context, &items[i]);
-    }
-    map_free(&texts);
-    free(names);
-    free(items);
 }
 
 struct figures query_kernels(struct view *view, struct list *list, kernel_visitor *visit)
@@ -220,18 +175,18 @@ struct figures query_kernels(struct view *view, struct list *list, kernel_visito
     struct ranking ranking = ranking_start(view->reader, list);
     struct figures all = figures_empty();
     if (selection.name_count > 0) {
-        offer_kernels(&selection, &ranking, &all);
+        offer_kernels(&selection, NULL, 0, &ranking, &all);
         selection_add_unmeasured(&selection, &all);
     } else if (list->filter.texts[FILTER_GPU_UUID]) { /* whose rows have no bounds */
-        offer_kernels(&selection, &ranking, NULL);
+        offer_kernels(&selection, NULL, 0, &ranking, NULL);
         all = selection_total(&selection).figures;
     } else {
         all = offer_costliest(&selection, &ranking);
     }
     while (ranking_next(&ranking))
         continue;
-    add_up(&selection, ranking.items, list->count);
-    visit_kernels(view->reader, ranking.items, list->count, visit, list->context);
+    kernel_page_add_up(&selection, ranking.items, list->count);
+    kernel_page_visit(view->reader, ranking.items, list->count, visit, list->context);
     free(ranking.items);
     return all;
 }
@@ -275,8 +230,8 @@ struct figures query_kernels_by_workload(struct view *view, struct list *list,
         if (one.workload_id >= list->after.keys[0])
             take_kernels_of_workload(&one, list, items);
     }
-    add_up(&selection, items, list->count);
-    visit_kernels(view->reader, items, list->count, visit, list->context);
+    kernel_page_add_up(&selection, items, list->count);
+    kernel_page_visit(view->reader, items, list->count, visit, list->context);
     free(items);
     struct figures all = selection_total(&selection).figures;
     selection_add_unmeasured(&selection, &all);
@@ -327,8 +282,8 @@ enum store_status query_kernel(struct view *view, int64_t id, const struct filte
     if (!selection_keep_kernel(&selection, id, failure))
         return STORE_NOT_FOUND;
     struct total total = selection_total(&selection);
-    visit_kernels(view->reader, &(struct ranked){.id = id, .total = total}, 1, visit->kernel,
-                  context);
+    kernel_page_visit(view->reader, &(struct ranked){.id = id, .total = total}, 1, visit->kernel,
+                      context);
     /* Symbols are not kept by run. So where others have the kernel too, only what all of its
      * symbols have in common is shown. */
     bool is_shared =

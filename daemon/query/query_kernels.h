@@ -2,15 +2,8 @@
 #ifndef BANKWATCH_QUERY_KERNELS_H
 #define BANKWATCH_QUERY_KERNELS_H
 
+#include "kernel_page.h"
 #include "view.h"
-
-struct kernel_item {
-    int64_t id;
-    const char *name, *short_name, *workload, *gpu_model;
-    struct total total;
-};
-
-typedef void kernel_visitor(void *context, const struct kernel_item *kernel);
 
 /* Costliest first. Returns the figures of all that the filter matches, on whatever page. */
 struct figures query_kernels(struct view *view, struct list *list, kernel_visitor *visit);

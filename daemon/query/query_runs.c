@@ -5,6 +5,15 @@
 #include "map.h"
 #include "selection.h"
 
+#define HAS(table) " (SELECT 1 FROM " table " WHERE run_id = runs.id LIMIT 1)"
+
+/* Spares a server the queries for what the run's row says that it has none of. */
+static struct rows *query_if(struct rows *row, int column, struct database *reader, const char *sql)
+{
+    return column_integer(row, column) ? database_query(reader, sql, VALUES(column_integer(row, 0)))
+                                       : NULL;
+}
+
 static void visit_run(struct database *reader, struct rows *row, const struct figures *figures,
                       run_visitor *visit, void *context)
 {
@@ -23,22 +32,20 @@ static void visit_run(struct database *reader, struct rows *row, const struct fi
         .team = column_text(row, 13),
         .figures = *figures,
     };
-    const struct sql_value *id = VALUES(column_integer(row, 0));
     struct map texts = {0};
-    struct rows *rows = database_query(
-        reader, "SELECT name, value FROM run_labels WHERE run_id = ?1 ORDER BY name", id);
+    struct rows *rows = query_if(
+        row, 14, reader, "SELECT name, value FROM run_labels WHERE run_id = ?1 ORDER BY name");
     while (run.label_count < COUNT_OF(run.labels) && rows_next(rows))
         run.labels[run.label_count++] = (struct batch_label){column_keep(reader, &texts, rows, 0),
                                                              column_keep(reader, &texts, rows, 1)};
-    rows = database_query(
-        reader, "SELECT code, message FROM problems WHERE run_id = ?1 ORDER BY code, message", id);
+    rows = query_if(row, 15, reader,
+                    "SELECT code, message FROM problems WHERE run_id = ?1 ORDER BY code, message");
     while (run.problem_count < COUNT_OF(run.problems) && rows_next(rows))
         run.problems[run.problem_count++] = (struct batch_problem){
             column_keep(reader, &texts, rows, 0), column_keep(reader, &texts, rows, 1)};
-    rows = database_query(reader,
-                          "SELECT mode, reason, time_ns FROM attachments WHERE run_id = ?1"
-                          " ORDER BY time_ns DESC, mode",
-                          id);
+    rows = query_if(row, 16, reader,
+                    "SELECT mode, reason, time_ns FROM attachments WHERE run_id = ?1"
+                    " ORDER BY time_ns DESC, mode");
     while (run.attachment_count < COUNT_OF(run.attachments) && rows_next(rows))
         run.attachments[run.attachment_count++] =
             (struct run_attachment){column_keep(reader, &texts, rows, 0),
@@ -57,7 +64,8 @@ void query_runs(struct view *view, struct list *list, run_visitor *visit)
     statement_add(
         &sql,
         "SELECT id, first_ns, last_ns, workload_id, run, workload, job, user_name, cluster,"
-        " commit_id, branch, launches_past_quota, " IS_BASELINE ", team FROM runs WHERE 1 = 1",
+        " commit_id, branch, launches_past_quota, " IS_BASELINE ", team," HAS("run_labels") "," HAS(
+            "problems") "," HAS("attachments") " FROM runs WHERE 1 = 1",
         NULL);
     if (after->is_set)
         statement_add(

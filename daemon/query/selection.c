@@ -197,18 +197,25 @@ bool selection_can_tell_kernels(struct view *view, const struct filter *filter,
                 column_text(row, 0));
 }
 
-static int64_t count_runs(const struct selection *selection)
+struct selection selection_without_runs(const struct selection *selection)
 {
-    struct statement sql = {0};
-    statement_add(&sql, "SELECT count(*) FROM runs WHERE 1 = 1", NULL);
-    selection_filter_runs(selection, &sql);
+    struct selection whole = *selection;
+    whole.is_by_run = false;
+    whole.driver_id = ANY;
+    return whole;
+}
+
+/* The count of the selection's runs, as an expression. */
+static void add_run_count(const struct selection *selection, struct statement *sql)
+{
+    statement_add(sql, "(SELECT count(*) FROM runs WHERE 1 = 1", NULL);
+    selection_filter_runs(selection, sql);
     if (selection->driver_id != ANY)
-        statement_add(&sql,
-                      " AND NOT EXISTS (SELECT 1 FROM rollups WHERE subject = 0 AND level IN (0, 3)"
-                      " AND owner = runs.id AND driver_id <> ?)",
+        statement_add(sql,
+                      " AND (SELECT 1 FROM rollups WHERE subject = 0 AND level IN (0, 3)"
+                      " AND owner = runs.id AND driver_id <> ? LIMIT 1) ISNULL",
                       VALUES(selection->driver_id));
-    struct rows *row = statement_run(selection->reader, &sql);
-    return rows_next(row) ? column_integer(row, 0) : 0;
+    statement_add(sql, ")", NULL);
 }
 
 /* While a run is being removed, its workload's rollups still count it. */
@@ -221,15 +228,18 @@ void selection_keep_workload(struct selection *selection, int64_t workload_id)
     all.view = &(struct view){0};
     all.filter = &(struct filter){0};
     all.driver_id = ANY;
-    if (count_runs(selection) == count_runs(&all) &&
-        !database_integer(selection->reader,
-                          "SELECT EXISTS (SELECT 1 FROM removed_runs WHERE workload_id = ?1)"
-                          " OR EXISTS (SELECT 1 FROM stale_rollups WHERE level IN (1, 2, 3)"
-                          "  AND subject = 1 AND owner = ?1)",
-                          VALUES(workload_id))) {
-        selection->is_by_run = false;
-        selection->driver_id = ANY;
-    }
+    struct statement sql = {0};
+    statement_add(&sql, "SELECT 1 WHERE ", NULL);
+    add_run_count(selection, &sql);
+    statement_add(&sql, " = ", NULL);
+    add_run_count(&all, &sql);
+    statement_add(&sql,
+                  " AND NOT EXISTS (SELECT 1 FROM removed_runs WHERE workload_id = ?)"
+                  " AND NOT EXISTS (SELECT 1 FROM stale_rollups WHERE level IN (1, 2, 3)"
+                  " AND subject = 1 AND owner = ?)",
+                  VALUES(workload_id, workload_id));
+    if (rows_next(statement_run(selection->reader, &sql)))
+        *selection = selection_without_runs(selection);
 }
 
 struct span {
@@ -259,6 +269,22 @@ static int cover(const struct selection *selection, struct span spans[4])
     return count;
 }
 
+/* Adds `rollups AS r` and the tables after it, and begins WHERE with the levels and hours to read.
+ */
+static void add_spans(const struct selection *selection, struct statement *sql, const char *tables)
+{
+    struct span spans[4];
+    for (int i = 0, count = cover(selection, spans); i < count; i++)
+        statement_add(sql, i == 0 ? " (VALUES (?, ?, ?)" : ", (?, ?, ?)",
+                      VALUES(spans[i].level, spans[i].first_hour, spans[i].end_hour));
+    statement_add(sql, ") AS span CROSS JOIN rollups AS r", NULL);
+    statement_add(sql, tables, NULL);
+    statement_add(sql,
+                  " WHERE r.level = span.column1 AND r.hour >= span.column2"
+                  " AND r.hour < span.column3",
+                  NULL);
+}
+
 /* A few names are looked up in each list of kernels. For many, the lists are read through; which
  * names match is then found once, unless the statement is one of many small ones. */
 static void filter_kernels(const struct selection *selection, struct statement *sql, bool is_small)
@@ -277,13 +303,13 @@ static void filter_kernels(const struct selection *selection, struct statement *
     statement_add(sql, ")", NULL);
 }
 
+#define ROLLUP_SUMS " max(r.last_ns), {sum_figure(r.@)}"
+#define KERNEL_SUMS " max(k.last_ns), {sum_figure(k.@)}"
+
 void selection_add_sums(const struct selection *selection, struct statement *sql)
 {
     bool by_kernel = selection->name_count > 0;
-    statement_add(sql,
-                  by_kernel ? " max(k.last_ns), {sum_figure(k.@)}"
-                            : " max(r.last_ns), {sum_figure(r.@)}",
-                  NULL);
+    statement_add(sql, by_kernel ? KERNEL_SUMS : ROLLUP_SUMS, NULL);
     selection_add_rows(selection, sql, by_kernel);
 }
 
@@ -322,17 +348,10 @@ void selection_add_rows(const struct selection *selection, struct statement *sql
     else if (subject == OF_WORKLOAD || subject == OF_HOST)
         statement_add(sql, subject == OF_HOST ? " hosts CROSS JOIN" : " workloads CROSS JOIN",
                       NULL);
-    struct span spans[4];
-    for (int i = 0, count = cover(selection, spans); i < count; i++)
-        statement_add(sql, i == 0 ? " (VALUES (?, ?, ?)" : ", (?, ?, ?)",
-                      VALUES(spans[i].level, spans[i].first_hour, spans[i].end_hour));
-    statement_add(sql, ") AS span CROSS JOIN rollups AS r", NULL);
-    statement_add(sql, has_runs_last ? " CROSS JOIN runs" : "", NULL);
-    statement_add(sql, by_kernel ? " CROSS JOIN rollup_kernels AS k" : "", NULL);
-    statement_add(sql,
-                  " WHERE r.level = span.column1 AND r.hour >= span.column2"
-                  " AND r.hour < span.column3",
-                  NULL);
+    add_spans(selection, sql,
+              by_kernel       ? " CROSS JOIN rollup_kernels AS k"
+              : has_runs_last ? " CROSS JOIN runs"
+                              : "");
     statement_add(sql,
                   subject == OF_RUN     ? " AND r.subject = 0 AND r.owner = runs.id"
                   : subject == OF_FLEET ? " AND r.subject = 2 AND r.owner = 0"
@@ -395,25 +414,53 @@ struct total selection_total_of(const struct selection *selection, enum rollup_s
         struct rows *row = statement_run(selection->reader, &sql);
         return rows_next(row) ? column_total(row, 0) : total_empty();
     }
-    struct total total = total_empty();
-    struct span spans[4];
-    for (int i = 0, count = selection->is_empty ? 0 : cover(selection, spans); i < count; i++) {
-        struct statement sql = {0};
-        statement_add(&sql,
-                      selection->name_count > 0
-                          ? "SELECT max(k.last_ns), {sum_figure(k.@)}"
-                            " FROM rollups AS r CROSS JOIN rollup_kernels AS k"
-                          : "SELECT max(r.last_ns), {sum_figure(r.@)} FROM rollups AS r",
-                      NULL);
-        statement_add(
-            &sql, " WHERE subject = ? AND level = ? AND owner = ? AND hour >= ? AND hour < ?",
-            VALUES(subject, spans[i].level, owner, spans[i].first_hour, spans[i].end_hour));
-        filter_sources(selection, &sql, false);
-        if (selection->name_count > 0)
-            filter_kernels(selection, &sql, true);
-        struct rows *row = statement_run(selection->reader, &sql);
-        struct total part = rows_next(row) ? column_total(row, 0) : total_empty();
-        total_add(&total, &part);
-    }
-    return total;
+    if (selection->is_empty)
+        return total_empty();
+    struct statement sql = {0};
+    bool by_kernel = selection->name_count > 0;
+    statement_add(&sql, by_kernel ? "SELECT" KERNEL_SUMS " FROM" : "SELECT" ROLLUP_SUMS " FROM",
+                  NULL);
+    add_spans(selection, &sql, by_kernel ? " CROSS JOIN rollup_kernels AS k" : "");
+    statement_add(&sql, " AND r.subject = ? AND r.owner = ?", VALUES(subject, owner));
+    filter_sources(selection, &sql, false);
+    if (by_kernel)
+        filter_kernels(selection, &sql, true);
+    struct rows *row = statement_run(selection->reader, &sql);
+    return rows_next(row) ? column_total(row, 0) : total_empty();
+}
+
+struct rows *selection_totals_of_hosts(const struct selection *selection, const char *first_host,
+                                       int count)
+{
+    struct statement sql = {0};
+    statement_add(&sql,
+                  "WITH next AS (SELECT id FROM hosts WHERE host >= ? ORDER BY host LIMIT ?)"
+                  " SELECT next.id, sums.* FROM next LEFT JOIN (SELECT r.owner," ROLLUP_SUMS
+                  " FROM next CROSS JOIN",
+                  VALUES(first_host, count));
+    add_spans(selection, &sql, "");
+    statement_add(
+        &sql,
+        " AND r.subject = 3 AND r.owner = next.id GROUP BY 1) AS sums ON sums.owner = next.id",
+        NULL);
+    return statement_run(selection->reader, &sql);
+}
+
+struct rows *selection_totals_of_kernels(const struct selection *selection, const int64_t *ids,
+                                         size_t count)
+{
+    struct statement sql = {0};
+    statement_add(&sql, "SELECT kernel.id," KERNEL_SUMS " FROM ", NULL);
+    statement_add_ids(&sql, ids, count);
+    statement_add(&sql, " AS wanted CROSS JOIN kernel_keys AS kernel CROSS JOIN", NULL);
+    add_spans(selection, &sql, " CROSS JOIN rollup_kernels AS k");
+    statement_add(
+        &sql,
+        " AND kernel.id = wanted.column1 AND r.subject = 1 AND r.owner = kernel.workload_id"
+        " AND r.model_id = kernel.model_id AND k.kernel_list = r.kernel_list"
+        " AND k.name_id = kernel.name_id",
+        NULL);
+    filter_sources(selection, &sql, false);
+    statement_add(&sql, " GROUP BY 1", NULL);
+    return statement_run(selection->reader, &sql);
 }

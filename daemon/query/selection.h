@@ -41,6 +41,9 @@ bool selection_can_tell_kernels(struct view *view, const struct filter *filter,
  * seldom does, it goes back to the workload's own rollups. */
 void selection_keep_workload(struct selection *selection, int64_t workload_id);
 
+/* The selection as it is for all workloads of which that leaves out no run. */
+struct selection selection_without_runs(const struct selection *selection);
+
 /* Narrows it to one kernel. False, with a failure, if there is no such kernel. */
 bool selection_keep_kernel(struct selection *selection, int64_t kernel_id, struct failure *failure);
 
@@ -67,5 +70,13 @@ void selection_add_unmeasured(const struct selection *selection, struct figures 
 /* What it leaves of one owner, which the caller has found to match it. */
 struct total selection_total_of(const struct selection *selection, enum rollup_subject subject,
                                 int64_t owner);
+
+/* Each row starts with an id. The first is for `count` hosts in the order of their names, with the
+ * columns for column_total from the third on. The second is for up to STATEMENT_IDS kernels of a
+ * selection that is not by run, with those from the second on. */
+struct rows *selection_totals_of_hosts(const struct selection *selection, const char *first_host,
+                                       int count);
+struct rows *selection_totals_of_kernels(const struct selection *selection, const int64_t *ids,
+                                         size_t count);
 
 #endif

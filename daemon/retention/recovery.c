@@ -12,6 +12,7 @@
 #include "database_files.h"
 #include "mending.h"
 #include "times.h"
+#include "upgrade_series.h"
 
 #define PATH_BYTES (PATH_MAX + 96) /* with suffixes */
 
@@ -155,7 +156,8 @@ static bool bring_up_to_date(const char *path, upgrade_progress *report, const c
 {
     char log[PATH_BYTES];
     struct store *store = store_open(path, &store_unlimited, failure);
-    bool is_done = store && upgrade_rollups(store, report, failure) &&
+    bool is_done = store && upgrade_series(store, report, failure) &&
+                   upgrade_rollups(store, report, failure) &&
                    (!lossy || mending_mend(store, lossy, failure) == STORE_OK);
     store_close(store);
     return is_done && (access(suffixed(log, path, "-wal"), F_OK) != 0 ||

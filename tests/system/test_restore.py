@@ -124,7 +124,6 @@ class RestoreTest(RecoveryTestCase):
     def test_shippers_send_again_what_a_restore_lost(self):
         spool = self.folder / "spool"
         spool.mkdir()
-        spool.chmod(0o1733)
 
         def ship(run):
             (spool / "new").write_bytes(batch(run=run))
@@ -132,8 +131,8 @@ class RestoreTest(RecoveryTestCase):
             wait_for(lambda: not list(spool.glob("*.jsonl")), "delivery")
 
         shipper = subprocess.Popen([BINARY, "ship", "--spool", spool, "--heartbeat", "1s",
-                                    "--server", self.daemon.url], env=environment(),
-                                   stderr=subprocess.DEVNULL)
+                                    "--dedicated", "--server", self.daemon.url],
+                                   env=environment(), stderr=subprocess.DEVNULL)
         self.addCleanup(shipper.wait)
         self.addCleanup(shipper.terminate)
         ship("early")

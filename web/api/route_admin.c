@@ -33,11 +33,6 @@ enum reply_status route_backup(struct call *call)
 enum reply_status route_resend(struct call *call)
 {
     struct resending period = {call->parameters.list.filter.since_ns, call->request->now_ns};
-    if (call->scope.teams) {
-        failure_set(call->failure,
-                    "shippers serve all teams, so this needs the site's admin token");
-        return REPLY_FORBIDDEN;
-    }
     if (period.since_ns <= 0 || period.since_ns >= period.until_ns) {
         failure_set(call->failure,
                     "parameter since must be a time before now, or an age such as 6h");

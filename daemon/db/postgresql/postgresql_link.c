@@ -12,12 +12,13 @@
 #define POLL_MS 50
 
 /* The statements are written for a planner that keeps the order of a CROSS JOIN and looks rows up
- * by an index. Told to do the same, PostgreSQL has good plans whatever its statistics say, also
- * while a new database grows a hundredfold. A reply promises that a commit is on disk. */
+ * by an index. Told to do the same, PostgreSQL keeps good plans while a new database grows a
+ * hundredfold. Only queries, which may join many rows, get hash joins. A reply promises that a
+ * commit is on disk. */
 #define SETTINGS                                                                                   \
     "SET jit = off; SET plan_cache_mode = force_generic_plan; SET join_collapse_limit = 1;"        \
     "SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_mergejoin = off;"           \
-    "SET enable_hashjoin = off; SET enable_material = off; SET enable_memoize = off;"              \
+    "SET enable_memoize = off; SET random_page_cost = 1.1; SET work_mem = '32MB';"                 \
     "SET max_parallel_workers_per_gather = 0; SET client_min_messages = error;"                    \
     "SET client_encoding = UTF8; SET client_connection_check_interval = '500ms';"                  \
     "SET statement_timeout = 0; SET lock_timeout = 0;"                                             \
@@ -26,7 +27,8 @@
 
 /* The server ends the session of a writer that falls silent, and so frees its locks. */
 #define WRITER_SETTINGS                                                                            \
-    SETTINGS "SET idle_session_timeout = '5s'; SET idle_in_transaction_session_timeout = '5s'"
+    SETTINGS "SET enable_hashjoin = off; SET enable_material = off;"                               \
+             "SET idle_session_timeout = '5s'; SET idle_in_transaction_session_timeout = '5s'"
 #define READER_SETTINGS SETTINGS "SET idle_in_transaction_session_timeout = '1min'"
 
 bool link_check_uri(const char *uri, struct failure *failure)
