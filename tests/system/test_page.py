@@ -154,7 +154,8 @@ class FleetTestCase(PageTestCase):
     def test_a_run_is_compared_with_the_baseline_or_another(self):
         run = self.regression["first_run"]
         self.open(f"runs/{run}")
-        self.assertIn("1 kernel regressed, against 16 baseline runs", self.browser.text(".advice"))
+        self.assertIn("Failed: 1 kernel regressed, against 16 baseline runs",
+                      self.browser.text(".advice"))
         worst = self.browser.rows("comparison")[0]
         after = self.daemon.get(self.kernel, run=run)["degree"]
         self.assertEqual((worst["Kernel"], worst["Degree"]), (SOFTMAX, f"1.01 → {after:.2f}"))
@@ -166,7 +167,7 @@ class FleetTestCase(PageTestCase):
         self.assertIn("Not in the baseline", self.browser.text(".heading"))
         self.browser.type("[name=base]", run + ENTER)
         self.assertIn(f"base={run}", self.browser.fragment)
-        self.browser.find(".advice", f"No regression in conflicts, against run {run}")
+        self.browser.find(".advice", f"Passed: no regression, against run {run}")
         self.assertIn("▼ Improved", self.browser.text("#comparison"))
 
     def test_a_run_says_why_it_was_not_measured(self):

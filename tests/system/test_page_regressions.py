@@ -50,3 +50,43 @@ class RegressionsTest(RecentRunsTestCase):
         self.assertEqual(self.names("comparison")[0], "newcomer")
         self.assertIn("New", self.browser.rows("comparison")[0]["Verdict"])
         self.assertIn("newcomer", self.browser.text("#comparison .advice"))
+
+    def test_a_comparison_without_a_verdict_says_why_and_what_to_do(self):
+        self.send(1, branch="feature")
+        reply = self.daemon.get("compare", head="r0")
+        self.open("runs/r0")
+        self.assertEqual(self.browser.text("#comparison .advice"),
+                         f"No verdict: {reply['reason']}.\nFix: {reply['fix']}.")
+
+    def test_a_branch_is_a_base_and_a_renamed_kernel_tells_its_old_name(self):
+        self.send(8, 8, kernels=named("void k<16>(float*)"), branch="release")
+        self.send(8, first=2, kernels=named("void k<32>(float*)"), branch="feature")
+        self.open("runs/r2?base=release")
+        self.assertIn("Passed: no regression, against 2 runs up to r1",
+                      self.browser.text("#comparison .advice"))
+        self.assertEqual(self.browser.hover("#comparison td .term"), "void k<16>(float*)")
+
+    def test_a_driver_is_named_as_the_cause_or_as_one_of_two(self):
+        for workload, fields in [("same", {"commit": "c0"}), ("both", {})]:
+            self.send(1, 1, 1, 1, workload=workload, source={"driver": "1"}, **fields)
+            self.send(8, 8, 8, first=4, workload=workload, source={"driver": workload}, **fields)
+        self.daemon.await_verdicts()
+        self.open("regressions")
+        self.assertCountEqual([row["Cause"] for row in self.browser.rows("regressions")],
+                              ["driver same", "commit c4 or driver both"])
+        for workload, words, mark in [("same", "the runs point to that", "with driver same"),
+                                      ("both", "the runs cannot tell which", "at c4")]:
+            self.open(f"regressions?workload={workload}")
+            self.browser.click("#regressions td a")
+            self.assertIn(words, self.browser.text("#commits"))
+            self.assertEqual(self.browser.marks("degree"), [f"▲ Regression {mark}"])
+
+    def test_a_kernel_that_no_longer_runs_is_not_said_to_have_recovered(self):
+        self.send(*[[launch(degree), launch(1, 1)] * 3 for degree in (1, 1, 1, 8, 8, 8)],
+                  kernels=named("leaving", "staying"))
+        self.send(*[1] * 20, first=6, kernels=named("staying"))
+        (regression,) = self.daemon.items("regressions", kind="conflicts")
+        self.assertTrue(regression["kernel_gone"])
+        self.open(f"regressions/{regression['id']}")
+        self.assertIn("no longer runs", self.browser.text("#commits"))
+        self.assertNotIn("Recovered", self.browser.text("#commits"))

@@ -125,7 +125,8 @@ class StatesTestCase(RecentRunsTestCase):
                             ("regressions/7", "no regression 7"), ("else", "No such page"),
                             ("constructor", "No such page"), ("?since=soon", "since must be"),
                             ("kernels?until=9" + "9" * 30, "until must be"),
-                            ("runs?cursor=1", "cursor must be"), ("runs/r0?base=x", "no run x"),
+                            ("runs?cursor=1", "cursor must be"),
+                            ("runs/r0?base=x", "no run or job x"),
                             ("kernels?q=zzz", "No kernel matches"), ("?user=x", "No GPU matches")]:
             with self.subTest(path):
                 self.open(path)

@@ -158,6 +158,8 @@ declare namespace Api {
     resolved_run: Text;
     driver_before: Text;
     driver_after: Text;
+    cause: Text;
+    kernel_gone: boolean;
     muted: boolean;
   }
 
@@ -212,6 +214,8 @@ declare namespace Api {
     kernel: string;
     short_name: string;
     verdict: 'regressed' | 'slower' | 'improved' | 'unchanged' | 'not_compared';
+    base_kernel: Text;
+    new: boolean;
     regressed: boolean | null;
     reason: Text;
     muted: boolean;
@@ -223,12 +227,14 @@ declare namespace Api {
   }
 
   interface Comparison {
-    regressed: boolean | null;
+    outcome: 'passed' | 'failed' | 'no_verdict';
+    reason: string;
+    fix: Text;
+    compared_share: Measure;
     baseline: boolean;
     base_runs: number;
     base: Text;
     base_workload: Text;
-    head_measured: boolean;
     lost_share: { regressed: boolean | null; before: Measure; after: Measure };
     items: Compared[];
   }

@@ -7,7 +7,7 @@ import { go, linkWith, parameter, runLink, teamOf } from '../base/route.js';
 import { nameLink } from '../lists/kernel_list.js';
 import { runLabel } from '../lists/run_list.js';
 import { MEANING } from '../parts/glossary.js';
-import { badge, card, link, loaded } from '../parts/parts.js';
+import { badge, card, link, loaded, subline, term } from '../parts/parts.js';
 import { csvButton, wholeTable } from '../parts/table.js';
 
 /** @type {Record<Api.Compared['verdict'], [string, 'bad' | 'good' | 'plain']>} */
@@ -19,44 +19,45 @@ const VERDICTS = {
   not_compared: ['Not compared', 'plain'],
 };
 
+const OUTCOMES = { passed: 'Passed', failed: 'Failed', no_verdict: 'No verdict' };
 const FIRST_ROWS = 5;
-
-/** @param {Api.Compared} item */
-const isNew = ({ reason }) => reason === 'the base did not measure it on this GPU model';
 
 /**
  * A new kernel has no base to regress from, but its conflicts raise the workload's share.
  * @param {Api.Comparison} comparison
  */
 const newCulprits = ({ items, lost_share }) =>
-  (lost_share.regressed ? items.filter((item) => isNew(item) && Number(item.after) > 1) : []);
+  (lost_share.regressed ? items.filter((item) => item.new && Number(item.after) > 1) : []);
 
-/** @param {Api.Comparison} comparison */
-function verdictOf({ regressed, head_measured, base, items, lost_share }) {
-  const failing = items.filter((item) => item.verdict === 'regressed' && !item.muted).length;
-  const slower = items.filter((item) => item.verdict === 'slower').length;
-  if (regressed === null) {
-    if (!head_measured) return 'No verdict: nothing was measured in this run';
-    return base ? 'No verdict: no kernel is comparable' : 'No verdict: there is no baseline yet';
-  }
-  if (failing > 0) return `${format.plural(failing, 'kernel')} regressed`;
-  if (lost_share.regressed) return 'The share of time lost to conflicts rose';
-  return `No regression in conflicts${slower ? `; ${format.plural(slower, 'kernel')} slower` : ''}`;
+/** With its reason or, for a failure, what failed. @param {Api.Comparison} comparison */
+function verdictOf({ outcome, reason, items, lost_share }) {
+  const failing = items.filter(({ regressed }) => regressed).length;
+  const slower = items.filter((item) => item.verdict === 'slower' && !item.regressed).length;
+  const why = failing > 0 ? `${format.plural(failing, 'kernel')} regressed`
+    : lost_share.regressed ? 'the share of time lost to conflicts rose' : reason;
+  return `${OUTCOMES[outcome]}: ${why}`
+    + (slower > 0 ? `; ${format.plural(slower, 'kernel is', 'kernels are')} slower` : '');
 }
 
 /** @param {Api.Comparison} comparison @param {Api.Run} run */
 function summary(comparison, { team, workload }) {
-  const { base, baseline, base_runs, regressed, lost_share: { before, after } } = comparison;
-  const runs = baseline ? `${format.plural(base_runs, 'baseline run')} up to` : 'run';
+  const { base, baseline, base_runs, outcome, fix, compared_share } = comparison;
+  const { before, after } = comparison.lost_share;
+  const runs = baseline ? `${format.plural(base_runs, 'baseline run')} up to`
+    : base_runs > 1 ? `${format.count(base_runs)} runs up to` : 'run';
   const [culprit] = newCulprits(comparison);
   const isOther = comparison.base_workload !== workload;
   const owner = { workload: comparison.base_workload ?? workload, team };
-  return h('p.advice', { class: regressed && 'bad' }, h('strong', null, verdictOf(comparison)),
+  return h('p.advice', { class: outcome === 'failed' && 'bad' },
+    h('strong', null, verdictOf(comparison)),
     base && [`, against ${runs} `, link(runLink(base, owner), base),
       isOther && ` of ${owner.workload}`], '.',
     before !== null && after !== null
       && ` The share lost went from ${format.atMost(before)} to ${format.atMost(after)}.`,
-    culprit && [' Of the new kernels, ', h('code', null, culprit.short_name), ' loses the most.']);
+    culprit && [' Of the new kernels, ', h('code', null, culprit.short_name), ' loses the most.'],
+    base && compared_share !== null && compared_share < 1
+      && ` ${format.atLeast(compared_share)} of the kernels or their time could be compared.`,
+    fix && h('span.fix', null, `Fix: ${fix}.`));
 }
 
 /**
@@ -72,14 +73,17 @@ function comparedTable(comparison, linkOf) {
   /** @type {import('../parts/table.js').Column<Api.Compared>[]} */
   const columns = [
     { label: 'Kernel', style: 'name', order: ({ short_name }) => short_name,
-      cell: (item) => nameLink(linkOf(item.kernel_id), item.kernel, item.short_name) },
+      cell: (item) => [nameLink(linkOf(item.kernel_id), item.kernel, item.short_name),
+        item.base_kernel
+          && h('small.owner', null, term('It had another name in the base', item.base_kernel))] },
     { label: 'Verdict', style: 'wide',
       tip: 'Launches are compared like for like: by the same method, grid, block and size.',
-      cell: (item) => [isNew(item) ? badge('New', failing.has(item) ? 'bad' : 'plain')
-        : badge(...VERDICTS[item.verdict]), item.muted && badge('Muted'),
-        item.verdict === 'not_compared' ? h('small.owner', null, item.reason)
-          : !item.like_for_like && item.before !== null
-            && h('small.owner', null, 'overall, as no shape matched')] },
+      cell: (item) => [
+        item.new ? badge('New', failing.has(item) ? 'bad' : 'plain')
+          : badge(...VERDICTS[item.verdict]),
+        item.muted && badge('Muted'), item.reason && subline(item.reason),
+        item.verdict !== 'not_compared' && !item.like_for_like && item.before !== null
+          && subline('overall, as no shape matched')] },
     { label: 'Degree', tip: MEANING.degree, style: 'number',
       order: ({ before, after }) => ratio(before, after),
       cell: ({ before, after }) => `${format.degree(before)} → ${format.degree(after)}` },
@@ -93,7 +97,7 @@ function comparedTable(comparison, linkOf) {
     Math.max(FIRST_ROWS, failing.size));
 }
 
-/** Offers the workload's latest runs, and takes the id of any. @param {Api.Run} run */
+/** Offers the workload's latest runs, and takes any other base. @param {Api.Run} run */
 function basePicker({ id, workload, team }) {
   /** @type {Api.Run[]} */
   const others = read('runs', { workload, team: teamOf({ team }), limit: 50 })
@@ -103,7 +107,7 @@ function basePicker({ id, workload, team }) {
   return [
     h('label.field', null, h('span', null, 'Against'), h('input', {
       onchange, name: 'base', list: 'bases', value: parameter('base'), autocomplete: 'off',
-      placeholder: 'the baseline, a run or a job', spellcheck: 'false',
+      placeholder: 'run, job, branch or commit', spellcheck: 'false',
     }), h('datalist', { id: 'bases' }, others.filter((other) => other.id !== id).map((other) =>
       h('option', { value: other.id }, runLabel(null, other))))),
     parameter('base') && link(linkWith({ base: null }), 'Baseline'),

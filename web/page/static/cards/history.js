@@ -66,7 +66,10 @@ function tipOf({ time, point, begun }) {
 /** @param {Api.Regression[]} begun */
 function markOf(begun) {
   if (begun.length !== 1) return begun.length > 1 ? `▲ ${begun.length} regressions` : undefined;
-  const [{ first_commit, within_run }] = begun;
+  const [{ first_commit, within_run, cause }] = begun;
+  if (cause?.startsWith('driver ')) {
+    return `▲ Regression with ${format.printable(cause).slice(0, 24)}`;
+  }
   const commit = format.printable(format.shortCommit(first_commit ?? '')).slice(0, 16);
   return `▲ Regression${commit && !within_run ? ` at ${commit}` : ''}`;
 }

@@ -27,6 +27,13 @@ export function rise({ kind, before, after }) {
   return `${KINDS[kind].write(before)} → ${KINDS[kind].write(after)}`;
 }
 
+/** With its commit in the short form. @param {Api.Regression} regression */
+export function causeOf({ cause, first_commit }) {
+  const start = `commit ${first_commit}`;
+  return cause?.startsWith(start) ? ['commit ', commit(first_commit), cause.slice(start.length)]
+    : [cause ?? format.MISSING];
+}
+
 /** @param {Api.Regression} regression */
 export function stateBadges({ state, muted }) {
   const tone = state === 'open' ? 'bad' : state === 'resolved' ? 'good' : 'plain';
@@ -70,8 +77,7 @@ export function regressionTable(regressions, firstRows) {
       order: (each) => each.seconds_at_stake,
       cell: (each) => [format.seconds(each.seconds_at_stake), each.share_at_stake !== null
         && subline(format.atMost(each.share_at_stake))] },
-    { label: 'Commit', tip: 'That of the first run that was worse.',
-      cell: (each) => commit(each.first_commit) },
+    { label: 'Cause', style: 'text wide', tip: MEANING.cause, cell: causeOf },
     { label: 'Began', order: ({ time }) => time, cell: ({ time }) => when(time) },
     { label: 'State', tip: MEANING.state, order: ({ state }) => state,
       cell: stateBadges },

@@ -17,6 +17,7 @@ export const MEANING = {
   trend: 'The degree over the time range, on a scale of its own. The grey line is 1.',
   atStake: 'At most this much GPU time went to the change in the first two hours of the first bad '
     + 'run, which is this share of the workload\'s.',
+  cause: 'What changed when it rose: the commit, the driver, either of them, or else only the run.',
   method: 'sampled: short windows of a running job. exact: every launch, one at a time. '
     + 'imported: from Nsight Compute.',
   grid: 'Blocks in the launch, in x, y and z.',

@@ -15,7 +15,7 @@ import {
   when,
 } from '../parts/parts.js';
 import { linkCovering } from '../base/range.js';
-import { KINDS, rise, stateBadges, WHOLE_WORKLOAD } from '../lists/regression_list.js';
+import { causeOf, KINDS, rise, stateBadges, WHOLE_WORKLOAD } from '../lists/regression_list.js';
 import { regressionChangesCard } from '../lists/change_list.js';
 import { workloadLink } from '../lists/run_list.js';
 import { runLink, teamOf } from '../base/route.js';
@@ -89,12 +89,18 @@ function ownLinesCard(regression) {
 /** What to know before blaming a commit. @param {Api.Regression} regression */
 function cautions(regression) {
   const { first_commit, last_good_commit, driver_before, driver_after, within_run } = regression;
+  const cause = regression.cause ?? '';
+  const drivers = `The driver went from ${driver_before} to ${driver_after} at the same time`;
   return [
+    regression.kernel_gone && 'It is resolved because the kernel no longer runs.',
     within_run && 'It rose in the middle of one run, so look at its inputs or its phase first.',
     regression.gradual && 'It crept up over several runs, so no single commit may be the cause.',
     !within_run && first_commit && first_commit === last_good_commit
       && 'Both runs have the same commit, so look at their inputs, settings and libraries.',
-    driver_after && `The driver went from ${driver_before} to ${driver_after} at the same time.`,
+    driver_after && (cause.startsWith('driver ') ? `${drivers}, and the runs point to that.`
+      : cause.endsWith(` or driver ${driver_after}`)
+        ? `${drivers}, and the runs cannot tell which of the two it was.`
+        : `${drivers}, but other runs clear it.`),
     !first_commit && 'The run names no commit. Set BANKWATCH_COMMIT in the job to get one.',
   ].map((text) => text && h('p.advice', null, text));
 }
@@ -117,7 +123,7 @@ function rangeCard(regression) {
   }, h('div.ends', null,
     end('Last good', last_good_run, last_good_commit, 'good'),
     end('First bad', first_run, first_commit, 'bad'),
-    end('Recovered', regression.resolved_run, null, 'good')),
+    end(regression.kernel_gone ? 'Gone by' : 'Recovered', regression.resolved_run, null, 'good')),
   isRange && copyable(`git log --oneline ${good}..${bad}`, 'the command'),
   cautions(regression));
 }
@@ -151,7 +157,8 @@ function content(regression, subject) {
       ? link(linkOf(kernel_id), h('code', null, subject)) : `workload ${workload}`],
     stateBadges(regression), h('div.actions', null, decisionButtons(regression))),
     facts([['Workload', workloadLink(workload, time)], ['Team', team], ['User', regression.user],
-      ['GPU', regression.gpu_model], ['Found', when(regression.opened)]]),
+      ['GPU', regression.gpu_model], ['Cause', h('span', null, causeOf(regression))],
+      ['Found', when(regression.opened)]]),
     ofKernel && kernel && fullName(kernel, subject),
     regression.state === 'withdrawn' && note('Data that arrived later disproved this regression, '
       + 'or a run that it rested on was deleted.'),
