@@ -180,8 +180,9 @@ static const struct command commands[] = {
         .summary = "Compare a run with the baseline, another run or a saved file",
         .details = "Give --run for a run on the daemon, or --head and --base for two saved files.\n"
                    "Exits 1 on a regression, and 2 if there can be no verdict.",
-        .settings = SETTINGS(SETTING_CHECKED_RUN, SETTING_CHECKED_WORKLOAD, SETTING_HEAD,
-                             CHECK_SETTINGS, SETTING_JSON, SETTING_MARKDOWN, CLIENT_SETTINGS),
+        .settings =
+            SETTINGS(SETTING_CHECKED_RUN, SETTING_CHECKED_WORKLOAD, SETTING_ONLY_TEAM, SETTING_HEAD,
+                     CHECK_SETTINGS, SETTING_JSON, SETTING_MARKDOWN, CLIENT_SETTINGS),
         .examples = EXAMPLES("bankwatch check --run nightly-412",
                              "bankwatch check --head new.jsonl --base old.jsonl --markdown"),
         .entry = check_command,

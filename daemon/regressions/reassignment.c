@@ -54,8 +54,8 @@ static void split_series(struct database *writer, const struct sql_value *values
     };
     for (size_t i = 0; i < COUNT_OF(statements); i++)
         database_change(writer, statements[i], values);
-    struct rows *runs =
-        database_query(writer, "SELECT id FROM runs WHERE workload = ?1 AND team = ?3", values);
+    struct rows *runs = database_query(
+        writer, "SELECT id FROM runs WHERE workload = ?1 AND team IN (?2, ?3)", values);
     while (rows_next(runs))
         runs_note_change(writer, column_integer(runs, 0));
 }

@@ -4,12 +4,13 @@ import grp
 import json
 import os
 import pwd
+import random
 import re
 import subprocess
 import unittest
 
 from harness import ROOT, bankwatch, batch, launch, wait_for
-from teams import TEAMS, TeamsTestCase
+from teams import TEAMS, Client, TeamsTestCase
 
 
 def verdicts(client):
@@ -131,6 +132,33 @@ class ChangingFileTest(TeamsTestCase):
         self.assertEqual(self.site.get(f"regressions/{true['id']}")["state"], "open")
         self.site.send_runs(1, first=7, user="u7")
         self.assertEqual(verdicts(self.site)[0], ("a", "r3", "r2", "resolved"))
+
+    def test_sorting_runs_later_gives_the_verdicts_of_sorting_them_at_once(self):
+        def standing(client):
+            return sorted((item["team"] or "", item["workload"], item["kind"], item["first_run"],
+                           item["last_good_run"], item["state"])
+                          for item in client.items("regressions") if item["state"] != "withdrawn")
+
+        chance, bodies = random.Random(5), []
+        for workload in range(12):
+            degrees = {user: chance.choice([1, 2, 4]) for user in
+                       chance.sample(["u6", "u7", "u8", "u9"], chance.randint(1, 4))}
+            for number in range(16):
+                user = chance.choice(list(degrees))
+                degrees[user] = chance.choice([degrees[user]] * 4 + [1, 8])
+                bodies.append(batch([launch(degrees[user])] * 3, f"r{number}", f"w{workload}",
+                                    number, user=user, commit=f"c{number // 2}"))
+        for body in bodies:
+            self.site.send(body)
+        self.site.await_verdicts()
+        self.write_teams({"a": {"users": ["u6", "u7"]}, "b": {"users": "u8"}})
+        (self.folder / "fresh").mkdir()
+        fresh = Client(self.start_daemon(self.folder / "fresh"), self.site.headers)
+        for body in bodies:
+            fresh.send(body)
+        wait_for(lambda: self.site.items("runs") == fresh.items("runs"), "the runs to move")
+        self.assertGreater(len(standing(fresh)), 5)
+        self.assertEqual(standing(self.site), standing(fresh))
 
     def test_a_bad_file_is_logged_and_leaves_the_teams_as_they_were(self):
         def is_broken():
@@ -260,6 +288,8 @@ class TriageTest(TeamsTestCase):
         command("rules", "--team=speech", "--workload=transpose", "--mute", "--reason=noisy")
         self.assertEqual(self.muted(), {"vision": (False, True), "speech": (True, False)})
         self.assertNotIn(id, command("regressions", "--team=speech"))
+        checked = json.loads(command("check", "--run=r3", "--team=vision", "--json"))
+        self.assertIs(checked["regressed"], True)
         command("delete", "r1", "--team=vision", "--reason=bad node")
         self.assertEqual(re.sub(r"\S+Z  ", "", command("changes")), f"""\
 delete by operator

@@ -125,6 +125,7 @@ bool compare_on_daemon(struct buffer *output, int *status, const struct check *c
     http_url_add_parameter(&path, "policy", check->policy.data);
     http_url_add_parameter(&path, "allow_new", check->runs.policy.allows_new ? "true" : NULL);
     http_url_add_parameter(&path, "workload", workload);
+    http_url_add_parameter(&path, "team", settings->given[SETTING_ONLY_TEAM]);
     add_limit(&path, "max_degree", settings_number(settings, SETTING_MAX_DEGREE));
     add_limit(&path, "max_slowdown", settings_number(settings, SETTING_MAX_SLOWDOWN));
     bool is_fetched = api_get_list(client, &path, &reply, failure) &&
