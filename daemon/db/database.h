@@ -116,6 +116,9 @@ void statement_add(struct statement *statement, const char *sql, const struct sq
 #define STATEMENT_IDS 32
 void statement_add_ids(struct statement *statement, const int64_t *ids, size_t count);
 
+/* The same as a list, to follow IN. */
+void statement_add_id_list(struct statement *statement, const int64_t *ids, size_t count);
+
 /* As database_query. Frees the statement. */
 struct rows *statement_run(struct database *database, struct statement *statement);
 

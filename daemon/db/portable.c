@@ -153,6 +153,13 @@ void statement_add_ids(struct statement *statement, const int64_t *ids, size_t c
     statement_add(statement, ")", NULL);
 }
 
+void statement_add_id_list(struct statement *statement, const int64_t *ids, size_t count)
+{
+    for (size_t i = 0; i < STATEMENT_IDS; i++)
+        statement_add(statement, i == 0 ? "(?" : ", ?", VALUES(i < count ? ids[i] : -1));
+    statement_add(statement, ")", NULL);
+}
+
 struct rows *statement_walk(struct database *database, struct statement *statement)
 {
     struct rows *rows =

@@ -48,7 +48,7 @@ int arrivals_mark_folded(struct database *writer, const int64_t *ids, size_t cou
 {
     struct statement sql = {0};
     statement_add(&sql, "DELETE FROM unfolded WHERE id IN ", NULL);
-    statement_add_ids(&sql, ids, count);
+    statement_add_id_list(&sql, ids, count);
     int marked = database_require_memory(writer, !sql.sql.failed)
                      ? database_change(writer, sql.sql.data, sql.values)
                      : 0;

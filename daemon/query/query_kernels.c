@@ -77,7 +77,7 @@ static void offer_kernels(const struct selection *selection, const int64_t *work
         statement_add(&sql, " AND k.lost_seconds > 0", NULL);
     if (workload_count > 0) {
         statement_add(&sql, " AND workloads.id IN ", NULL);
-        statement_add_ids(&sql, workloads, workload_count);
+        statement_add_id_list(&sql, workloads, workload_count);
     }
     statement_add(&sql, selection->workload_id == ANY ? " ORDER BY 1" : "", NULL);
     struct candidates candidates = {selection->reader, .ranking = ranking};

@@ -171,9 +171,11 @@ void selection_filter_sources(const struct selection *selection, struct statemen
 static void add_gpu_hours(const struct selection *selection, struct statement *sql)
 {
     statement_add(sql,
-                  " FROM runs CROSS JOIN gpu_hours AS r WHERE r.run_id = runs.id"
-                  " AND r.hour >= ? AND r.hour < ?",
-                  VALUES(selection->first_hour, selection->end_hour));
+                  " FROM (SELECT id AS named_id FROM gpus WHERE gpu_uuid = ?) AS named_gpus"
+                  " CROSS JOIN gpu_hours AS r CROSS JOIN runs WHERE r.gpu_id = named_id"
+                  " AND runs.id = +r.run_id AND r.hour >= ? AND r.hour < ?",
+                  VALUES(selection->filter->texts[FILTER_GPU_UUID], selection->first_hour,
+                         selection->end_hour));
     selection_filter_runs(selection, sql);
     selection_filter_sources(selection, sql);
 }

@@ -1,4 +1,7 @@
-"""How many GPUs one daemon holds. Ages a database, plays a fleet to it, and prints Markdown."""
+"""How many GPUs one daemon holds.
+
+Ages a database, plays a fleet to it on SQLite and on PostgreSQL, and prints Markdown.
+"""
 
 import argparse
 import contextlib
@@ -7,13 +10,21 @@ import os
 import pathlib
 import shutil
 import sqlite3
+import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
 
 import probes
-from servers import Fleet, Json, Server, seconds_until, serving
+from servers import Fleet, Json, Server, cpu_seconds, seconds_until, serving
 
+sys.path.append(str(pathlib.Path(__file__).resolve().parents[2] / "system"))
+import postgresql  # noqa: E402
+
+Times = dict[str, tuple[float, float]]
+Meters = dict[str, Callable[[], float]]  # of CPU seconds, by process
+POSTGRESQL_SETTINGS = {"shared_buffers": "2GB", "max_wal_size": "8GB"}
 WINDOW_SECONDS = 30
 USERS, TEAMS = 200, 12
 RUNS_PER_MIB = 32  # a cap that the old runs nearly fill, so that launches expire during each play
@@ -43,24 +54,28 @@ def describe_play(result: Json) -> str:
 
 
 def make_fleet(options: argparse.Namespace, server: Server, **settings: int) -> Fleet:
-    return Fleet(options.build / "tests" / "load_generator", server, gpus=options.gpus,
+    return Fleet(options.build / "tests" / "load_generator", server,
                  window_percent=options.window_percent, **settings)
 
 
-def measure_play(server: Server, fleet: Fleet, seconds: int, rate: int,
-                 together: bool = False) -> float:
+def measure_play(server: Server, fleet: Fleet, seconds: int, rate: int, meters: Meters) -> float:
     """Returns launches a second."""
-    cpu, written = server.cpu_seconds(), server.written_bytes()
+    backlog, written = server.backlog(), server.written_bytes()
+    meters = {"the daemon": server.cpu_seconds, **meters,
+              "the generator": lambda: sum(os.times()[2:4])}
+    before = {name: meter() for name, meter in meters.items()}
     end = time.monotonic() + seconds
     news: list[tuple[float, float]] = []
-    with fleet.playing(seconds=seconds, rate=rate, together=int(together)) as result:
-        while not news or time.monotonic() < end - 15:
+    with fleet.playing(seconds=seconds, rate=rate) as result:
+        while not news or time.monotonic() < end - 20:
             news.append((probes.listing_seconds(server, seconds),
                          probes.verdict_seconds(server, seconds)))
-    say(f"- {f'Offered {rate:,} a second' if rate else 'Flat out'}"
-        f"{', the ranks of a run together' if together else ''}: {describe_play(result)}; "
-        f"{(server.cpu_seconds() - cpu) / result['seconds']:.2f} cores, "
-        f"{(server.written_bytes() - written) / result['seconds'] / 1e6:.0f} MB/s written. "
+    costs = ", ".join(f"{name} {(meter() - before[name]) * 1000 / result['batches']:.2f}"
+                      for name, meter in meters.items())
+    say(f"- {f'Offered {rate:,} a second' if rate else 'Flat out'}: {describe_play(result)}. "
+        f"CPU ms a batch: {costs}. The daemon wrote "
+        f"{(server.written_bytes() - written) / result['seconds'] / 1e6:.0f} MB/s to files. "
+        f"Waiting to be folded: {backlog:,} before, {server.backlog():,} after. "
         f"In {len(news)} tries, a batch was listed within {max(n[0] for n in news):.1f} s and a "
         f"new run's regression within {max(n[1] for n in news):.1f} s")
     return float(result["launches"] / result["seconds"])
@@ -81,45 +96,78 @@ def measure_disk(path: pathlib.Path) -> None:
         + f"; the file has {path.stat().st_size / 1e6:,.0f} MB")
 
 
-def measure_daemon(options: argparse.Namespace, folder: pathlib.Path, runs: int,
-                   is_full: bool) -> tuple[dict[str, tuple[float, float]], float]:
-    """Returns each route's milliseconds and, if `is_full`, the most launches a second."""
-    path = folder / f"{runs}.db"
-    rate, most = options.gpus // WINDOW_SECONDS, 0.0
-    say(f"\n## {runs:,} old runs and {options.gpus:,} GPUs\n")
+@contextlib.contextmanager
+def daemon_on(options: argparse.Namespace, folder: pathlib.Path, database: str) -> Iterator[Server]:
     teams = folder / "teams.json"
     teams.write_text(json.dumps({
         f"team-{team}": {"users": [f"user-{user}" for user in range(team, USERS, TEAMS)]}
         for team in range(TEAMS)}))
-    with serving(lambda address: [str(options.build / "bankwatch"), "serve", "--db", str(path),
+    cap_mib = options.runs * options.window_percent // 100 // RUNS_PER_MIB + 1
+    with serving(lambda address: [str(options.build / "bankwatch"), "serve", "--db", database,
                                   "--listen", address, "--teams-file", str(teams),
-                                  "--launch-cap-mib", str(runs // RUNS_PER_MIB + 1)]) as server:
-        note(f"storing {runs} runs over 30 days")
-        old = make_fleet(options, server).play(old_runs=runs)
-        await_rest(server)
-        note("starting the fleet's runs")
-        probes.send_window(server, "standing", "standing", 1)
-        fleet = make_fleet(options, server)
-        started = fleet.play(seconds=options.seconds, rate=rate)
-        say(f"- {old['launches']:,} old launches. As all of the fleet's runs start at once: "
-            f"{describe_play(started)}; all judged {await_rest(server):.0f} s later")
-        note("timing the routes")
-        with fleet.playing(rate=rate) as result:
-            time.sleep(5)
-            times = probes.route_milliseconds(server, options.rounds)
-        say(f"- While the routes were timed: {describe_play(result)}")
-        if is_full:
-            note("offering ever more batches")
-            measure_play(server, fleet, options.seconds, rate)
-            measure_play(server, fleet, options.seconds, 2 * rate)
-            most = measure_play(server, fleet, options.seconds, 0)
-            measure_play(server, fleet, options.seconds, rate, together=True)
-            measure_play(server, fleet, options.seconds, 0, together=True)
-        say(f"- At most {server.peak_resident_bytes() / 1e6:.0f} MB resident; the log file has "
-            f"{os.path.getsize(f'{path}-wal') / 1e6:.0f} MB; "
-            f"all judged {await_rest(server):.0f} s after the last batch")
-    measure_disk(path)
+                                  "--launch-cap-mib", str(cap_mib)]) as server:
+        yield server
+
+
+def age(options: argparse.Namespace, folder: pathlib.Path, path: pathlib.Path) -> None:
+    note(f"storing {options.runs} runs over 30 days")
+    with daemon_on(options, folder, str(path)) as server:
+        old = make_fleet(options, server, gpus=options.gpus).play(old_runs=options.runs)
+        say(f"{options.runs:,} old runs have {old['launches']:,} launches, stored in "
+            f"{old['seconds']:.0f} s and judged {await_rest(server):.0f} s later.")
+
+
+def measure_fleet(options: argparse.Namespace, server: Server, gpus: int, meters: Meters,
+                  ) -> tuple[Times, float]:
+    """Returns each route's milliseconds, and the most launches a second."""
+    rate = gpus // WINDOW_SECONDS
+    note("starting the fleet's runs")
+    probes.send_window(server, "standing", "standing", 1)
+    fleet = make_fleet(options, server, gpus=gpus)
+    say("- As all of the fleet's runs start at once: "
+        + describe_play(fleet.play(seconds=options.seconds, rate=rate)))
+    measure_play(server, fleet, options.seconds, rate, meters)
+    note("timing the routes")
+    with fleet.playing(rate=rate) as result:
+        times = probes.route_milliseconds(server, options.rounds)
+    say(f"- While the routes were timed: {describe_play(result)}")
+    most = measure_play(server, fleet, options.seconds, 0, meters)
+    say(f"- The daemon was at most {server.peak_resident_bytes() / 1e6:.0f} MB resident; all was "
+        f"judged {await_rest(server):.0f} s after the last batch")
     return times, most
+
+
+@contextlib.contextmanager
+def postgresql_with(options: argparse.Namespace, path: pathlib.Path,
+                    ) -> Iterator["postgresql.Postgresql"]:
+    note("moving the database to PostgreSQL")
+    server = postgresql.Postgresql(POSTGRESQL_SETTINGS, parent=options.folder)
+    try:
+        server.start()
+        start = time.monotonic()
+        subprocess.run([options.build / "bankwatch", "migrate", "--db", server.uri(), path],
+                       check=True)
+        seconds = time.monotonic() - start
+        server.sql("VACUUM")  # as autovacuum would have done over the month
+        server.sql("CHECKPOINT")
+        (size,), = server.sql("SELECT pg_database_size('postgres')")
+        say(f"Their {path.stat().st_size / 1e6:,.0f} MB moved to PostgreSQL in {seconds:.0f} s, "
+            f"and fill {int(size) / 1e6:,.0f} MB there.")
+        yield server
+    finally:
+        server.remove()
+
+
+def measure_postgresql(options: argparse.Namespace, folder: pathlib.Path,
+                       database: "postgresql.Postgresql") -> Times:
+    say(f"\n## PostgreSQL and {options.gpus // 2:,} GPUs\n")
+    with daemon_on(options, folder, database.uri()) as server:
+        server.api("runs?limit=1")
+        (pid,), = database.sql("SELECT DISTINCT pid FROM pg_locks WHERE locktype = 'advisory'")
+        meters = {"PostgreSQL's writing backend": lambda: cpu_seconds(int(pid)),
+                  "its other processes": lambda: sum(cpu_seconds(each) for each in database.pids()
+                                                     if each != int(pid))}
+        return measure_fleet(options, server, options.gpus // 2, meters)[0]
 
 
 def measure_rival(options: argparse.Namespace, folder: pathlib.Path, ours: float) -> None:
@@ -129,9 +177,9 @@ def measure_rival(options: argparse.Namespace, folder: pathlib.Path, ours: float
         with serving(lambda address: ["victoria-metrics", f"-httpListenAddr={address}",
                                       f"-storageDataPath={folder}/series-{number}",
                                       "-loggerLevel=ERROR"]) as server:
-            fleet = make_fleet(options, server, format=number)
-            fleet.play(seconds=options.seconds)
-            result = fleet.play(seconds=options.seconds)
+            fleet = make_fleet(options, server, gpus=options.gpus, format=number)
+            fleet.play(seconds=options.seconds // 2)
+            result = fleet.play(seconds=options.seconds // 2)
             say(f"- Series by {labels}: {describe_play(result)}; at most "
                 f"{server.peak_resident_bytes() / 1e6:,.0f} MB resident. Bankwatch takes "
                 f"{ours * result['seconds'] / result['launches']:.1f} times as many launches")
@@ -140,27 +188,33 @@ def measure_rival(options: argparse.Namespace, folder: pathlib.Path, ours: float
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=pathlib.Path, required=True)
-    parser.add_argument("--folder", help="on the disk to be measured; by default, the build's")
-    parser.add_argument("--runs", type=int, default=10_000, help="old ones")
+    parser.add_argument("--folder", default="/var/tmp", help="on the disk to be measured")
+    parser.add_argument("--runs", type=int, default=5000, help="old ones")
     parser.add_argument("--gpus", type=int, default=30_000)
     parser.add_argument("--window-percent", type=int, default=170, choices=range(100, 191),
                         metavar="100..190", help="a window's launches, of those recorded")
     parser.add_argument("--seconds", type=int, default=60, help="of each rate")
-    parser.add_argument("--rounds", type=int, default=300, help="over all routes")
+    parser.add_argument("--rounds", type=int, default=100, help="over all routes")
     options = parser.parse_args()
-    if not shutil.which("victoria-metrics"):
-        sys.exit("victoria-metrics is not installed; Debian has a package of that name")
+    if not shutil.which("victoria-metrics") or not postgresql.INITDB:
+        sys.exit("this needs Debian's packages victoria-metrics and postgresql")
 
-    with tempfile.TemporaryDirectory(dir=options.folder or options.build) as name:
+    with tempfile.TemporaryDirectory(dir=options.folder) as name:
         folder = pathlib.Path(name)
-        small, _ = measure_daemon(options, folder, options.runs // 10, False)
-        large, most = measure_daemon(options, folder, options.runs, True)
+        path = folder / "bankwatch.db"
+        age(options, folder, path)
+        measure_disk(path)
+        with postgresql_with(options, path) as database:
+            on_postgresql = measure_postgresql(options, folder, database)
+        say(f"\n## SQLite and {options.gpus:,} GPUs\n")
+        with daemon_on(options, folder, str(path)) as server:
+            on_sqlite, most = measure_fleet(options, server, options.gpus, {})
         measure_rival(options, folder, most)
-    say("\n## Milliseconds during ingest\n\n| Route | Median | p99 | p99 with a tenth | Ratio |\n"
-        "|---|--:|--:|--:|--:|")
-    for route, (median, p99) in large.items():
-        say(f"| `{route}` | {median:.1f} | {p99:.1f} | {small[route][1]:.1f} | "
-            f"{p99 / small[route][1]:.1f} |")
+    say("\n## Milliseconds during ingest\n\n"
+        "| Route | SQLite, median | p99 | PostgreSQL, median | p99 |\n|---|--:|--:|--:|--:|")
+    for route, times in on_sqlite.items():
+        say(f"| `{route}` | " + " | ".join(f"{each:.0f}" for each in times + on_postgresql[route])
+            + " |")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 #!/bin/bash
-# Builds without sanitizers and runs the capacity benchmark. It needs Debian's victoria-metrics.
+# Builds without sanitizers and runs the capacity benchmark. It needs Debian's postgresql and
+# victoria-metrics.
 # Usage: tests/bench/capacity/run.sh [--help | ARGUMENT...]
 set -euo pipefail
 cd "$(dirname "$0")/../../.."

@@ -1,4 +1,4 @@
-"""The processes of the benchmark: the two servers, and the generator that loads them."""
+"""The processes of the benchmark: the servers, and the generator that loads them."""
 
 import contextlib
 import http.client
@@ -22,6 +22,14 @@ def seconds_until(condition: Callable[[], object], patience: float, pause: float
             return float("inf")
         time.sleep(pause)
     return time.monotonic() - start
+
+
+def cpu_seconds(pid: int) -> float:
+    """With those of its children that have ended; 0 if it has ended itself."""
+    with contextlib.suppress(OSError):
+        fields = pathlib.Path(f"/proc/{pid}/stat").read_text().rsplit(")")[-1].split()
+        return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+    return 0
 
 
 class Server:
@@ -65,8 +73,12 @@ class Server:
         return self._number("io", "wchar")
 
     def cpu_seconds(self) -> float:
-        fields = pathlib.Path(f"/proc/{self.process.pid}/stat").read_text().rsplit(")")[-1].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return cpu_seconds(self.process.pid)
+
+    def backlog(self) -> int:
+        """The batches that are stored, but not yet folded."""
+        text = self.fetch("/metrics?limit=1&since=1m")[1].decode()
+        return int(text.split("\nbankwatch_rollup_backlog_batches ")[1].split()[0])
 
 
 @contextlib.contextmanager
