@@ -79,19 +79,20 @@ static const struct command commands[] = {
     },
     {
         .name = "top",
-        .summary = "List the kernels that lose the most GPU time to conflicts",
+        .summary = "List the kernels that lose the most GPU time to conflicts, or take the most",
         .details =
             "LOST is the most that conflicts can have cost, and SHARE is that over the kernel's\n"
             "own time. A DEGREE of 1 is conflict-free.",
-        .settings = SETTINGS(SETTING_ONLY_WORKLOAD, SETTING_ONLY_NAME, LAUNCH_FILTERS,
+        .settings = SETTINGS(SETTING_ONLY_WORKLOAD, SETTING_ONLY_NAME, LAUNCH_FILTERS, SETTING_SORT,
                              OUTPUT_SETTINGS, CLIENT_SETTINGS),
-        .examples = EXAMPLES("bankwatch top --since 7d",
-                             "bankwatch top --workload gpt2 --q attention --json"),
+        .examples =
+            EXAMPLES("bankwatch top --since 7d", "bankwatch top --run nightly-412 --sort gpu_time",
+                     "bankwatch top --workload gpt2 --q attention --json"),
         .entry = top_command,
     },
     {
         .name = "history",
-        .summary = "Show one kernel's conflicts, run by run",
+        .summary = "Show one kernel's conflicts and time per launch, run by run",
         .details = "KERNEL is an id from top, or a part of a name. The table has the latest rows.",
         .operand = "KERNEL",
         .settings = SETTINGS(SETTING_ONLY_WORKLOAD, LAUNCH_FILTERS, SETTING_STEP, SETTING_ORDER,
@@ -99,6 +100,38 @@ static const struct command commands[] = {
         .examples = EXAMPLES("bankwatch history transpose",
                              "bankwatch history --step 1d --since 30d transpose"),
         .entry = history_command,
+    },
+    {
+        .name = "runs",
+        .summary = "List runs, with their GPU time and what conflicts cost them",
+        .details = "Newest first. top --run gives a run's kernels and problems.",
+        .settings = SETTINGS(SETTING_ONLY_WORKLOAD, SETTING_ONLY_NAME, LAUNCH_FILTERS,
+                             OUTPUT_SETTINGS, CLIENT_SETTINGS),
+        .examples = EXAMPLES("bankwatch runs --workload gpt2 --since 7d",
+                             "bankwatch runs --job 4411 --json"),
+        .entry = runs_command,
+    },
+    {
+        .name = "workloads",
+        .summary = "List the workloads that lose the most GPU time to conflicts, or take the most",
+        .details =
+            "LOST is the most that conflicts can have cost, and SHARE is that over the workload's\n"
+            "own time.",
+        .settings = SETTINGS(SETTING_ONLY_WORKLOAD, SETTING_ONLY_NAME, LAUNCH_FILTERS, SETTING_SORT,
+                             OUTPUT_SETTINGS, CLIENT_SETTINGS),
+        .examples = EXAMPLES("bankwatch workloads --since 7d",
+                             "bankwatch workloads --team vision --sort gpu_time"),
+        .entry = workloads_command,
+    },
+    {
+        .name = "gpus",
+        .summary = "List GPUs, what they are doing, and why any is not measured",
+        .details = "Each has the host, rank and run of its latest batch that the filters match.",
+        .settings = SETTINGS(SETTING_ONLY_WORKLOAD, LAUNCH_FILTERS, SETTING_ONLY_STATUS,
+                             OUTPUT_SETTINGS, CLIENT_SETTINGS),
+        .examples =
+            EXAMPLES("bankwatch gpus --status unmeasurable", "bankwatch gpus --run nightly-412"),
+        .entry = gpus_command,
     },
     {
         .name = "regressions",

@@ -1,6 +1,7 @@
 #include "query.h"
 
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "console.h"
@@ -10,6 +11,11 @@ int query_command(const struct settings *settings, bool (*answer)(struct query *
     struct query query = {.settings = settings, .status = STATUS_OK};
     if (settings_count(settings, SETTING_LIMIT) > API_MAX_LIMIT) {
         command_say("--limit must be at most %d", API_MAX_LIMIT);
+        return STATUS_ERROR;
+    }
+    const char *sort = settings->given[SETTING_SORT];
+    if (sort && strcmp(sort, "cost") != 0 && strcmp(sort, "gpu_time") != 0) {
+        command_say("--sort must be cost or gpu_time, not \"%.100s\"", sort);
         return STATUS_ERROR;
     }
     query.client = api_connect(settings, NULL, &query.failure);
@@ -38,6 +44,14 @@ void query_start(struct query *query, const char *route)
 bool query_list(struct query *query)
 {
     return api_get_list(query->client, &query->path, &query->reply, &query->failure);
+}
+
+bool query_filtered_list(struct query *query, const char *route)
+{
+    query_start(query, route);
+    api_add_filters(&query->path, query->settings);
+    api_add_limit(&query->path, query->settings);
+    return query_list(query);
 }
 
 bool query_post(struct query *query, const struct buffer *json)

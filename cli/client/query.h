@@ -24,6 +24,9 @@ void query_start(struct query *query, const char *route);
 /* Fetches `path`, a list, into `reply`. */
 bool query_list(struct query *query);
 
+/* The same for the route's first page, with the command's filters and --limit. */
+bool query_filtered_list(struct query *query, const char *route);
+
 /* Posts `json`, which may be empty, to `path`, and takes the answer into `reply`. */
 bool query_post(struct query *query, const struct buffer *json);
 

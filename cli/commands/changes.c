@@ -36,10 +36,7 @@ static void append_change(struct buffer *text, const cJSON *change)
 
 static bool answer(struct query *query)
 {
-    query_start(query, "changes");
-    api_add_filters(&query->path, query->settings);
-    api_add_limit(&query->path, query->settings);
-    if (!query_list(query))
+    if (!query_filtered_list(query, "changes"))
         return false;
     if (query_answers_in_json(query))
         return true;

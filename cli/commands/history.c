@@ -22,6 +22,7 @@ static const struct table_column candidate_columns[] = {
 static const struct table_column history_columns[] = {
     {"TIME", "time", .cell = cell_time},
     {"DEGREE", "degree", cell_degree, .traits = TABLE_RIGHT},
+    {"PER LAUNCH", "duration_ns", cell_per_launch, .traits = TABLE_RIGHT},
     {"LOST", "lost_seconds", cell_seconds_at_most, .traits = TABLE_RIGHT},
     {"SHARE", "lost_share", cell_share_at_most, .traits = TABLE_RIGHT},
     {"LAUNCHES", "launches", cell_count, .traits = TABLE_RIGHT | TABLE_SPARE},

@@ -1,4 +1,6 @@
-/* bankwatch top: the kernels that lose the most GPU time to conflicts. */
+/* bankwatch top: the kernels that lose the most GPU time to conflicts, or take the most. */
+#include <string.h>
+
 #include "command.h"
 #include "http_url.h"
 #include "kernel_table.h"
@@ -58,13 +60,19 @@ static bool fetch_problems(struct query *query, cJSON *problems)
 
 static bool append_table(struct query *query, const cJSON *problems)
 {
-    if (!fetch_page(query, NULL))
+    const char *sort = query->settings->given[SETTING_SORT];
+    bool is_by_time = sort && strcmp(sort, "gpu_time") == 0;
+    if (!(is_by_time ? query_filtered_list(query, "kernels") : fetch_page(query, NULL)))
         return false;
     struct verdict_figures total = api_figures(api_member(query->reply.json, "total"));
     total.lacks_traffic = problems_lack_traffic(problems);
     kernel_table_append_verdict(&query->output, total);
     api_describe_filters(&query->output, query->settings);
     problems_append(&query->output, problems);
+    if (is_by_time) {
+        kernel_table_append_by_time(&query->output, query->reply.json);
+        return true;
+    }
     struct kernel_table table = {.limit = settings_count(query->settings, SETTING_LIMIT)};
     bool filled = fill_table(query, &table);
     kernel_table_append(&query->output, &table);
@@ -82,10 +90,7 @@ static bool answer_with_table(struct query *query)
 
 static bool answer_with_json(struct query *query)
 {
-    query_start(query, "kernels");
-    api_add_filters(&query->path, query->settings);
-    api_add_limit(&query->path, query->settings);
-    return query_list(query) && query_answers_in_json(query);
+    return query_filtered_list(query, "kernels") && query_answers_in_json(query);
 }
 
 int top_command(const struct settings *settings)

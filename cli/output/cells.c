@@ -71,7 +71,7 @@ void cell_vendor(struct buffer *cell, const cJSON *row, const char *name)
         buffer_append_text(cell, "closed");
 }
 
-void cell_append_seconds(struct buffer *cell, double seconds)
+static void append_seconds(struct buffer *cell, double seconds, double (*to_whole)(double))
 {
     static const struct {
         const char *name;
@@ -85,8 +85,39 @@ void cell_append_seconds(struct buffer *cell, double seconds)
     double value = seconds / units[unit].seconds;
     int decimals = value >= 100 || value == 0 ? 0 : value >= 10 ? 1 : 2;
     /* The factor keeps a rounding error of the division from adding one to the last digit. */
-    double steps = ceil(value * pow(10, decimals) * (1 - 1e-11));
+    double steps = to_whole(value * pow(10, decimals) * (1 - 1e-11));
     buffer_format(cell, "%.*f %s", decimals, steps / pow(10, decimals), units[unit].name);
+}
+
+void cell_append_seconds(struct buffer *cell, double seconds)
+{
+    append_seconds(cell, seconds, ceil);
+}
+
+void cell_seconds(struct buffer *cell, const cJSON *row, const char *name)
+{
+    append_seconds(cell, api_number(row, name), round);
+}
+
+void cell_per_launch(struct buffer *cell, const cJSON *row, const char *name)
+{
+    double launches = api_number(row, "timed_launches");
+    if (launches > 0)
+        append_seconds(cell, api_number(row, name) / launches / 1e9, round);
+}
+
+void cell_share(struct buffer *cell, const cJSON *row, const char *name)
+{
+    double share = api_number(row, name);
+    if (!isnan(share))
+        buffer_format(cell, "%.1f%%", share * 100);
+}
+
+void cell_share_at_least(struct buffer *cell, const cJSON *row, const char *name)
+{
+    double share = api_number(row, name);
+    if (!isnan(share))
+        buffer_format(cell, "%.0f%%", floor(share * 100 * (1 + 1e-11)));
 }
 
 void cell_seconds_at_most(struct buffer *cell, const cJSON *row, const char *name)

@@ -12,6 +12,10 @@ table_cell cell_degree;     /* `all_degree` where the member is null */
 table_cell cell_all_degree; /* only where it says more than `degree` */
 table_cell cell_dimensions; /* 64x64 */
 table_cell cell_vendor;     /* marks a name that is a closed kernel's */
+table_cell cell_seconds;
+table_cell cell_per_launch; /* the mean of the member, a sum of nanoseconds */
+table_cell cell_share;
+table_cell cell_share_at_least;
 table_cell cell_seconds_at_most;
 table_cell cell_share_at_most;
 

@@ -21,6 +21,17 @@ static const struct table_column columns[] = {
     {"KERNEL", "name", cell_text, .traits = TABLE_KERNEL},
 };
 
+static const struct table_column time_columns[] = {
+    {"ID", "id", .cell = cell_text},
+    {"GPU TIME", "gpu_seconds", cell_seconds, .traits = TABLE_RIGHT},
+    {"OF ALL", "part", cell_share, .traits = TABLE_RIGHT},
+    {"PER LAUNCH", "duration_ns", cell_per_launch, .traits = TABLE_RIGHT | TABLE_SPARE},
+    {"DEGREE", "degree", cell_degree, .traits = TABLE_RIGHT | TABLE_SPARE},
+    {"WORKLOAD", "workload", cell_text, TABLE_SHARED, .max_columns = 16},
+    {"GPU", "gpu_model", cell_text, TABLE_SHARED, .max_columns = 16},
+    {"KERNEL", "name", cell_text, .traits = TABLE_KERNEL},
+};
+
 static const char *const reasons[KERNEL_VERDICT_COUNT] = {
     [KERNEL_CONFLICTS] = "past --limit",
     [KERNEL_CLEAN] = "without conflicts",
@@ -83,6 +94,18 @@ void kernel_table_append(struct buffer *text, const struct kernel_table *table)
     table_append(text, columns, COUNT_OF(columns), table->rows);
     append_left_out(text, table);
     text->failed |= table->failed;
+}
+
+void kernel_table_append_by_time(struct buffer *text, cJSON *page)
+{
+    double all_seconds = api_number(api_member(page, "total"), "gpu_seconds");
+    cJSON *items = api_member(page, "items");
+    for (cJSON *item = items->child; item; item = item->next)
+        text->failed |=
+            !cJSON_AddNumberToObject(item, "part", api_number(item, "gpu_seconds") / all_seconds);
+    table_append(text, time_columns, COUNT_OF(time_columns), items);
+    if (api_text(page, "next", NULL))
+        buffer_append_text(text, "\nthere are more: raise --limit\n");
 }
 
 void kernel_table_free(struct kernel_table *table)

@@ -30,4 +30,8 @@ void kernel_table_append(struct buffer *text, const struct kernel_table *table);
 
 void kernel_table_free(struct kernel_table *table);
 
+/* Appends every kernel of a page of the API's list by GPU time, conflicts or not. Each item gains
+ * its part of the list's total. */
+void kernel_table_append_by_time(struct buffer *text, cJSON *page);
+
 #endif

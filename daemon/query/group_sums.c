@@ -103,10 +103,11 @@ struct placed {
     const struct group_sum *sum;
 };
 
-static struct placed place(const struct group_sum *sum)
+static struct placed place(const struct group_sum *sum, const struct list *list)
 {
     return (struct placed){
-        {sum->hour, -ranking_cost_of(sum->total.figures.seconds[ESTIMATE_LOST]), sum->id}, sum};
+        {sum->hour, -ranking_cost_of(sum->total.figures.seconds[ranking_estimate(list)]), sum->id},
+        sum};
 }
 
 static int compare_keys(const void *left, const void *right)
@@ -118,7 +119,7 @@ static int compare_keys(const void *left, const void *right)
 
 static bool follows_cursor(const struct group_sum *sum, const struct list *list)
 {
-    struct placed placed = place(sum);
+    struct placed placed = place(sum, list);
     return !list->after.is_set || compare_keys(placed.keys, list->after.keys) > 0;
 }
 
@@ -140,7 +141,7 @@ void group_sums_visit(const struct group_sums *groups, struct list *list, group_
     const struct group_sum *sum;
     MAP_FOR_EACH (sum, &groups->sums)
         if (follows_cursor(sum, list))
-            items[count++] = place(sum);
+            items[count++] = place(sum, list);
     qsort(items, count, sizeof *items, compare_keys);
     for (const struct placed *item = items; item < items + count; item++) {
         if (!list_take(list, PLACE(item->keys[0], item->keys[1], item->keys[2])))

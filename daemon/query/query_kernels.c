@@ -1,8 +1,8 @@
-/* Kernels are ranked by their loss alone, and only those on the page are then added up in full.
+/* Kernels are ranked by one figure alone, and only those on the page are then added up in full.
  *
  * Each rollup has the loss of its costliest kernel, and the sum of those bounds every kernel of the
  * workload. So workloads are opened from the highest bound down, until the page is full of kernels
- * that no other can match. */
+ * that no other can match. For GPU time, the bound is the workload's own. */
 #include "query_kernels.h"
 
 #include <math.h>
@@ -18,7 +18,7 @@ struct candidates {
     struct database *reader;
     struct ranking *ranking;
     struct kernel_key keys[CANDIDATES_AT_ONCE];
-    double losses[CANDIDATES_AT_ONCE];
+    double costs[CANDIDATES_AT_ONCE];
     size_t count;
 };
 
@@ -39,26 +39,27 @@ static void offer_candidates(struct candidates *candidates)
     statement_add(&sql, ") AS wanted WHERE column1 < ?", VALUES(candidates->count));
     for (struct rows *rows = statement_run(candidates->reader, &sql); rows_next(rows);) {
         struct total total = total_empty();
-        total.figures.seconds[ESTIMATE_LOST] = candidates->losses[column_integer(rows, 0)];
+        total.figures.seconds[ranking_estimate(candidates->ranking->list)] =
+            candidates->costs[column_integer(rows, 0)];
         ranking_offer(candidates->ranking, column_integer(rows, 1), &total);
     }
     candidates->count = 0;
 }
 
-/* Empties `losses`, which has a double for each struct kernel_key. */
-static void offer_losses(struct candidates *candidates, struct map *losses)
+/* Empties `costs`, which has a double for each struct kernel_key. */
+static void offer_costs(struct candidates *candidates, struct map *costs)
 {
-    const double *lost;
-    MAP_FOR_EACH (lost, losses) {
-        if (!ranking_has_room_for(candidates->ranking, *lost))
+    const double *cost;
+    MAP_FOR_EACH (cost, costs) {
+        if (!ranking_has_room_for(candidates->ranking, *cost))
             continue;
-        memcpy(&candidates->keys[candidates->count], map_key_of(lost).bytes,
+        memcpy(&candidates->keys[candidates->count], map_key_of(cost).bytes,
                sizeof(struct kernel_key));
-        candidates->losses[candidates->count++] = *lost;
+        candidates->costs[candidates->count++] = *cost;
         if (candidates->count == CANDIDATES_AT_ONCE)
             offer_candidates(candidates);
     }
-    map_free(losses);
+    map_free(costs);
 }
 
 /* Offers every kernel of the selection, or of its `workload_count` workloads, and adds their
@@ -68,49 +69,49 @@ static void offer_kernels(const struct selection *selection, const int64_t *work
                           size_t workload_count, struct ranking *ranking, struct figures *all)
 {
     struct statement sql = {0};
-    statement_add(&sql, "SELECT ", NULL);
-    statement_add(&sql, selection_workload_column(selection), NULL);
-    statement_add(&sql, ", r.model_id, k.name_id, k.lost_seconds", NULL);
+    const char *figure = figure_estimate_names[ranking_estimate(ranking->list)];
+    buffer_format(&sql.sql, "SELECT %s, r.model_id, k.name_id, k.%s",
+                  selection_workload_column(selection), figure);
     statement_add(&sql, all ? ", {k.@}" : "", NULL);
     selection_add_rows(selection, &sql, true);
     if (!all && !ranking_has_room_for(ranking, 0))
-        statement_add(&sql, " AND k.lost_seconds > 0", NULL);
+        buffer_format(&sql.sql, " AND k.%s > 0", figure);
     if (workload_count > 0) {
         statement_add(&sql, " AND workloads.id IN ", NULL);
         statement_add_id_list(&sql, workloads, workload_count);
     }
     statement_add(&sql, selection->workload_id == ANY ? " ORDER BY 1" : "", NULL);
     struct candidates candidates = {selection->reader, .ranking = ranking};
-    struct map losses = {0};
+    struct map costs = {0};
     struct kernel_key key = {0};
     for (struct rows *rows = statement_run(selection->reader, &sql); rows_next(rows);) {
         if (column_integer(rows, 0) != key.workload_id)
-            offer_losses(&candidates, &losses);
+            offer_costs(&candidates, &costs);
         key = (struct kernel_key){column_integer(rows, 0), column_integer(rows, 1),
                                   column_integer(rows, 2)};
         bool is_new;
         double part = column_real(rows, 3),
-               *lost = map_add(&losses, MAP_BYTES(key), sizeof *lost, &is_new);
-        if (database_require_memory(selection->reader, lost) && (is_new || !isnan(part)))
-            *lost = is_new || isnan(*lost) ? part : *lost + part;
+               *cost = map_add(&costs, MAP_BYTES(key), sizeof *cost, &is_new);
+        if (database_require_memory(selection->reader, cost) && (is_new || !isnan(part)))
+            *cost = is_new || isnan(*cost) ? part : *cost + part;
         if (all) {
             struct figures figures = column_figures(rows, 4);
             figures_add(all, &figures);
         }
     }
-    offer_losses(&candidates, &losses);
+    offer_costs(&candidates, &costs);
     offer_candidates(&candidates);
 }
 
 struct bound {
     int64_t workload_id;
-    double lost_seconds; /* -1 if no loss is known */
+    double seconds; /* -1 if none are known */
 };
 
 static int compare_bounds(const void *left, const void *right)
 {
     const struct bound *a = left, *b = right;
-    return (a->lost_seconds < b->lost_seconds) - (a->lost_seconds > b->lost_seconds);
+    return (a->seconds < b->seconds) - (a->seconds > b->seconds);
 }
 
 /* Ever more are opened in one query, as the first few may rule out most others. */
@@ -120,8 +121,8 @@ static void open_workloads(const struct selection *selection, const struct bound
     struct selection whole = selection_without_runs(selection);
     int64_t ids[STATEMENT_IDS];
     size_t taken = 0;
-    for (size_t i = 0;
-         i < count && ranking_has_room_for(ranking, bounds[i].lost_seconds * (1 + 1e-9)); i++) {
+    for (size_t i = 0; i < count && ranking_has_room_for(ranking, bounds[i].seconds * (1 + 1e-9));
+         i++) {
         struct selection one = *selection;
         selection_keep_workload(&one, bounds[i].workload_id);
         if (one.is_by_run)
@@ -148,7 +149,8 @@ static struct figures offer_costliest(const struct selection *selection, struct 
     struct statement sql = {0};
     statement_add(&sql, "SELECT ", NULL);
     statement_add(&sql, selection_workload_column(selection), NULL);
-    statement_add(&sql, ", coalesce(sum(r.top_lost), -1)", NULL);
+    buffer_format(&sql.sql, ", coalesce(sum(r.%s), -1)",
+                  ranking->list->is_by_gpu_time ? "gpu_seconds" : "top_lost");
     statement_add(&sql, selection->is_by_run ? ", {sum_figure(r.@)}" : "", NULL);
     selection_add_rows(selection, &sql, false);
     statement_add(&sql, " GROUP BY 1", NULL);

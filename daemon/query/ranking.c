@@ -3,13 +3,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum figure_estimate ranking_estimate(const struct list *list)
+{
+    return list->is_by_gpu_time ? ESTIMATE_GPU : ESTIMATE_LOST;
+}
+
 /* The bits of doubles that are not negative order as the doubles do. The last are rounded off, as
  * they depend on the order of adding, which settling changes between two pages of a list. */
-int64_t ranking_cost_of(double lost_seconds)
+int64_t ranking_cost_of(double seconds)
 {
     uint64_t bits;
-    memcpy(&bits, &lost_seconds, sizeof bits);
-    return lost_seconds > 0 ? (int64_t)((bits + 0x8000) >> 16) : lost_seconds == 0 ? 0 : -1;
+    memcpy(&bits, &seconds, sizeof bits);
+    return seconds > 0 ? (int64_t)((bits + 0x8000) >> 16) : seconds == 0 ? 0 : -1;
 }
 
 struct ranking ranking_start(struct database *reader, struct list *list)
@@ -25,19 +30,19 @@ static bool precedes(int64_t cost, int64_t id, int64_t other_cost, int64_t other
     return cost > other_cost || (cost == other_cost && id < other_id);
 }
 
-bool ranking_has_room_for(const struct ranking *ranking, double lost_seconds)
+bool ranking_has_room_for(const struct ranking *ranking, double seconds)
 {
     size_t limit = ranking->list->limit;
     return ranking->items &&
-           (ranking->count <= limit || ranking_cost_of(lost_seconds) >= ranking->items[limit].cost);
+           (ranking->count <= limit || ranking_cost_of(seconds) >= ranking->items[limit].cost);
 }
 
 void ranking_offer(struct ranking *ranking, int64_t id, const struct total *total)
 {
     const struct cursor *after = &ranking->list->after;
-    double lost_seconds = total->figures.seconds[ESTIMATE_LOST];
-    int64_t cost = ranking_cost_of(lost_seconds);
-    if (!ranking_has_room_for(ranking, lost_seconds) ||
+    double seconds = total->figures.seconds[ranking_estimate(ranking->list)];
+    int64_t cost = ranking_cost_of(seconds);
+    if (!ranking_has_room_for(ranking, seconds) ||
         (after->is_set && !precedes(after->keys[0], after->keys[1], cost, id)))
         return;
     struct ranked *items = ranking->items;

@@ -86,6 +86,7 @@ struct cursor place_in_run(struct cursor place, const char *run);
 struct list {
     struct filter filter;
     bool is_by_stake;    /* only for regressions */
+    bool is_by_gpu_time; /* not by lost time; only for kernels and groups */
     size_t limit;        /* above 0 */
     struct cursor after; /* unset for the first page */
     void *context;       /* for the visitor */

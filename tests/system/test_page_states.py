@@ -7,7 +7,7 @@ import signal
 import time
 import urllib.parse
 
-from harness import COLUMNS, DATA, ROOT, at, bankwatch, batch, launch, wait_for
+from harness import COLUMNS, DATA, ROOT, TRANSPOSE, at, bankwatch, batch, launch, wait_for
 from page.case import NOW_HOURS, RecentRunsTestCase
 from runs import named
 
@@ -231,6 +231,15 @@ class StatesTestCase(RecentRunsTestCase):
         self.open("runs?" + urllib.parse.urlencode({"workload": "b & c"}))
         self.browser.click("#runs td a")
         self.assertEqual((self.browser.text("h1"), self.tile("Degree")), ("Run 7+1:x", "4.00"))
+
+    def test_kernels_may_be_listed_by_gpu_time(self):
+        self.daemon.send(batch([launch(32), launch(1, 1, duration_ns=10**6)], hours=NOW_HOURS - 1,
+                               kernels=[TRANSPOSE, {**TRANSPOSE, "symbol": "long"}]))
+        self.open("kernels")
+        self.assertEqual(self.names("kernels"), ["transpose", "long"])
+        self.browser.click("#kernels .choice a", "By GPU time")
+        self.assertEqual(self.names("kernels"), ["long", "transpose"])
+        self.assertEqual(self.csv("kernels")[0]["name"], "long")
 
     def test_one_long_run_is_drawn_hour_by_hour(self):
         for hour, degree in enumerate([1] * 8 + [8] * 5):

@@ -129,7 +129,9 @@ class TopTest(TableTestCase):
             self.daemon.send(batch([launch(degree)] * 20, kernels=kernels(text), workload=text,
                                    run=f"run-{number}", hours=number, commit=text,
                                    source={"gpu_model": text}))
-        for arguments, status in [(["top"], 0), (["history", text], 0), (["regressions"], 1)]:
+        for arguments, status in [(["top"], 0), (["history", text], 0), (["regressions"], 1),
+                                  (["top", "--sort=gpu_time"], 0), (["runs"], 0),
+                                  (["workloads"], 0), (["gpus"], 0)]:
             for flags in ([], ["--json"]):
                 output = self.command(*arguments, *flags, status=status)
                 self.assertIn("[2J", output)
@@ -150,6 +152,10 @@ class HistoryTest(TableTestCase):
         self.assertRegex(output, r"2025-03-01T02:00:00Z +32\.00 .* 2222222222  run-2\n$")
         self.assertEqual(json.loads(self.command("history", kernel, "--json")),
                          self.daemon.get(f"kernels/{kernel}/history"))
+
+    def test_time_per_launch_leaves_out_launches_without_a_duration(self):
+        self.daemon.send(batch([launch(duration_ns=ns) for ns in (20_000, 30_020, None)]))
+        self.assertRegex(self.command("history", "transpose"), r"PER LAUNCH.*\n.* 1\.00 +25\.0 us ")
 
     def test_the_latest_rows_in_order_of_time(self):
         self.send_runs([1] * 5)
@@ -210,7 +216,8 @@ class WrongServerTest(StandInTestCase):
         answers = [None, (200, b"<html>"), (200, {"items": 3}), (401, {"error": "who\x1b?"})]
         urls = [self.server(lambda request, answer=answer: answer).url for answer in answers]
         for url in (self.dead_url(), *urls):
-            for arguments in (["top"], ["top", "--json"], ["history", "k"], ["regressions"]):
+            for arguments in (["top"], ["top", "--json"], ["history", "k"], ["regressions"],
+                              ["runs"], ["workloads"], ["gpus"]):
                 result = bankwatch(*arguments, "--server", url)
                 self.assertEqual((result.returncode, result.stdout), (2, ""))
                 self.assertIn(url, result.stderr)

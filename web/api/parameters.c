@@ -65,7 +65,8 @@ static const struct {
         {"group_by",
          .expected = "team, workload, user, cluster, host, gpu_model, driver or label:KEY"},
     [PARAMETER_FORMAT] = {"format", "json or markdown", WORDS("json", "markdown")},
-    [PARAMETER_SORT] = {"sort", "cost or workload", WORDS("cost", "workload")},
+    [PARAMETER_SORT] = {"sort", "cost, gpu_time or workload",
+                        WORDS("cost", "gpu_time", "workload")},
     [PARAMETER_ORDER_BY] = {"order_by", "time or stake", WORDS("time", "stake")},
     [PARAMETER_ORDER] = {"order", "asc or desc", WORDS("asc", "desc")},
     [PARAMETER_STEP] = {"step", .expected = "a whole number of hours, such as 1h or 7d"},
@@ -221,7 +222,8 @@ static bool parse_value(struct parameters *parameters, int parameter, const char
         return true;
     case PARAMETER_SORT:
         parameters->is_by_workload = strcmp(value, "workload") == 0;
-        parameters->list_hash += parameters->is_by_workload;
+        parameters->list.is_by_gpu_time = strcmp(value, "gpu_time") == 0;
+        parameters->list_hash += parameters->is_by_workload + 2 * parameters->list.is_by_gpu_time;
         return true;
     case PARAMETER_ORDER_BY:
         parameters->list.is_by_stake = strcmp(value, "stake") == 0;

@@ -32,8 +32,17 @@ static void write_group_in_interval(void *json, const struct group_sum *group)
     json_close_object(json);
 }
 
+static bool has_order_of_groups(struct call *call)
+{
+    return !call->parameters.is_by_workload ||
+           FAIL(call->failure,
+                "parameter sort must be cost or gpu_time; workload is only for kernels");
+}
+
 enum reply_status route_workloads(struct call *call)
 {
+    if (!has_order_of_groups(call))
+        return REPLY_BAD_REQUEST;
     return route_end_ranking(call, query_totals(call_view(call),
                                                 (struct group_by){.grouping = BY_WORKLOAD}, 0,
                                                 route_open_items(call), write_workload));
@@ -41,6 +50,8 @@ enum reply_status route_workloads(struct call *call)
 
 enum reply_status route_totals(struct call *call)
 {
+    if (!has_order_of_groups(call))
+        return REPLY_BAD_REQUEST;
     int64_t step_hours = call->parameters.order.step_hours;
     return route_end_ranking(call,
                              query_totals(call_view(call), call->parameters.group_by, step_hours,

@@ -6,7 +6,7 @@ import { range, rangeLabel } from '../base/range.js';
 import { chosen, FILTERS, kernelLink, parameter } from '../base/route.js';
 import { COLUMN } from '../parts/figures.js';
 import { MEANING } from '../parts/glossary.js';
-import { card, loaded, nothing, subline, unseenHeading } from '../parts/parts.js';
+import { card, choice, loaded, nothing, subline, unseenHeading } from '../parts/parts.js';
 import { listCsvButton, PAGE_ROWS, pager, table } from '../parts/table.js';
 import { sparkline } from '../parts/timeline.js';
 
@@ -44,7 +44,8 @@ export function rankingTable(kernels, ...more) {
 }
 
 export function kernelsView() {
-  const filters = { ...chosen(FILTERS), ...range() };
+  const sort = parameter('sort') === 'gpu_time' ? 'gpu_time' : '';
+  const filters = { ...chosen(FILTERS), ...range(), sort };
   /** @type {import('../base/data.js').Result<Api.Ranking<Api.Kernel>>} */
   const result = read('kernels', { ...filters, limit: PAGE_ROWS, cursor: parameter('cursor') });
   return {
@@ -52,9 +53,11 @@ export function kernelsView() {
     content: [
       unseenHeading('Kernels'),
       card('kernels', {
-        title: 'Kernels, costliest first',
-        about: `${rangeLabel()}. By time lost, as a high degree in a short kernel costs little.`,
-        actions: listCsvButton('kernels', 'kernels', filters),
+        title: sort ? 'Kernels, most GPU time first' : 'Kernels, costliest first',
+        about: `${rangeLabel()}. ${sort ? 'Where the time goes, with or without conflicts.'
+          : 'By time lost, as a high degree in a short kernel costs little.'}`,
+        actions: [choice('sort', sort, [['', 'By time lost'], ['gpu_time', 'By GPU time']]),
+          listCsvButton('kernels', 'kernels', filters)],
       }, loaded(result, (page) =>
         [rankingTable(page.items, COLUMN.gpuTime, COLUMN.measured), pager(page)])),
     ],

@@ -70,7 +70,8 @@ export function runKernelsCard(runId, owner, linkOf, title) {
     if (items.length === 0) return nothing('No launch was recorded in this run.');
     const hasModels = items.some(({ gpu_model }) => gpu_model !== items[0].gpu_model);
     const columns = [nameColumn(({ id }) => linkOf(id), hasModels), COLUMN.lost,
-      COLUMN.share, COLUMN.degree, COLUMN.perLaunch, COLUMN.launches, COLUMN.measured];
+      COLUMN.share, COLUMN.degree, COLUMN.gpuTime, COLUMN.perLaunch, COLUMN.launches,
+      COLUMN.measured];
     return [wholeTable('kernels', columns, items, ({ id }) => id),
       next && note('These are the costliest 1,000. The CSV has the others too.')];
   }));
