@@ -75,7 +75,7 @@ static void add_evidence(struct fold *fold, const struct arrival *arrival)
         fold->true_hour = (struct run_hour){time_ns, 0};
     if (time_ns < fold->true_hour.first_ns)
         fold->true_hour.first_ns = time_ns;
-    fold->true_hour.batches += arrival->true_ns == 0;
+    fold->true_hour.batches += arrival->true_ns != arrival->received_ns;
     held_evidence_append(fold->writer, &fold->evidence, &fold->evidence_at_hand);
 }
 

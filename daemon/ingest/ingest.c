@@ -150,13 +150,28 @@ static void add_batch(struct database *writer, void *context)
     arrivals_add(writer, arrival, storing->urgency);
 }
 
-/* 0 unless the batch's clock is known to be wrong: by its sender's, or as it is in the future. */
-static int64_t true_time_of(const struct batch *batch, int64_t now_ns)
+/* The daemon's own clock may have jumped, which the store's steady one does not follow. */
+static bool has_better_clock(struct store *store, int64_t own_ns, int64_t other_ns)
+{
+    int64_t steady_ns = 0;
+    struct failure ignored; /* storing will meet it too */
+    store_read_integer(store, "SELECT steady_ns FROM upkeep", &steady_ns, &ignored);
+    return steady_ns == 0 || llabs(own_ns - steady_ns) < llabs(other_ns - steady_ns);
+}
+
+/* 0 unless the batch's clock is known to be wrong. Then the sender's clock tells by how much or,
+ * for a batch from the future, its arrival stands in. */
+static int64_t true_time_of(struct store *store, const struct batch *batch, int64_t now_ns)
 {
     int64_t ahead_ns = batch->sent_ns > 0 ? batch->sent_ns - now_ns : 0;
     if (llabs(ahead_ns) <= CLOCK_TOLERANCE_NS)
-        return batch->time_ns - now_ns > CLOCK_TOLERANCE_NS ? now_ns : 0;
-    if (batch->time_ns >= batch->sent_ns)
+        return batch->time_ns - now_ns > CLOCK_TOLERANCE_NS &&
+                       has_better_clock(store, now_ns, batch->time_ns)
+                   ? now_ns
+                   : 0;
+    if (!has_better_clock(store, now_ns, batch->sent_ns))
+        return 0;
+    if (batch->time_ns > batch->sent_ns + SECOND_NS)
         return now_ns;
     return batch->time_ns > ahead_ns ? batch->time_ns - ahead_ns : 0;
 }
@@ -179,8 +194,7 @@ static enum store_status try_storing(struct storing *given, struct failure *fail
     return status;
 }
 
-/* A run from the future would stay the latest, and so decide every verdict, until its day came. But
- * the clock that is wrong may be this one, so only an absurd time is refused for good. */
+/* The clock that is wrong may be this one, so only an absurd time is refused for good. */
 static enum store_status check_time(struct store *store, int64_t time_ns, int64_t now_ns,
                                     struct failure *failure)
 {
@@ -229,7 +243,7 @@ enum store_status ingest_batch(struct ingest *ingest, const struct batch *batch,
                                           .rank = batch->source.rank,
                                           .time_ns = batch->time_ns,
                                           .received_ns = now_ns,
-                                          .true_ns = true_time_of(batch, now_ns),
+                                          .true_ns = true_time_of(store, batch, now_ns),
                                           .driver = batch->source.driver},
                               .urgency = is_prompt ? URGENCY_AWAITED : URGENCY_NONE};
     do

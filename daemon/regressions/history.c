@@ -80,8 +80,7 @@ static void add_stems(const struct taking *taking, int64_t run_id, int64_t start
     }
 }
 
-/* A run whose clock is known to be wrong comes no later than just after those that arrived before
- * it, since the daemon's clock may be the wrong one. */
+/* A run whose time is not known comes just after those that arrived before it. */
 static int64_t time_by_arrival(const struct taking *taking, int64_t run_id, int64_t lane,
                                int64_t true_ns)
 {

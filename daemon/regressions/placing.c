@@ -11,6 +11,8 @@
 #define HOURS_OF_OPENING 2
 #define HOURS_OF_PROOF 48
 
+#define VARIED_MEMORY 32 /* runs; a short one may not show that its input varies */
+
 #define OF_LANE                                                                                    \
     " FROM judged_runs AS j CROSS JOIN runs WHERE runs.id = j.run_id AND j.workload_id = ?1"       \
     " AND team = ?2"
@@ -115,7 +117,10 @@ static void place_run(struct placing *placing, size_t at, bool has_moved)
     bool speaks_at_once = !before || (placing->runs[before - placing->traits].is_long &&
                                       (traits->code == 0 || traits->code != before->code));
     run->later_hour = run->start_hour + (speaks_at_once ? HOURS_OF_OPENING : HOURS_OF_PROOF);
-    run->input_varies = traits_input_varies(traits);
+    run->input_varies = false;
+    for (size_t back = 0; back <= at && back <= VARIED_MEMORY; back++)
+        run->input_varies |= (traits - back)->configuration == traits->configuration &&
+                             traits_input_varies(traits - back);
     if (has_moved)
         run->position_ns = find_position(placing, at);
     if (traits->configuration == old_configuration && run->position_ns == old.position_ns &&

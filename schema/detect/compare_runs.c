@@ -283,6 +283,8 @@ bool compare_runs(struct compared_runs *runs, struct comparison *comparison)
                                   comparison,
                                   .is_new = calloc(kernel_count, sizeof(bool)),
                                   .strangers = calloc(kernel_count, sizeof(struct stranger))};
+    for (size_t i = 0; i < runs->base_count; i++)
+        comparing.input_varies |= traits_input_varies(&runs->bases[i].traits);
     comparing.is_taken = comparing.is_new ? comparing.is_new + head->kernel_count : NULL;
     has_memory = has_memory && comparison->kernels && comparing.is_new && comparing.strangers &&
                  compare_stems(&comparing);

@@ -9,11 +9,12 @@
 #include "text.h"
 
 /* A stem has moved if its mean size has, and its largest too: a window may miss some sizes. In
- * recordings, half the batch moved 70% of the stems and a server's random requests up to 40%. */
+ * recordings, half the batch moved 70% of the stems and a server's random requests up to 60%. */
 #define MEAN_SHIFT 3
 #define MOST_SHIFT 2
 #define LEAST_MOVED 3
 #define MOVED_SHARE 0.45
+#define VARIED_MOVED_SHARE 0.7
 #define SIZE_WITNESSES 4
 
 #define VARIED_SHAPES 12
@@ -121,8 +122,10 @@ static int size_vote(const struct run_traits *a, const struct run_traits *b)
             grown += has_grown(&a->sizes[i], &b->sizes[j]) - has_grown(&b->sizes[j], &a->sizes[i]);
         }
     }
+    double share =
+        traits_input_varies(a) || traits_input_varies(b) ? VARIED_MOVED_SHARE : MOVED_SHARE;
     int moved = grown < 0 ? -grown : grown;
-    return common < LEAST_MOVED ? 0 : moved >= LEAST_MOVED && moved > MOVED_SHARE * common ? 1 : -1;
+    return common < LEAST_MOVED ? 0 : moved >= LEAST_MOVED && moved > share * common ? 1 : -1;
 }
 
 bool traits_sizes_differ(const struct run_traits *a, const struct run_traits *b)

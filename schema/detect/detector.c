@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #define REGULAR_STREAK 3
+#define STEADY_STREAK 8
 
 /* A kernel is forgotten after so many observations without it, for each one with it. */
 #define PATIENCE 32
@@ -56,11 +57,15 @@ struct linked_kernel *detector_link(struct detector *detector,
     for (size_t i = 0; i < detector->count; i++) {
         const struct lineage *lineage = &detector->lineages[i];
         earlier[i] = (struct candidate){
-            lineage->likeness,
+            lineage->likeness, .was_in_last = lineage->last_index == detector->index,
             .is_regular =
                 lineage->last_index == detector->index &&
                 (lineage->streak >= REGULAR_STREAK || lineage->streak >= lineage->observations),
             .is_same_code = observation->code != 0 && observation->code == lineage->code};
+        earlier[i].has_lapsed = lineage->last_index < detector->index && !earlier[i].is_same_code &&
+                                lineage->likeness.number >= 0 &&
+                                (detector->has_renames || lineage->streak >= STEADY_STREAK ||
+                                 lineage->streak >= lineage->observations);
     }
     for (size_t i = 0; i < *count; i++)
         present[i].likeness = likeness_of(&kernels[i].own);
@@ -101,6 +106,8 @@ static void step_kernel(struct detector *detector, const struct detector_rules *
         lineage->former = likeness_is_unchanged(&lineage->likeness, &likeness)
                               ? (struct likeness){0}
                               : lineage->likeness;
+    detector->has_renames |=
+        lineage->observations > 0 && likeness.kernel != lineage->likeness.kernel;
     lineage->likeness = likeness;
     lineage->streak = lineage->last_index == detector->index - 1 ? lineage->streak + 1 : 1;
     lineage->last_index = detector->index;

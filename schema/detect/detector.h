@@ -21,6 +21,7 @@ struct detector {
     struct lineage *lineages; /* owned */
     size_t count, capacity;
     int64_t index;             /* observations so far */
+    bool has_renames;          /* a kernel has changed its name, so names say less */
     struct share_track *share; /* owned, or NULL */
 };
 

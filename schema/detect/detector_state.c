@@ -223,7 +223,6 @@ static void visit_pool(struct walk *walk, struct pool *pool)
     visit_usuals(walk, &pool->classes);
     WORDS(pool->scale);
     WORDS(pool->index);
-    WORDS(pool->spread);
     WORD(pool->novelty);
     WORD(pool->overlap);
     INDEX(pool->observations);
@@ -272,6 +271,7 @@ static void visit_lineage(struct walk *walk, struct lineage *lineage)
 static void visit_detector(struct walk *walk, struct detector *detector)
 {
     INDEX(detector->index);
+    FLAG(detector->has_renames);
     VISIT_COUNT(detector->lineages, detector->count, detector->capacity, DETECTOR_MAX_KERNELS);
     for (size_t i = 0; i < detector->count; i++)
         visit_lineage(walk, &detector->lineages[i]);

@@ -33,8 +33,8 @@ enum evidence_sum {
 /* What tells the size of a launch's input, and so whether its duration can be compared. */
 enum sizing {
     SIZED_BY_WORK_OR_GRID,
-    SIZED_BY_SMALL_GRID, /* a few blocks, which may loop over an input of any size */
-    SIZED_BY_NOTHING,    /* a grid that is made to fit the GPU */
+    SIZED_LOOSELY, /* its blocks are few or fit the GPU, and may loop over an input of any size */
+    SIZED_BY_NOTHING, /* they fit the GPU, and it has no shared work */
     SIZING_COUNT
 };
 

@@ -112,7 +112,7 @@ static void find_risen_shape(const struct kernel_pair *pair, struct compared_ker
     for (const struct evidence *own = shapes->items; own < shapes->items + shapes->count; own++) {
         const struct evidence *old = counterpart(pair, own);
         double factor = old ? evidence_degree(own) / evidence_degree(old) : NAN;
-        double least = fmax(is_sampled(own) ? TRACK_SHAPE_JUMP_FACTOR : TRACK_JUMP_FACTOR,
+        double least = fmax(is_sampled(own) ? SHAPE_JUMP_FACTOR : TRACK_JUMP_FACTOR,
                             1 + threshold_of(pair, KIND_CONFLICTS));
         if (factor >= least && factor > most && adds_enough(own, evidence_degree(old))) {
             most = factor;
@@ -127,6 +127,12 @@ static bool is_slower(struct change time, double threshold)
 {
     return time.after >= time.before * (1 + threshold) * (1 - 1e-6) &&
            time.after - time.before >= track_least_added(KIND_DURATION, false);
+}
+
+static bool is_pooled(const struct linked_kernel *link, enum measure measure)
+{
+    const struct pool *pool = link->lineage->pools[measure];
+    return pool && pool_is_needed(pool, link->own.input_varies);
 }
 
 struct times {
@@ -177,7 +183,8 @@ static void compare_plain_times(const struct kernel_pair *pair, struct change *t
             worst = one;
     }
     struct change plain = {before.ns / before.launches, after.ns / after.launches, false, true};
-    if (after.launches < MOST * head.launches && kept < MOST * base.launches)
+    if (after.launches < MOST * head.launches && kept < MOST * base.launches &&
+        !is_pooled(&pair->link, MEASURE_DURATION))
         plain = (struct change){.before = base.ns / base.launches, head.ns / head.launches};
     else if (!isnan(time->before) && after.work < before.work * SAME_SIZE_FACTOR)
         plain = unknown_change;
@@ -188,9 +195,11 @@ static void compare_plain_times(const struct kernel_pair *pair, struct change *t
         *time = worst;
 }
 
-static bool is_pooled(const struct lineage *lineage, enum measure measure)
+static struct change change_in(const struct level_view *view, enum regression_kind kind,
+                               double threshold)
 {
-    return lineage->pools[measure] && pool_is_needed(lineage->pools[measure]);
+    return (struct change){view->normal, view->normal * exp(view->sightings[0].residual),
+                           track_rises_alone(view, kind, threshold), view->like_for_like};
 }
 
 /* False without memory. */
@@ -204,7 +213,7 @@ static bool compare_levels(const struct kernel_pair *pair, enum measure measure,
     if (lineage->pools[measure] && !pool_observe(lineage->pools[measure], measure, own, &pooled))
         return false;
     enum way way =
-        is_pooled(lineage, measure) && lineage->tracks[BY_POOL][measure] ? BY_POOL : BY_SHAPE;
+        is_pooled(&pair->link, measure) && lineage->tracks[BY_POOL][measure] ? BY_POOL : BY_SHAPE;
     struct track *track = lineage->tracks[way][measure];
     if (!track)
         return true;
@@ -217,9 +226,14 @@ static bool compare_levels(const struct kernel_pair *pair, enum measure measure,
     if (way == BY_POOL)
         view_raise_noise(&view, pooled.noise);
     if (view.match_count > 0)
-        *change = (struct change){view.normal, view.normal * exp(view.sightings[0].residual),
-                                  track_rises_alone(&view, kind, threshold_of(pair, kind)),
-                                  view.like_for_like};
+        *change = change_in(&view, kind, threshold_of(pair, kind));
+    int64_t variants[LEVELS_MAX_VARIANTS + 1];
+    for (size_t i = view_variants(&view, variants); i-- > 0 && !change->has_risen;) {
+        struct level_view part;
+        view_narrow(&track->levels, &view, variants[i], &part);
+        struct change own_change = change_in(&part, kind, threshold_of(pair, kind));
+        *change = own_change.has_risen ? own_change : *change;
+    }
     return !track->levels.lacks_memory;
 }
 
@@ -229,7 +243,10 @@ static bool find_changes(const struct kernel_pair *pair, struct compared_kernel 
     struct evidence_list shapes = {0};
     struct change degree, all_degree;
     bool has_memory = lineage_rekey(lineage, &pair->link.own, &shapes);
-    struct observation own = {.place = pair->link.own.place, shapes.items, shapes.count};
+    struct observation own = {.place = pair->link.own.place,
+                              shapes.items,
+                              shapes.count,
+                              .input_varies = pair->link.own.input_varies};
     has_memory = has_memory && compare_levels(pair, MEASURE_DEGREE, &own, &degree) &&
                  compare_levels(pair, MEASURE_ALL_DEGREE, &own, &all_degree) &&
                  compare_levels(pair, MEASURE_DURATION, &own, &item->duration_ns);
@@ -246,8 +263,7 @@ static bool find_changes(const struct kernel_pair *pair, struct compared_kernel 
         item->reason = "its degree rose";
     else
         find_risen_shape(pair, item);
-    if (!item->duration_ns.has_risen && !is_pooled(lineage, MEASURE_DURATION) &&
-        !pair->link.own.input_varies)
+    if (!item->duration_ns.has_risen && !pair->link.own.input_varies)
         compare_plain_times(pair, &item->duration_ns);
     return true;
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define MIN_LAUNCHES 0.5
-#define MAX_LEARNED 16
+#define SAME_PROBLEM_CHANGE 0.03
 #define FEW_MARGIN 2.0 /* widens the noise by this over its degrees of freedom */
 
 /* The median distance between two draws of a normal variable, in standard deviations. */
@@ -19,10 +19,10 @@ bool sample_of(const struct evidence *item, enum measure measure, struct sample 
     enum measure degree =
         FAMILY_COUNTS_ALL_TRAFFIC(item->family) ? MEASURE_ALL_DEGREE : MEASURE_DEGREE;
     if (measure == degree && launches >= MIN_LAUNCHES && work > 0)
-        *sample = (struct sample){evidence_degree(item), work, launches, 0};
+        *sample = (struct sample){evidence_degree(item), work, launches, work / launches, false};
     else if (measure == MEASURE_DURATION && timed > 0)
         *sample = (struct sample){evidence_duration_ns(item), timed, timed,
-                                  launches > 0 ? work / launches : 0};
+                                  launches > 0 ? work / launches : 0, true};
     else
         return false;
     return true;
@@ -62,11 +62,22 @@ static struct level *make_room(struct levels *levels, const struct sample *sampl
     return importance(levels, least) < sample->weight * sample->value ? least : NULL;
 }
 
+static double growth_of(const struct sample *sample, double size)
+{
+    return size > 0 && sample->size > 0 ? sample->size / size : 1;
+}
+
+bool sample_is_other_problem(const struct sample *sample, double size,
+                             const struct observation *observation)
+{
+    return observation->input_varies && fabs(log(growth_of(sample, size))) > SAME_PROBLEM_CHANGE;
+}
+
 /* A size class spans 19%. */
 double sample_at_size(const struct sample *sample, double size, double normal)
 {
-    double growth = size > 0 && sample->size > 0 ? sample->size / size : 1;
-    if (growth < SAME_SIZE_FACTOR && growth > 1 / SAME_SIZE_FACTOR)
+    double growth = growth_of(sample, size);
+    if (!sample->grows_with_size || (growth < SAME_SIZE_FACTOR && growth > 1 / SAME_SIZE_FACTOR))
         return sample->value;
     return sample->value / fmin(fmax(sample->value / normal, fmin(growth, 1)), fmax(growth, 1));
 }
@@ -131,7 +142,9 @@ static void record_known(struct levels *levels, enum measure measure,
         recording->any_sample = true;
         recording->weight += sample.weight;
         struct level *level = find_level(levels, observation->items[i].key);
-        if (level && !level->is_forgotten) {
+        if (level && sample_is_other_problem(&sample, level->size, observation)) {
+            recording->any_known = true;
+        } else if (level && !level->is_forgotten) {
             record(levels, recording, level, &sample, true);
             level->variant = observation->items[i].variant;
             recording->any_known = true;
@@ -273,7 +286,7 @@ void view_raise_noise(struct level_view *view, double least)
     view->noise = view->match_count > 0 ? fmax(view->noise, least) : least;
 }
 
-void levels_complete_view(const struct levels *levels, struct level_view *view)
+static void complete_view(const struct levels *levels, struct level_view *view)
 {
     const struct match *heaviest = NULL;
     double weight = 0, expected = 0;
@@ -291,6 +304,7 @@ void levels_complete_view(const struct levels *levels, struct level_view *view)
     if (!heaviest)
         return;
     view->normal = expected / weight;
+    view->learned = fmin(fmax(heaviest->level->learned, 1), LEVELS_MAX_LEARNED);
     find_sightings(levels, heaviest->level, view);
     if (view->sighting_count < 2)
         view->sightings[view->sighting_count++] =
@@ -324,7 +338,35 @@ void levels_observe(struct levels *levels, enum measure measure,
         };
         view->share += level->weight / recording.weight;
     }
-    levels_complete_view(levels, view);
+    complete_view(levels, view);
+}
+
+size_t view_variants(const struct level_view *view, int64_t variants[LEVELS_MAX_VARIANTS + 1])
+{
+    size_t count = 0;
+    for (size_t i = 0; i < view->match_count && count <= LEVELS_MAX_VARIANTS; i++) {
+        variants[count] = view->matches[i].level->variant;
+        size_t first = 0;
+        while (variants[first] != variants[count])
+            first++;
+        count += first == count && variants[count] != 0;
+    }
+    return count < 2 || count > LEVELS_MAX_VARIANTS ? 0 : count;
+}
+
+void view_narrow(const struct levels *levels, const struct level_view *whole, int64_t variant,
+                 struct level_view *view)
+{
+    view->like_for_like = whole->like_for_like;
+    view->least_noise = whole->least_noise;
+    view->share = whole->share;
+    view->match_count = 0;
+    for (const struct match *each = whole->matches; each < whole->matches + whole->match_count;
+         each++)
+        if (variant ? each->level->variant == variant
+                    : each->value >= each->level->normal * SHAPE_JUMP_FACTOR)
+            view->matches[view->match_count++] = *each;
+    complete_view(levels, view);
 }
 
 double view_added_per_launch(const struct level_view *view, double factor)
@@ -345,7 +387,7 @@ void levels_learn(const struct levels *levels, const struct level_view *view, in
     for (size_t i = 0; i < view->match_count; i++) {
         struct level *level = view->matches[i].level;
         double value = value_at(levels, level, index);
-        if (level->learned < MAX_LEARNED && level->learned_index < index && value > 0) {
+        if (level->learned < LEVELS_MAX_LEARNED && level->learned_index < index && value > 0) {
             level->normal += (value - level->normal) / ++level->learned;
             level->learned_index = index;
         }

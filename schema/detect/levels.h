@@ -14,6 +14,12 @@
 #define LEVELS_RARE 8    /* sightings that a shape keeps, however long ago they were */
 #define LEVELS_MARKS 8   /* regressions that can be followed at once */
 
+#define LEVELS_MAX_LEARNED 16.0 /* observations after which a normal level stays */
+#define LEVELS_MAX_VARIANTS 4   /* that are judged apart; more are sizes of one kernel */
+
+/* A few shapes among many have jumped if their degree rose by this factor. */
+#define SHAPE_JUMP_FACTOR 2.0
+
 #define SAME_SIZE_FACTOR 1.03 /* sampling alone moves the work per launch by less */
 
 struct past_value {
@@ -76,6 +82,7 @@ struct level_view {
     bool is_sampled;    /* in part, at least */
     double share;       /* of the observation's weight that the matches have */
     double normal;
+    double learned;        /* observations behind `normal` */
     double least_noise;    /* what is known of the noise, besides the sightings */
     size_t sighting_count; /* at least 2 */
     struct sighting sightings[LEVELS_MEMORY + 1]; /* the present one first, then back in time */
@@ -85,11 +92,17 @@ struct level_view {
 /* What an item says of one measure. */
 struct sample {
     double value, weight, launches;
-    double size; /* for a duration, the work per launch; otherwise 0 */
+    double size; /* the work per launch, or 0 */
+    bool grows_with_size;
 };
 
 /* False if it says nothing. */
 bool sample_of(const struct evidence *item, enum measure measure, struct sample *sample);
+
+/* Where the input varies, one grid and size class hold several problems, which the work may tell.
+ */
+bool sample_is_other_problem(const struct sample *sample, double size,
+                             const struct observation *observation);
 
 /* The sample's value, less as much of its change from `normal` as the change from `size` explains.
  */
@@ -101,8 +114,12 @@ void levels_observe(struct levels *levels, enum measure measure,
                     const struct observation *observation, bool may_inherit,
                     struct level_view *view);
 
-/* Completes a view whose matches have been set, or cut down to some of them. */
-void levels_complete_view(const struct levels *levels, struct level_view *view);
+/* Lists the variants of the view's shapes, and counts them. 0 if there is one, or too many. */
+size_t view_variants(const struct level_view *view, int64_t variants[LEVELS_MAX_VARIANTS + 1]);
+
+/* Makes a view of the shapes of one variant or, for 0, of those that jumped. */
+void view_narrow(const struct levels *levels, const struct level_view *whole, int64_t variant,
+                 struct level_view *view);
 
 /* The residuals' standard deviation, whatever their steps, if the latest `length` are at a level of
  * their own. From few observations it errs on the high side; from too few it is 0. */

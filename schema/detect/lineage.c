@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #define EXPLAINED_MARGIN 1.1
-#define POOLED_SHAPES 4 /* with fewer, a pool is never needed and has no track */
+#define POOLED_SHAPES 4 /* with fewer and a steady input, a pool is never needed */
 
 static struct part *find_part(struct lineage *lineage, int64_t variant)
 {
@@ -90,7 +90,7 @@ bool lineage_rekey(struct lineage *lineage, const struct observation *kernel,
         *item = kernel->items[shapes->count];
         const struct part *part = find_part(lineage, item->variant);
         item->key ^= part ? part->origin : item->variant;
-        if (item->sizing >= (kernel->input_varies ? SIZED_BY_SMALL_GRID : SIZED_BY_NOTHING))
+        if (item->sizing >= (kernel->input_varies ? SIZED_LOOSELY : SIZED_BY_NOTHING))
             item->sums[EVIDENCE_TIMED] = item->sums[EVIDENCE_LOG_NS] = 0;
     }
     return true;
@@ -194,8 +194,8 @@ static void step_measure(struct lineage *lineage, struct track_rules rules,
         ended->failed = true;
         return;
     }
-    bool is_pooled = pool_is_needed(*pool);
-    if ((*pool)->shapes.count >= POOLED_SHAPES) {
+    bool is_pooled = pool_is_needed(*pool, kernel->input_varies);
+    if ((*pool)->shapes.count >= POOLED_SHAPES || kernel->input_varies) {
         struct track_rules pool_rules = rules;
         pool_rules.least_noise = pooled.noise;
         pool_rules.is_silent = !is_pooled;
@@ -204,7 +204,8 @@ static void step_measure(struct lineage *lineage, struct track_rules rules,
                    &(struct observation){.place = kernel->place, pooled.items, pooled.count},
                    ended);
     }
-    rules.least_share = is_pooled ? 0.5 : 0;
+    /* Where the input varies, only a jump says anything of a single shape. */
+    rules.least_share = !is_pooled ? 0 : kernel->input_varies ? INFINITY : 0.5;
     rules.ignores_new_shapes |= is_pooled;
     step_track(lineage, BY_SHAPE, &rules, kernel, ended);
 }
@@ -223,7 +224,8 @@ void lineage_step(struct lineage *lineage, const struct lineage_rules *rules,
     struct evidence_list shapes = {0};
     size_t first_ended = ended->count;
     ended->failed |= !lineage_rekey(lineage, kernel, &shapes);
-    struct observation rekeyed = {.place = kernel->place, shapes.items, shapes.count};
+    struct observation rekeyed = {
+        .place = kernel->place, shapes.items, shapes.count, .input_varies = kernel->input_varies};
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
         /* The same code in other shapes has been given another problem. */
         struct track_rules track_rules = {
@@ -232,6 +234,7 @@ void lineage_step(struct lineage *lineage, const struct lineage_rules *rules,
             .accepted = rules->accepted,
             .ignores_new_shapes = kernel->code != 0 && kernel->code == lineage->code,
             .is_across_runs = rules->is_across_runs,
+            .is_wary = kernel->input_varies && measure == MEASURE_DURATION,
         };
         if (has_measure(&rekeyed, measure))
             step_measure(lineage, track_rules, &rekeyed, ended);

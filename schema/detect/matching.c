@@ -6,9 +6,12 @@
 #include <stdlib.h>
 
 #define SIZE_TOLERANCE 0.15 /* doublings */
-#define DEGREE_TOLERANCE 0.03
-#define DURATION_TOLERANCE 0.15
-#define RARE_STRICTNESS 3 /* a rare kernel is often absent, and another may look like it */
+/* Below the detector's thresholds, so that taking a kernel for its like opens nothing. */
+#define DEGREE_TOLERANCE 0.015
+#define DURATION_TOLERANCE 0.06
+#define IN_PLACE_TOLERANCE 0.3
+#define DURATION_TOLERANCE_NS 300
+#define RARE_STRICTNESS 1.5 /* a rare kernel is often absent, and another may look like it */
 
 #define MAX_SHIFT 4       /* places by which a renumbered kernel may move among its like */
 #define FEW_UNEXPLAINED 3 /* changes that do not make a renumbering look like chance */
@@ -17,6 +20,7 @@ struct entry {
     struct candidate *candidate;
     struct entry *namesake; /* in the other list */
     int index;
+    bool is_among_moved; /* kernels of its variant have taken each other's names */
 };
 
 struct side {
@@ -28,7 +32,8 @@ struct side {
 
 struct matching {
     struct side earlier, present;
-    bool names_differ, is_renumbered;
+    long changed_names; /* that came or went */
+    bool is_renumbered;
 };
 
 struct likeness likeness_of(const struct observation *kernel)
@@ -50,6 +55,11 @@ static bool has_same_size(const struct likeness *a, const struct likeness *b)
     return a->key == b->key || fabs(a->size - b->size) < SIZE_TOLERANCE;
 }
 
+static bool is_launched_alike(const struct likeness *a, const struct likeness *b)
+{
+    return a->variant == b->variant && has_same_size(a, b);
+}
+
 static bool is_within(double before, double now, double tolerance)
 {
     return !(fabs(log(now / before)) > tolerance);
@@ -63,7 +73,8 @@ static bool is_near(const struct likeness *before, const struct likeness *now, d
            (!has_same_sort ||
             (has_same_size(before, now) &&
              is_within(before->degree, now->degree, DEGREE_TOLERANCE / strictness))) &&
-           is_within(before->duration_ns, now->duration_ns, DURATION_TOLERANCE / strictness);
+           (is_within(before->duration_ns, now->duration_ns, DURATION_TOLERANCE / strictness) ||
+            fabs(before->duration_ns - now->duration_ns) < DURATION_TOLERANCE_NS);
 }
 
 bool likeness_is_unchanged(const struct likeness *before, const struct likeness *now)
@@ -131,7 +142,7 @@ static void list_free(struct side *side, enum grouping grouping)
 {
     side->free_count = 0;
     for (struct entry *each = side->entries; each < side->entries + side->count; each++)
-        if (is_free(each))
+        if (is_free(each) && !each->candidate->has_lapsed)
             side->free[side->free_count++] = each;
     qsort_r(side->free, side->free_count, sizeof(struct entry *), compare_groups, &grouping);
 }
@@ -168,19 +179,21 @@ static void pair_unchanged_namesakes(struct matching *matching)
     for (struct entry *each = present->entries; each < present->entries + present->count; each++) {
         struct entry **found =
             bsearch(&each, earlier->free, earlier->count, sizeof(struct entry *), compare_names);
-        matching->names_differ |= !found;
+        matching->changed_names += !found || !(*found)->candidate->was_in_last;
         if (!found)
             continue;
         each->namesake = *found;
         (*found)->namesake = each;
-        if (is_near(&(*found)->candidate->likeness, &each->candidate->likeness, 1))
+        if (!(*found)->candidate->has_lapsed &&
+            is_near(&(*found)->candidate->likeness, &each->candidate->likeness, 1))
             pair(*found, each);
     }
     for (struct entry *each = earlier->entries; each < earlier->entries + earlier->count; each++)
-        matching->names_differ |= !each->namesake && each->candidate->is_regular;
+        matching->changed_names += !each->namesake && each->candidate->was_in_last;
 }
 
-/* The nearest to `place` of the group's earlier kernels that is unchanged in `present`, or -1. */
+/* The nearest to `place` of the group's earlier kernels that is unchanged in `present`, or -1. One
+ * that keeps its place has the benefit of the doubt, or noise would swap two that are alike. */
 static long find_unchanged(struct group group, const struct entry *present, long place, long reach)
 {
     for (long step = 0; step <= 2 * reach; step++) {
@@ -188,11 +201,26 @@ static long find_unchanged(struct group group, const struct entry *present, long
         if (at < 0 || at >= (long)group.earlier_count || !is_free(group.earlier[at]))
             continue;
         const struct candidate *earlier = group.earlier[at]->candidate;
-        if (is_near(&earlier->likeness, &present->candidate->likeness,
-                    earlier->is_regular ? 1 : RARE_STRICTNESS))
+        struct likeness now = present->candidate->likeness;
+        if (step == 0 && group.earlier_count == group.present_count && earlier->is_regular &&
+            is_within(earlier->likeness.duration_ns, now.duration_ns, IN_PLACE_TOLERANCE))
+            now.duration_ns = NAN;
+        if (is_near(&earlier->likeness, &now, earlier->is_regular ? 1 : RARE_STRICTNESS))
             return at;
     }
     return -1;
+}
+
+static void note_moves(struct matching *matching, struct group group)
+{
+    bool has_moves = false;
+    for (size_t i = 0; i < group.present_count; i++)
+        has_moves |= !is_free(group.present[i]) && group.present[i]->namesake;
+    for (size_t i = 0; i < group.earlier_count; i++)
+        has_moves |= !is_free(group.earlier[i]) && group.earlier[i]->namesake;
+    for (size_t i = 0; i < group.present_count; i++)
+        group.present[i]->is_among_moved = has_moves;
+    matching->is_renumbered |= has_moves;
 }
 
 /* Among many kernels that all changed, some look like their neighbours by chance. So these pairs
@@ -206,6 +234,9 @@ static void pair_moved(struct matching *matching, struct group group)
         bool has_order = present->candidate->likeness.number >= 0;
         long at = find_unchanged(group, present, i + shift,
                                  has_order ? MAX_SHIFT : i + (long)group.earlier_count);
+        /* Numbers move by no more places than names came or went. */
+        if (has_order && matching->changed_names > 0 && labs(at - i) > matching->changed_names)
+            at = -1;
         moved += at >= 0;
         unexplained += at < 0;
         if (at >= 0)
@@ -213,18 +244,34 @@ static void pair_moved(struct matching *matching, struct group group)
         if (at >= 0 && has_order)
             shift = at - i;
     }
-    if (matching->names_differ ? unexplained <= FEW_UNEXPLAINED || moved >= 2 * unexplained
-                               : unexplained == 0) {
-        for (size_t i = 0; i < group.present_count; i++)
-            matching->is_renumbered |= !is_free(group.present[i]) && group.present[i]->namesake;
-        for (size_t i = 0; i < group.earlier_count; i++)
-            matching->is_renumbered |= !is_free(group.earlier[i]) && group.earlier[i]->namesake;
+    if (matching->changed_names ? unexplained <= FEW_UNEXPLAINED || moved >= 2 * unexplained
+                                : unexplained == 0) {
+        note_moves(matching, group);
         return;
     }
     for (size_t i = 0; i < group.present_count; i++)
         group.present[i]->candidate->partner = NO_PARTNER;
     for (size_t i = 0; i < group.earlier_count; i++)
         group.earlier[i]->candidate->partner = NO_PARTNER;
+}
+
+/* A run's windows may have missed a kernel, which is now back as it was. */
+static void pair_returned(struct matching *matching)
+{
+    struct side *earlier = &matching->earlier, *present = &matching->present;
+    list_free(present, BY_STEM);
+    for (struct entry *old = earlier->entries; old < earlier->entries + earlier->count; old++) {
+        for (size_t i = 0; old->candidate->has_lapsed && is_free(old) && i < present->free_count;
+             i++) {
+            struct entry *each = present->free[i];
+            bool has_own_past = each->namesake && is_free(each->namesake) &&
+                                each->namesake != old && !each->is_among_moved &&
+                                !each->namesake->candidate->has_lapsed;
+            if (is_free(each) && !has_own_past &&
+                is_near(&old->candidate->likeness, &each->candidate->likeness, 1))
+                pair(old, each);
+        }
+    }
 }
 
 /* A kernel that changed both name and level is known by its place, if nothing else is left. */
@@ -250,14 +297,19 @@ static void pair_the_rest(struct matching *matching)
 {
     struct side *earlier = &matching->earlier, *present = &matching->present;
     struct entry *end = present->entries + present->count;
-    for (struct entry *each = present->entries; each < end && !matching->is_renumbered; each++)
-        if (is_free(each) && each->namesake && is_free(each->namesake))
+    for (struct entry *each = present->entries; each < end; each++) {
+        const struct candidate *old = each->namesake ? each->namesake->candidate : NULL;
+        if (old && is_free(each) && is_free(each->namesake) && !old->has_lapsed &&
+            !each->is_among_moved &&
+            (!matching->is_renumbered ||
+             is_launched_alike(&old->likeness, &each->candidate->likeness)))
             pair(each->namesake, each);
+    }
     bool is_any_missing = false;
     for (size_t i = 0; i < earlier->count; i++)
         is_any_missing |= earlier->all[i].partner == NO_PARTNER && earlier->all[i].is_regular;
     for (struct entry *each = present->entries; each < end; each++)
-        each->candidate->is_in_doubt = is_free(each) && is_any_missing;
+        each->candidate->is_in_doubt = is_free(each) && (is_any_missing || each->namesake);
 }
 
 static bool open_side(struct side *side, struct candidate *all, size_t count)
@@ -291,9 +343,10 @@ bool match_kernels(struct candidate *earlier, size_t earlier_count, struct candi
         enum grouping grouping = strictest_grouping(&matching.earlier);
         pair_unchanged_namesakes(&matching);
         visit_groups(&matching, grouping, pair_moved);
-        if (matching.names_differ)
+        pair_returned(&matching);
+        if (matching.changed_names > 0)
             visit_groups(&matching, grouping, pair_in_order);
-        if (matching.names_differ && grouping == BY_VARIANT)
+        if (matching.changed_names > 0 && grouping == BY_VARIANT)
             visit_groups(&matching, BY_BLOCK, pair_in_order);
         pair_the_rest(&matching);
     }

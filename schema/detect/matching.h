@@ -28,8 +28,10 @@ bool likeness_is_twin(const struct likeness *before, const struct likeness *now)
 
 struct candidate {
     struct likeness likeness;
-    bool is_regular;   /* of an earlier kernel: no recent run lacked it, so its absence is news */
+    bool was_in_last;  /* of an earlier kernel: the latest run had it */
+    bool is_regular;   /* ... and so did those before, so that its absence is news */
     bool is_same_code; /* ... and it was last seen at the present commit */
+    bool has_lapsed;   /* ... or it had left, so that its number may be another's now */
     int partner;       /* the result: an index into the other list */
     bool is_in_doubt;  /* ... and of a present one without a partner: it may be an earlier one */
 };

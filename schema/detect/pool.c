@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "hash.h"
-#include "track.h"
+#include "levels.h"
 
 #define MAX_LEARNED 16
 #define RECENT_OBSERVATIONS 6
@@ -13,6 +13,13 @@
 /* The known shapes speak for all if they are so many, or have so much of the weight. */
 #define ENOUGH_SHAPES 32
 #define ENOUGH_SHARE 0.2
+
+/* By how much the problems of one class, or of one loose shape, may differ. For a degree it is at
+ * least a share of the conflicts, as in cuBLAS's kernels in a recorded server. */
+#define CLASS_SPREAD 0.3
+#define SHAPE_SPREAD 0.1
+#define UNKNOWN_SPREAD 0.1 /* while fewer than MIX_SHAPES are known */
+#define SURE_DEVIATIONS 2.5
 
 #define MIX_SHAPES 4
 #define MANY_SHAPES 8
@@ -28,10 +35,12 @@ struct shape {
     int family;
     struct sample sample;
     const struct usual *own, *class; /* or NULL */
+    bool is_loose;                   /* its key may stand for several problems */
+    bool is_other;                   /* than the problem that its key is known for */
 };
 
 struct sums {
-    double actual, expected, squared_weights;
+    double actual, expected, variance;
     size_t count;
 };
 
@@ -69,12 +78,12 @@ static double ratio_to(const struct shape *shape, const struct usual *usual, dou
 }
 
 static void add_ratio(struct sums *sums, const struct shape *shape, const struct usual *usual,
-                      double index)
+                      double index, double spread)
 {
     double weight = shape->sample.weight * usual->value;
     sums->actual += weight * ratio_to(shape, usual, index);
     sums->expected += weight;
-    sums->squared_weights += weight * weight;
+    sums->variance += pow(weight * spread, 2);
     sums->count++;
 }
 
@@ -87,7 +96,7 @@ static double ratio_limit(const struct pool *pool, const struct shape *shapes, s
     for (size_t i = 0; pool->shapes.count <= CROWD_SHAPES && i < count && known < CROWD_SHAPES; i++)
         if (shapes[i].family == family && shapes[i].own)
             ratios[known++] = ratio_to(&shapes[i], shapes[i].own, pool->index[family]);
-    return known < MIX_SHAPES ? INFINITY : median_of(ratios, known) * TRACK_SHAPE_JUMP_FACTOR;
+    return known < MIX_SHAPES ? INFINITY : median_of(ratios, known) * SHAPE_JUMP_FACTOR;
 }
 
 static double blend(double old, double new, int64_t count, int64_t most)
@@ -95,66 +104,89 @@ static double blend(double old, double new, int64_t count, int64_t most)
     return old + (new - old) / (double)(count < most ? count : most);
 }
 
-/* Of a duration's logarithm, with the size taken out. */
-static double log_value(const struct sample *sample)
+/* The standard deviation of the known shapes' logarithms, a duration's for its size. */
+static double spread_of(const struct usuals *usuals, enum measure measure)
 {
-    return log(sample->size > 0 ? sample->value / sample->size : sample->value);
+    double sum = 0, squares = 0, count = (double)usuals->count;
+    if (usuals->count < MIX_SHAPES)
+        return UNKNOWN_SPREAD;
+    for (const struct usual *each = usuals->items; each < usuals->items + usuals->count; each++) {
+        double value = log(each->value / (measure == MEASURE_DURATION ? fmax(each->size, 1) : 1));
+        sum += value;
+        squares += value * value;
+    }
+    return sqrt(fmax(0, squares / count - pow(sum / count, 2)));
+}
+
+/* One family's shapes in an observation. */
+struct members {
+    size_t count;
+    double weight, known_weight, launches, values;
+    struct sums own, classes; /* the second has the first too */
+};
+
+static struct members gather(const struct pool *pool, enum measure measure,
+                             const struct shape *shapes, size_t count, int family)
+{
+    struct members members = {0};
+    double limit = ratio_limit(pool, shapes, count, family), index = pool->index[family];
+    double spread = NAN;
+    for (const struct shape *each = shapes; each < shapes + count; each++) {
+        if (each->family != family || (each->own && ratio_to(each, each->own, index) > limit))
+            continue;
+        members.count++;
+        members.weight += each->sample.weight;
+        members.launches += each->sample.launches;
+        members.values += each->sample.weight * each->sample.value;
+        const struct usual *usual = each->own ? each->own : each->class;
+        if (!usual)
+            continue;
+        double conflicts = each->is_loose ? fmax(0, 1 - 1 / (usual->value * fmin(index, 1))) : 0;
+        double doubt = conflicts * (each->own ? SHAPE_SPREAD : CLASS_SPREAD);
+        if (each->own) {
+            members.known_weight += each->sample.weight;
+            add_ratio(&members.own, each, usual, index, doubt);
+        } else {
+            spread = isnan(spread) ? spread_of(&pool->shapes, measure) : spread;
+            bool is_akin = each->is_other && measure != MEASURE_DURATION;
+            doubt = fmax(doubt, is_akin && pool->shapes.count < MIX_SHAPES ? 0 : spread);
+        }
+        add_ratio(&members.classes, each, usual, index, doubt);
+    }
+    return members;
 }
 
 static void pool_family(struct pool *pool, enum measure measure, const struct shape *shapes,
                         size_t count, int family, struct pooled *pooled)
 {
-    struct sums own = {0}, classes = {0};
-    double weight = 0, known_weight = 0, launches = 0, values = 0, logs = 0, squares = 0;
-    double limit = ratio_limit(pool, shapes, count, family), index = pool->index[family];
-    size_t members = 0;
-    for (const struct shape *each = shapes; each < shapes + count; each++) {
-        if (each->family != family || (each->own && ratio_to(each, each->own, index) > limit))
-            continue;
-        members++;
-        weight += each->sample.weight;
-        launches += each->sample.launches;
-        values += each->sample.weight * each->sample.value;
-        logs += log_value(&each->sample);
-        squares += pow(log_value(&each->sample), 2);
-        known_weight += each->own ? each->sample.weight : 0;
-        if (each->own)
-            add_ratio(&own, each, each->own, index);
-        if (each->own || each->class)
-            add_ratio(&classes, each, each->own ? each->own : each->class, index);
-    }
-    if (members == 0)
-        return;
-    double spread = fmax(0, squares / (double)members - pow(logs / (double)members, 2));
-    bool is_first = pool->scale[family] == 0;
-    bool is_known = own.count >= ENOUGH_SHAPES || known_weight >= ENOUGH_SHARE * weight;
-    struct sums used = is_known ? own : classes;
-    if (is_first) {
-        pool->scale[family] = values / weight;
+    struct members members = gather(pool, measure, shapes, count, family);
+    bool is_known =
+        members.own.count >= ENOUGH_SHAPES || members.known_weight >= ENOUGH_SHARE * members.weight;
+    struct sums used = is_known ? members.own : members.classes;
+    if (members.count > 0 && pool->scale[family] == 0) {
+        pool->scale[family] = members.values / members.weight;
         pool->index[family] = 1;
-        pool->spread[family] = spread;
-    } else if (used.count > 0) {
-        pool->index[family] = used.actual / used.expected;
-    } else {
-        return;
+        used = (struct sums){1, 1, 0, 1};
     }
-    if (!is_first && !is_known)
-        pooled->noise =
-            fmax(pooled->noise,
-                 sqrt(fmax(spread, pool->spread[family]) * used.squared_weights) / used.expected);
-    pool->spread[family] = blend(pool->spread[family], spread, MAX_LEARNED, MAX_LEARNED);
-    pooled->is_mix |= !is_known || members >= MIX_SHAPES;
+    if (used.count == 0)
+        return;
+    double index = used.actual / used.expected, noise = sqrt(used.variance) / used.expected;
+    /* New shapes are learned at the index, and would keep any error in it for good. */
+    if (fabs(log(index / pool->index[family])) >= SURE_DEVIATIONS * noise)
+        pool->index[family] = index;
+    pooled->noise = fmax(pooled->noise, noise);
+    pooled->is_mix |= !is_known || members.count >= MIX_SHAPES;
 
-    double value = pool->scale[family] * pool->index[family];
+    double value = pool->scale[family] * index;
     struct evidence *item = &pooled->items[pooled->count++];
     *item = (struct evidence){.key = family, .family = family};
     if (measure == MEASURE_DURATION) {
-        item->sums[EVIDENCE_TIMED] = launches;
-        item->sums[EVIDENCE_LOG_NS] = launches * log(value);
+        item->sums[EVIDENCE_TIMED] = members.launches;
+        item->sums[EVIDENCE_LOG_NS] = members.launches * log(value);
     } else {
-        item->sums[EVIDENCE_LAUNCHES] = launches;
-        item->sums[EVIDENCE_WORK] = weight;
-        item->sums[EVIDENCE_CONFLICTS] = weight * (value - 1);
+        item->sums[EVIDENCE_LAUNCHES] = members.launches;
+        item->sums[EVIDENCE_WORK] = members.weight;
+        item->sums[EVIDENCE_CONFLICTS] = members.weight * (value - 1);
     }
 }
 
@@ -199,7 +231,8 @@ static bool learn(struct pool *pool, const struct shape *shapes, size_t count)
     bool has_memory = true;
     for (const struct shape *each = shapes; has_memory && each < shapes + count; each++) {
         double index = pool->index[each->family];
-        has_memory = learn_usual(&pool->shapes, old_shapes, each->key, &each->sample, index) &&
+        has_memory = (each->is_other ||
+                      learn_usual(&pool->shapes, old_shapes, each->key, &each->sample, index)) &&
                      (each->class_key == 0 || learn_usual(&pool->classes, old_classes,
                                                           each->class_key, &each->sample, index));
     }
@@ -239,7 +272,11 @@ bool pool_observe(struct pool *pool, enum measure measure, const struct observat
         shape->key = item->key;
         shape->class_key = class_key_of(item, measure);
         shape->family = item->family;
+        shape->is_loose = observation->input_varies && item->sizing == SIZED_LOOSELY;
         shape->own = find_usual(&pool->shapes, pool->shapes.count, shape->key);
+        shape->is_other =
+            shape->own && sample_is_other_problem(&shape->sample, shape->own->size, observation);
+        shape->own = shape->is_other ? NULL : shape->own;
         shape->class = find_usual(&pool->classes, pool->classes.count, shape->class_key);
         count++;
     }
@@ -252,10 +289,11 @@ bool pool_observe(struct pool *pool, enum measure measure, const struct observat
     return has_memory;
 }
 
-bool pool_is_needed(const struct pool *pool)
+bool pool_is_needed(const struct pool *pool, bool input_varies)
 {
     size_t shapes = pool->shapes.count;
-    return shapes > CROWD_SHAPES || (shapes >= MANY_SHAPES && pool->overlap < STEADY_OVERLAP) ||
+    return input_varies || shapes > CROWD_SHAPES ||
+           (shapes >= MANY_SHAPES && pool->overlap < STEADY_OVERLAP) ||
            (shapes >= MIX_SHAPES && pool->novelty > 0.9);
 }
 

@@ -27,10 +27,9 @@ struct usuals {
 struct pool {
     struct usuals shapes, classes;
     double scale[FAMILY_COUNT]; /* the first mean value, which an index is shown as a multiple of */
-    double index[FAMILY_COUNT]; /* the latest */
-    double spread[FAMILY_COUNT]; /* the variance of the shapes' logarithms */
-    double novelty;              /* the share of recent observations that had no known shape */
-    double overlap;              /* ... and that was also in the one before */
+    double index[FAMILY_COUNT]; /* the latest that was sure */
+    double novelty;             /* the share of recent observations that had no known shape */
+    double overlap;             /* ... and that was also in the one before */
     int64_t observations;
     uint64_t latest[8]; /* a Bloom filter of the latest observation's shapes */
 };
@@ -48,7 +47,7 @@ bool pool_observe(struct pool *pool, enum measure measure, const struct observat
                   struct pooled *pooled);
 
 /* Whether the pool says more of the kernel than its single shapes do. */
-bool pool_is_needed(const struct pool *pool);
+bool pool_is_needed(const struct pool *pool, bool input_varies);
 
 void pool_free(struct pool *pool);
 

@@ -8,7 +8,7 @@
 /* An hour in which a run has batches. */
 struct run_hour {
     int64_t first_ns;
-    int64_t batches; /* those whose clock is not known to be wrong */
+    int64_t batches; /* those whose time is known */
 };
 
 /* The index of the first hour that is not a stray. The hours are in order, and there is one at

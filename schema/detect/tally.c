@@ -14,6 +14,10 @@
 #define SLIM_SHARE 0.25
 #define SLIM_NS MILLISECOND_NS
 
+/* A grid of so small a part of the GPU, such as a reduction's, does the same shared work whatever
+ * its input. */
+#define FEW_BLOCKS 4
+
 #define FINE_STEP 0x1p-24
 
 struct sorted_row {
@@ -66,12 +70,14 @@ static enum sizing sizing_of(const struct batch *batch, const struct batch_kerne
     const int64_t *grid = kernel->grid;
     double blocks = (double)grid[0] * (double)grid[1] * (double)grid[2];
     double sms = (double)batch->source.sms;
+    bool fits_gpu = sms >= 1 && fmod(blocks, sms) == 0;
     /* A kernel without shared memory has only stray counts, or those of its shuffles. */
     if (has_work && kernel->shared_bytes != 0)
-        return SIZED_BY_WORK_OR_GRID;
-    if (blocks <= 0 || (sms >= 1 && fmod(blocks, sms) == 0))
+        return blocks > 0 && (blocks < sms / FEW_BLOCKS || fits_gpu) ? SIZED_LOOSELY
+                                                                     : SIZED_BY_WORK_OR_GRID;
+    if (blocks <= 0 || fits_gpu)
         return SIZED_BY_NOTHING;
-    return blocks < sms ? SIZED_BY_SMALL_GRID : SIZED_BY_WORK_OR_GRID;
+    return blocks < sms ? SIZED_LOOSELY : SIZED_BY_WORK_OR_GRID;
 }
 
 static int64_t variant_of(const struct batch_kernel *kernel)
@@ -90,7 +96,7 @@ static double in_steps(double value, double step)
     return isnan(value) ? 0 : round(value / step) * step;
 }
 
-static void add_evidence(struct evidence *evidence, const struct batch *batch,
+static void add_evidence(struct evidence *evidence, const struct batch *batch, bool is_timed,
                          const struct batch_launch *launch, const struct figures *figures)
 {
     double *sums = evidence->sums;
@@ -112,8 +118,7 @@ static void add_evidence(struct evidence *evidence, const struct batch *batch,
         sums[EVIDENCE_CONFLICTS] += counts.conflicts;
     }
     /* Without counters a launch may have been preempted. */
-    if (launch->cells[COLUMN_DURATION_NS] > 0 && figures->measured_launches > 0 &&
-        !waits_for_ranks(&batch->kernels[launch->cells[COLUMN_KERNEL]])) {
+    if (launch->cells[COLUMN_DURATION_NS] > 0 && figures->measured_launches > 0 && is_timed) {
         sums[EVIDENCE_TIMED]++;
         sums[EVIDENCE_LOG_NS] +=
             in_steps(log((double)launch->cells[COLUMN_DURATION_NS]), FINE_STEP);
@@ -166,18 +171,20 @@ static bool add_rows(struct tally *tally, const struct batch *batch,
                      const struct figure_scale *scales, const struct sorted_row *rows)
 {
     size_t capacity = 0;
+    bool is_timed = false;
     for (size_t i = 0; i < batch->launch_count; i++) {
         if (i == 0 || compare_lines(&rows[i - 1], &rows[i]) != 0) {
             if (!ARRAY_RESERVE(tally->lines, capacity, tally->line_count + 1))
                 return false;
             tally->lines[tally->line_count++] = empty_line(batch, &rows[i]);
+            is_timed = !waits_for_ranks(&batch->kernels[rows[i].entry]);
         }
         struct tally_line *line = &tally->lines[tally->line_count - 1];
         const struct batch_launch *launch = &batch->launches[rows[i].index];
         struct figures figures = figures_of_launch(batch, scales, rows[i].index);
         figures_add(&line->figures, &figures);
         figures_add(&tally->total, &figures);
-        add_evidence(&line->evidence, batch, launch, &figures);
+        add_evidence(&line->evidence, batch, is_timed, launch, &figures);
     }
     return true;
 }

@@ -9,7 +9,15 @@
 #define SURE_DEVIATIONS 15.0 /* a recovery this clear needs no second observation */
 #define RECOVERY_TOLERANCE 0.05
 #define INHERITED_TOLERANCE 0.18
-#define MAX_VARIANTS 4 /* that are judged apart; more are sizes of one kernel */
+#define VISIT_TOLERANCE 0.4 /* of a step */
+
+/* A run's hours are many, and so are their chances of a false alarm. There, and for times whose
+ * input varies, the noise counts for this much more, and for yet more while little has been seen.
+ */
+#define WARY_FACTOR 2.5
+#define WARY_SIGHTINGS 6.0
+#define WARY_STREAK 5 /* of observations that have only a few launches */
+#define THIN_LAUNCHES 8
 
 /* In sampled GPT-2 training, a kernel with no shared memory caught up to 1,600 conflicts a launch
  * from its neighbours. A streak rules that out. */
@@ -76,6 +84,24 @@ static bool may_begin(const struct judging *judging, size_t length)
     return !judging->rules->is_across_runs || first->place.run_id != first[1].place.run_id;
 }
 
+static bool is_thin(const struct level_view *view)
+{
+    double launches = 0;
+    for (size_t i = 0; i < view->match_count; i++)
+        launches += view->matches[i].launches;
+    return launches < THIN_LAUNCHES;
+}
+
+/* Whether the level has come and gone before. One shape may stand for several problems, of which
+ * an observation catches now one and now another. */
+static bool has_been_there(const struct level_view *view, size_t length, double size)
+{
+    int visits = 0;
+    for (size_t i = length; i < view->sighting_count && !view->sightings[i - 1].is_edge; i++)
+        visits += fabs(view->sightings[i].residual - size) <= VISIT_TOLERANCE * size;
+    return visits >= 2;
+}
+
 /* `sign` is 1 for a rise and -1 for a fall. */
 static struct step find_streak(const struct judging *judging, const struct streak_rule *rule,
                                double sign)
@@ -92,12 +118,23 @@ static struct step find_streak(const struct judging *judging, const struct strea
     if (size < judging->threshold)
         return (struct step){0};
     double noise = view_noise(view, rule->length);
+    /* A normal level that rests on few observations has their noise too. */
+    if (sign > 0)
+        noise *= sqrt((1 + TRACK_STREAK / view->learned) / (1 + TRACK_STREAK / LEVELS_MAX_LEARNED));
+    bool is_wary = sign > 0 && noise > 0 &&
+                   (judging->rules->is_wary || view->sightings[0].place.run_id ==
+                                                   view->sightings[rule->length - 1].place.run_id);
+    if (is_wary)
+        noise *= WARY_FACTOR * (1 + WARY_SIGHTINGS / (double)(view->sighting_count - rule->length));
     if (size < rule->median_deviations * noise ||
         least < fmax(rule->each_share * size, rule->each_deviations * noise))
         return (struct step){0};
     size_t length = rule->length;
     while (length + 1 < view->sighting_count && sign * view->sightings[length].residual >= size / 2)
         length++;
+    if (sign > 0 && rule->length == TRACK_STREAK &&
+        (has_been_there(view, length, size) || (is_wary && length < WARY_STREAK && is_thin(view))))
+        return (struct step){0};
     while (sign > 0 && length >= rule->length && !may_begin(judging, length))
         length--;
     return length < rule->length ? (struct step){0} : (struct step){length, size};
@@ -117,7 +154,9 @@ static struct step find_step(const struct judging *judging, double sign)
     if (added >= min_added_per_launch[kind])
         for (size_t i = 0; i < COUNT_OF(streak_rules) && step.length == 0; i++)
             step = find_streak(judging, &streak_rules[i], sign);
-    return step;
+    /* The latest observation may be an outlier on top of a step that adds too little. */
+    bool is_slight = change > step.size && added * step.size / change < min_added_per_launch[kind];
+    return is_slight ? (struct step){0} : step;
 }
 
 void track_drop(struct track *track, struct standing *standing)
@@ -332,47 +371,39 @@ static void learn(const struct judging *judging)
             levels_learn(&judging->track->levels, view, view->sightings[i].index);
 }
 
-/* Cuts the view down to the shapes of one variant or, for 0, to those that jumped. False if that
- * leaves none. */
-static bool narrow_view(struct judging *judging, const struct level_view *whole, int64_t variant)
-{
-    struct level_view *view = &judging->view;
-    view->match_count = 0;
-    for (const struct match *each = whole->matches; each < whole->matches + whole->match_count;
-         each++)
-        if (variant ? each->level->variant == variant
-                    : each->value >= each->level->normal * TRACK_SHAPE_JUMP_FACTOR)
-            view->matches[view->match_count++] = *each;
-    levels_complete_view(&judging->track->levels, view);
-    return view->match_count > 0;
-}
-
 /* A rise in some shapes that the others would average away. Leaves the view at those shapes. */
 static struct step find_partial_rise(struct judging *judging, bool is_trusted)
 {
     if (!judging->view.like_for_like || (is_trusted && judging->view.match_count < 2))
         return (struct step){0};
     const struct level_view whole = judging->view;
-    int64_t variants[MAX_VARIANTS + 1];
-    size_t count = 0;
-    for (size_t i = 0; is_trusted && i < whole.match_count && count <= MAX_VARIANTS; i++) {
-        variants[count] = whole.matches[i].level->variant;
-        size_t first = 0;
-        while (variants[first] != variants[count])
-            first++;
-        count += first == count && variants[count] != 0;
-    }
-    count = count < 2 || count > MAX_VARIANTS ? 0 : count;
+    int64_t variants[LEVELS_MAX_VARIANTS + 1];
+    size_t count = is_trusted ? view_variants(&whole, variants) : 0;
     if (judging->kind == KIND_CONFLICTS)
         variants[count++] = 0;
     for (size_t i = 0; i < count; i++) {
-        struct step step =
-            narrow_view(judging, &whole, variants[i]) ? find_step(judging, 1) : (struct step){0};
+        view_narrow(&judging->track->levels, &whole, variants[i], &judging->view);
+        struct step step = judging->view.match_count > 0 ? find_step(judging, 1) : (struct step){0};
         if (step.length > 0)
             return step;
     }
     judging->view = whole;
     return (struct step){0};
+}
+
+static void learn_by_variant(struct judging *judging)
+{
+    int64_t variants[LEVELS_MAX_VARIANTS + 1];
+    size_t count = view_variants(&judging->view, variants);
+    if (count == 0) {
+        learn(judging);
+        return;
+    }
+    const struct level_view whole = judging->view;
+    for (size_t i = 0; i < count; i++) {
+        view_narrow(&judging->track->levels, &whole, variants[i], &judging->view);
+        learn(judging);
+    }
 }
 
 static struct standing *judge(struct judging *judging)
@@ -400,7 +431,7 @@ static struct standing *judge(struct judging *judging)
     if (step.length > 0)
         levels_rebase(&judging->track->levels, view, view->sightings[step.length - 1].index);
     else
-        learn(judging);
+        learn_by_variant(judging);
     return opened;
 }
 

@@ -8,9 +8,6 @@
 /* A degree that rises by this factor needs no second observation. */
 #define TRACK_JUMP_FACTOR 1.4
 
-/* ... and so does that of a few shapes among many, if it rises by this one. */
-#define TRACK_SHAPE_JUMP_FACTOR 2.0
-
 /* Observations in a row that confirm anything smaller. */
 #define TRACK_STREAK 3
 
@@ -38,6 +35,7 @@ struct track_rules {
     double least_share; /* of an observation that must have known shapes for a step to count */
     bool is_silent;     /* it follows the level, but opens nothing */
     bool ignores_jumps, ignores_new_shapes;
+    bool is_wary;        /* it wants more proof of a step */
     bool is_across_runs; /* a rise from one hour of a run to the next is for another track */
 };
 

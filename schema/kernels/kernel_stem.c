@@ -10,26 +10,28 @@
 
 #define DIGITS "0123456789"
 #define LEAST_HEX_LETTERS 4 /* of a hash that happens to have no digit */
+#define LEAST_HEX_DIGITS 2
 #define LEAST_HASH_LENGTH 16
 #define MAX_COUNTER_DIGITS 5
 
+/* What is left out goes with the underscores and dots before it, as a first name may have no
+ * counter at all. So those wait here until something is added. */
 struct stemming {
     uint64_t hash;
     int64_t number;
-    bool follows_mark;
+    bool has_gap;
 };
 
 static void add_letter(struct stemming *stemming, char letter)
 {
+    if (letter == '_' || letter == '.') {
+        stemming->has_gap = true;
+        return;
+    }
+    if (stemming->has_gap && isalpha((unsigned char)letter))
+        stemming->hash = hash_bytes(stemming->hash, "_", 1);
     stemming->hash = hash_bytes(stemming->hash, &letter, 1);
-    stemming->follows_mark = false;
-}
-
-static void add_mark(struct stemming *stemming)
-{
-    if (!stemming->follows_mark)
-        add_letter(stemming, '#');
-    stemming->follows_mark = true;
+    stemming->has_gap = false;
 }
 
 /* In hexadecimal, or long and in any alphabet with digits here and there. */
@@ -43,23 +45,20 @@ static bool is_hash(const char *word, size_t length)
         numbers += is_digit && (i == 0 || !isdigit((unsigned char)word[i - 1]));
     }
     if (hex == length)
-        return length > MAX_COUNTER_DIGITS || (length >= LEAST_HEX_LETTERS && digits < length);
+        return length > MAX_COUNTER_DIGITS ||
+               (digits < length && length >= (digits ? LEAST_HEX_DIGITS : LEAST_HEX_LETTERS));
     return length >= LEAST_HASH_LENGTH && numbers >= 2;
 }
 
 static void add_word(struct stemming *stemming, const char *word, size_t length)
 {
-    if (is_hash(word, length)) {
-        add_mark(stemming);
+    if (is_hash(word, length))
         return;
-    }
     for (size_t at = 0; at < length;) {
         size_t digits = strspn(word + at, DIGITS);
         if (digits > 0 && digits <= MAX_COUNTER_DIGITS)
             stemming->number = strtol(word + at, NULL, 10);
-        if (digits > 0)
-            add_mark(stemming);
-        else
+        if (digits == 0)
             add_letter(stemming, word[at]);
         at += digits > 0 ? digits : 1;
     }

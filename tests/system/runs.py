@@ -45,5 +45,13 @@ class RunsTestCase(StandInTestCase):
     def accept(self):
         return self.daemon.post(f"regressions/{self.only_regression()['id']}/accept")
 
+    def saved(self, name, *bodies):
+        (self.folder / name).write_bytes(b"".join(bodies))
+        return self.folder / name
+
+    def assert_ends(self, result, status, words):
+        self.assertEqual(result.returncode, status, result.stdout + result.stderr)
+        self.assertIn(words, result.stdout + result.stderr)
+
     def assert_holds(self, item, **expected):
         self.assertEqual({name: item[name] for name in expected}, expected)

@@ -14,17 +14,7 @@ LEAVE = 'cp "$0" "$BANKWATCH_SPOOL/new" && mv "$BANKWATCH_SPOOL/new" "$BANKWATCH
 UNMEASURED = [[0, 0, 26_000] + [None] * 4]
 
 
-class CheckTestCase(RunsTestCase):
-    def saved(self, name, *bodies):
-        (self.folder / name).write_bytes(b"".join(bodies))
-        return self.folder / name
-
-    def assert_ends(self, result, status, words):
-        self.assertEqual(result.returncode, status, result.stdout + result.stderr)
-        self.assertIn(words, result.stdout + result.stderr)
-
-
-class CheckTest(CheckTestCase):
+class CheckTest(RunsTestCase):
     def files(self, base, head, *flags):
         return bankwatch("check", "--base", self.saved("base.jsonl", base),
                          "--head", self.saved("head.jsonl", head), *flags)
@@ -180,7 +170,7 @@ class CheckTest(CheckTestCase):
         self.assertNotIn("\x1b", self.files(*runs).stdout)
 
 
-class RunCheckTest(CheckTestCase):
+class RunCheckTest(RunsTestCase):
     def run_with(self, *arguments, env=None, **options):
         return bankwatch("run", *arguments, **options, env={
             "TMPDIR": str(self.folder), "BANKWATCH_LIBRARY": __file__,

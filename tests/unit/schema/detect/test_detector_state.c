@@ -84,7 +84,7 @@ static void the_present_format_keeps_its_length(void **state)
     for (int run = 0; run < 60; run++)
         step(&detector, false, run, &ended);
     detector_save(&detector, &bytes);
-    assert_int_equal(bytes.length, 83444);
+    assert_int_equal(bytes.length, 83020);
     buffer_free(&bytes);
     free(ended.items);
     detector_free(&detector);

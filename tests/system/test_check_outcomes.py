@@ -1,0 +1,206 @@
+"""A check passes only for what it compared: its outcomes, its bases and its policy."""
+
+import json
+import shutil
+import subprocess
+import unittest
+
+from harness import COLUMNS, DATA, TRANSPOSE, bankwatch, batch, environment, launch
+from runs import RunsTestCase, named
+from test_check import LEAVE
+
+CASES = DATA / "cases"
+TEN = named(*"abcdefghij")
+
+
+def rows_of(*degrees):
+    return [launch(degree, index) if degree else [index, 0, 26_000] + [None] * 4
+            for index, degree in enumerate(degrees)]
+
+
+class OutcomeTestCase(RunsTestCase):
+    def files(self, base, head, *flags):
+        return bankwatch("check", "--base", self.saved("base.jsonl", base),
+                         "--head", self.saved("head.jsonl", head), *flags, cwd=self.folder)
+
+    def check(self, run, *flags):
+        return self.command("check", "--run", run, *flags, cwd=self.folder)
+
+
+class OutcomeTest(OutcomeTestCase):
+    def test_a_slower_kernel_fails_whatever_became_of_its_shape(self):
+        for head in ("more-work", "new-tile"):
+            self.assert_ends(bankwatch("check", "--base", CASES / "gate-base.jsonl", "--head",
+                                       CASES / f"gate-{head}.jsonl", "--max-slowdown", "5%"),
+                             1, "+200%")
+        for name, base, head in [
+                ("a little more work", launch(), launch(requests=106_000, duration_ns=28_000)),
+                ("no shared memory", launch(requests=0), launch(requests=0, duration_ns=78_000))]:
+            with self.subTest(name):
+                self.assert_ends(self.files(batch([base]), batch([head]), "--max-slowdown", "5%"),
+                                 1, "slower than the limit")
+
+    def test_one_shape_is_not_averaged_away(self):
+        base, head = (CASES / f"gate-shapes-{side}.jsonl" for side in ("base", "head"))
+        self.assert_ends(bankwatch("check", "--base", base, "--head", head), 1, "32.00")
+        self.assert_ends(bankwatch("check", "--head", head, "--max-degree", 1.5), 1, "limit")
+        self.assert_ends(bankwatch("check", "--head", base, "--max-degree", 1.5), 0, "PASSED")
+        kernels = [{**TRANSPOSE, "grid": [grid, 1, 1]} for grid in range(1, 61)]
+        base, head = (batch([launch(kernel=index, duration_ns=slow if index == 7 else 26_000)
+                             for index in range(60)] * 3, kernels=kernels, method="exact")
+                      for slow in (26_000, 78_000))
+        self.assert_ends(self.files(base, head, "--max-slowdown", "5%"), 1, "+200%")
+
+    def test_a_rerun_stays_red_until_the_next_commit_or_an_acceptance(self):
+        for name, commits in [("commits", "aabbbc"), ("none", [None] * 6)]:
+            statuses = []
+            for number, commit in enumerate(commits):
+                self.send_run(number, 1 if number < 2 else 8, workload=name, commit=commit)
+                found = self.daemon.items("regressions", workload=name)
+                if number == 5:
+                    self.daemon.post(f"regressions/{found[0]['id']}/accept")
+                statuses.append(self.check(f"r{number}", "--workload", name).returncode)
+            self.assertEqual(statuses, [0, 0, 1, 1, 1, 0], name)
+
+    def test_a_failed_run_does_not_replace_the_file_that_is_its_base(self):
+        base = self.saved("base.jsonl", batch())
+        for degree, status in [(8, 1), (8, 1), (1.01, 0)]:
+            left = self.saved("left", batch([launch(degree)], run="head"))
+            result = bankwatch("run", "--check", "--base", base, "--save", base, "--server",
+                               self.dead_url(), "--", "sh", "-c", LEAVE, left,
+                               env={"TMPDIR": str(self.folder), "BANKWATCH_LIBRARY": __file__})
+            self.assertEqual(result.returncode, status, result.stderr)
+            self.assertEqual(base.read_bytes() == left.read_bytes(), status == 0)
+
+    def test_only_a_run_that_starts_the_baseline_passes_without_one(self):
+        self.send_run(1, 1, branch="develop")
+        self.send_run(2, 1, branch="detached")
+        self.assert_ends(self.check("r1"), 2, "serve --baseline-branches")
+        self.assert_ends(self.check("r2"), 2, "--branch main")
+        self.assert_ends(self.check("r1", "--max-degree", "4"), 2, "no baseline")
+        self.assert_ends(self.check("r1", "--allow-new"), 0, "a new one is allowed")
+        self.send_run(3, 1, branch="main")
+        self.assert_ends(self.check("r3"), 0, "this run starts it")
+        self.send_run(4, 1, branch="try", method="exact")
+        self.send_run(5, 1, branch="try", source={"gpu_model": "NVIDIA A100"})
+        for run in ("r4", "r5"):
+            self.assert_ends(self.check(run), 2, "on this GPU model and method")
+
+    def test_too_little_compared_is_no_verdict(self):
+        whole = batch(rows_of(*[1] * 10), kernels=TEN)
+        one = batch(rows_of(1), kernels=TEN[:1])
+        for base, head, words in [(whole, one, "1 of the base's 10"),
+                                  (one, whole, "1 of this run's 10"),
+                                  (whole, batch(rows_of(1, *[None] * 9), kernels=TEN), "1 of this"),
+                                  (whole, batch(rows_of(*[1] * 8, None, None), kernels=TEN), "80%")]:
+            result = self.files(base, head)
+            self.assert_ends(result, 2, words)
+            self.assertIn("To fix that, ", result.stdout)
+            self.assertIsNone(json.loads(self.files(base, head, "--json").stdout)["regressed"])
+        self.assert_ends(self.files(one, batch(rows_of(1, 1), kernels=TEN[:2])), 0, "PASSED")
+        self.assert_ends(self.files(whole, batch(rows_of(8), kernels=TEN[:1])), 1, "FAILED")
+
+    def test_uncounted_atomics_are_no_verdict(self):
+        def both(**fields):
+            return batch([launch() + [None] * 2, [0, 0, 26_000] + [None] * 4 + [9_000_000, 10**7]],
+                         columns=COLUMNS + ["all_conflicts", "all_wavefronts"], **fields)
+
+        self.assert_ends(self.files(both(), batch()), 2, "counted on one side only")
+        self.assert_ends(self.files(batch(method="exact"), both(method="exact")), 2, "one side only")
+        self.assert_ends(self.files(both(), both()), 0, "PASSED")
+        stopped = batch(method="exact", problems=[{"code": "exact_ended"}])
+        self.assert_ends(self.files(stopped, stopped), 2, "--method sampled")
+
+
+class BaseTest(OutcomeTestCase):
+    def test_a_branch_or_a_commit(self):
+        for number, (degree, branch) in enumerate(
+                [(4, "main"), (4, "release/1.2"), (1, "main"), (4, "backport")]):
+            self.send_run(number, degree, branch=branch, commit=str(number) * 40)
+        self.assert_ends(self.check("r3"), 1, "run r2")
+        self.assert_ends(self.check("r3", "--base", "release/1.2"), 0, "run r1")
+        self.assert_ends(self.check("r3", "--base", "0000000"), 0, "run r0")
+        self.assert_ends(self.check("r3", "--base", "release/9"), 2, "no earlier run")
+
+    @unittest.skipUnless(shutil.which("git"), "git is not installed")
+    def test_a_merge_base_or_the_nearest_ancestor_that_ran(self):
+        def git(*arguments):
+            return subprocess.run(["git", "-c", "user.name=test", "-c", "user.email=test@invalid",
+                                   *arguments], cwd=self.folder, check=True, capture_output=True,
+                                  text=True, env=environment(GIT_CONFIG_GLOBAL="/dev/null")).stdout
+
+        def commit(message):
+            git("commit", "--allow-empty", "-m", message)
+            return git("rev-parse", "HEAD").strip()
+
+        git("init", "--initial-branch=main")
+        self.send_run(1, 4, commit=commit("old"), branch="main")
+        commit("never ran")
+        git("branch", "topic")
+        self.send_run(2, 1, commit=commit("better"), branch="main")
+        git("checkout", "topic")
+        self.send_run(3, 4, commit=commit("topic"), branch="topic")
+        self.assert_ends(self.check("r3"), 1, "run r2")
+        self.assert_ends(self.check("r3", "--base", "merge-base:main"), 0, "run r1")
+        self.assert_ends(self.check("r3", "--base", "HEAD~2"), 0, "run r1")
+        self.assert_ends(self.check("r3", "--base", "merge-base:absent"), 2, "absent")
+
+
+class PolicyTest(OutcomeTestCase):
+    def statuses(self, policy, *flags):
+        """On files and on the daemon, for a run in which `a` went from 2 to 3."""
+        text = policy if isinstance(policy, bytes) else json.dumps(policy, indent=2).encode()
+        self.saved(".bankwatch.json", text)
+        return {self.files(*self.runs, *flags).returncode, self.check("r1", *flags).returncode}
+
+    def setUp(self):
+        super().setUp()
+        self.runs = [batch(rows_of(degree, 1.5), kernels=named("a_kernel", "other"), run=f"r{number}",
+                           hours=number) for number, degree in enumerate([2, 3])]
+        for body in self.runs:
+            self.daemon.send(body)
+
+    def test_limits_and_exceptions(self):
+        approved = {"name": "a_kern", "approved_degree": 3, "reason": "x" * 20_000}
+        for policy, status in [
+                ({}, 1), ({"degree_threshold": "60%"}, 0), ({"kernels": [approved]}, 0),
+                ({"kernels": [{**approved, "approved_degree": 2.5}]}, 1),
+                ({"kernels": [{"name": "a_kern", "ignore": True}]}, 0),
+                ({"kernels": [{"name": "other", "ignore": True}]}, 1),
+                ({"kernels": [approved], "max_degree": 2}, 0),
+                ({"kernels": [approved], "max_degree": 1.2}, 1),
+                ({"kernels": [approved, {"name": "oth", "max_degree": 2}], "max_degree": 1.2}, 0)]:
+            self.assertEqual(self.statuses(policy), {status}, policy)
+        self.assertEqual(self.statuses({"kernels": [approved], "max_degree": 1.2}, "--max-degree", 2),
+                         {0})
+
+    def test_what_may_go_uncompared(self):
+        self.saved(".bankwatch.json", b'{"max_uncompared":"100%","allow_problems":["other_traffic"]}')
+        self.assert_ends(self.files(batch(), batch(kernels=named("new"), rows=[launch(requests=999)],
+                                                   problems=[{"code": "other_traffic"}])), 0, "PASSED")
+
+    def test_it_is_found_from_below_and_read_as_people_save_it(self):
+        text = '{\r\n "degree_threshold": "60 %"\r\n}\r\n\r\n'
+        for encoding in ("utf-8-sig", "utf-16"):
+            self.assertEqual(self.statuses(text.encode(encoding)), {0}, encoding)
+        (self.folder / "below").mkdir()
+        self.assertEqual(self.command("check", "--run", "r1", cwd=self.folder / "below").returncode, 1)
+        (self.folder / ".git").mkdir()
+        self.assertEqual(self.command("check", "--run", "r1", cwd=self.folder / "below").returncode, 0)
+
+    def test_the_longest_policy_reaches_the_daemon(self):
+        kernels = [{"name": "<" * 90 + str(number), "ignore": True} for number in range(68)]
+        self.assertEqual(self.statuses({"degree_threshold": "60%", "kernels": kernels}), {0})
+
+    def test_a_bad_one_is_refused_by_its_cause(self):
+        for text, words in [
+                ('{"max_slowdown": 5}', 'such as "5%"'), ('{"max_degre": 2}', "unknown field"),
+                ('{\n"max_degree": 2,\n}', "line 3"), ("[]", "one JSON object"), ("", "not JSON"),
+                ('{"max_degree": 2, "max_degree": 3}', "given twice"),
+                ('{"kernels": [{"ignore": true}]}', "with a name"),
+                ('{"kernels": [{"name": "a", "ignore": 1}]}', "for kernel a, ignore must"),
+                (json.dumps({"kernels": [{"name": "x" * 9000}]}), "8192 bytes")]:
+            self.saved(".bankwatch.json", text.encode())
+            self.assert_ends(self.check("r1"), 2, words)
+        self.assert_ends(self.check("r1", "--policy", "absent.json"), 2, "absent.json")
+        self.assertEqual(self.daemon.request("GET", "/api/v1/compare?head=r1&policy=[]").status, 400)
