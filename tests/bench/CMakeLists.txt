@@ -1,5 +1,6 @@
 # Benchmarks are built with the tests and run by hand. docs/regressions.md has the commands.
-add_library(bench_windows STATIC windows.c)
+add_library(bench_windows STATIC noise.c windows.c)
+target_include_directories(bench_windows PUBLIC .)
 target_link_libraries(bench_windows PUBLIC daemon schema_reader)
 target_compile_definitions(bench_windows PRIVATE TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 
@@ -9,3 +10,4 @@ foreach(name simulate judging)
 endforeach()
 
 add_subdirectory(capacity)
+add_subdirectory(histories)

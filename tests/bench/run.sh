@@ -1,6 +1,6 @@
 #!/bin/bash
 # Builds and runs the benchmark of detection. docs/regressions.md explains its output.
-# Usage: tests/bench/run.sh [ARGUMENT...]   with --help for the arguments
+# Usage: tests/bench/run.sh [ARGUMENT...]   those of detection.py, which then runs alone; see --help
 # Uses $PYTHON if it has ruptures 1.1 or later, and otherwise gets one from conda-forge.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -22,5 +22,11 @@ fi
 
 deploy/install-packages.sh build test
 cmake -B $build -DBANKWATCH_TESTS=ON >/dev/null
-cmake --build $build --parallel "$(nproc)" --target bench_simulate bench_judging >/dev/null
-exec "$python" -B tests/bench/detection.py --build $build "$@"
+cmake --build $build --parallel "$(nproc)" --target bench_simulate bench_judging bench_histories \
+  >/dev/null
+status=0
+"$python" -B tests/bench/detection.py --build $build "$@" || status=$?
+if (($# == 0)); then
+  $build/tests/bench_histories $build 1 200000 300 || status=$?
+fi
+exit $status

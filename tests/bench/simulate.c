@@ -12,17 +12,13 @@
 #include "batch_reader.h"
 #include "detector.h"
 #include "hash.h"
+#include "noise.h"
 #include "profile.h"
 #include "windows.h"
 
 #define MIN_DURATION_NS 10000
 #define MIN_WAVEFRONTS 10000
-#define KINDS KIND_WORKLOAD
-
-static const struct {
-    double scale, outlier_share, outlier_least, outlier_most;
-} noises[KINDS] = {
-    [KIND_CONFLICTS] = {0.002, 0.002, 1.05, 1.3}, [KIND_DURATION] = {0.01, 0.01, 1.1, 2}};
+#define KINDS NOISY_KINDS
 
 struct record {
     float value[KINDS];  /* like for like: the logarithm of the run over the whole recording */
@@ -32,29 +28,6 @@ struct record {
 
 static struct profile windows[WINDOW_COUNT], whole;
 static uint64_t seed;
-
-static double uniform(void)
-{
-    return ((double)(hash_mix(seed += UINT64_C(0x9e3779b97f4a7c15)) >> 11) + 0.5) / 0x1p53;
-}
-
-static double normal(void)
-{
-    double radius = sqrt(-2 * log(uniform()));
-    return radius * cos(2 * M_PI * uniform());
-}
-
-static double noise_factor(int kind)
-{
-    double squares = 0;
-    for (int i = 0; i < 3; i++)
-        squares += pow(normal(), 2);
-    double factor = exp(noises[kind].scale * normal() / sqrt(squares / 3));
-    if (uniform() < noises[kind].outlier_share)
-        factor *= noises[kind].outlier_least +
-                  uniform() * (noises[kind].outlier_most - noises[kind].outlier_least);
-    return factor;
-}
 
 static bool is_counted(const struct profile_kernel *kernel)
 {
@@ -69,8 +42,8 @@ static void resample(const struct profile_kernel *like, struct evidence_list *ru
 {
     run->count = 0;
     for (int i = 0; i < WINDOW_COUNT; i++) {
-        const struct profile_kernel *kernel =
-            profile_find(&windows[(int)(uniform() * WINDOW_COUNT)], like->stem, like->identity);
+        const struct profile_kernel *kernel = profile_find(
+            &windows[(int)(noise_uniform(&seed) * WINDOW_COUNT)], like->stem, like->identity);
         for (size_t shape = 0; kernel && shape < kernel->shapes.count; shape++)
             require(evidence_list_add(run, &kernel->shapes.items[shape]), "out of memory");
     }
@@ -146,7 +119,7 @@ static void simulate_history(const struct profile_kernel *kernel, int64_t runs, 
             record.missed++;
         double factors[KINDS];
         for (int kind = 0; kind < KINDS; kind++)
-            factors[kind] = noise_factor(kind) * (index >= step_at ? 1 + steps[kind] : 1);
+            factors[kind] = noise_factor(&seed, kind) * (index >= step_at ? 1 + steps[kind] : 1);
         perturb(&run, factors);
         set_values(&record, &run, &kernel->shapes);
         for (enum regression_kind kind = 0; kind < KINDS; kind++)
