@@ -52,6 +52,9 @@ foreach(list_file ${unit_folders})
 endforeach()
 
 # Whole-program tests: each file drives the built binary as a user would.
+# Those that start a daemon run again on PostgreSQL, unless they choose their database themselves,
+# or take long to test something else.
+set(only_once "postgresql|failover|upgrade|restore|releases|durability|slurm|kubernetes|page($|_[^t]|_text)")
 file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
 foreach(script ${system_tests})
   get_filename_component(module ${script} NAME_WE)
@@ -60,9 +63,8 @@ foreach(script ${system_tests})
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/system)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600
                        ENVIRONMENT BANKWATCH_TEST_BUILD=${PROJECT_BINARY_DIR})
-  # Those that start a daemon run again on PostgreSQL, unless they choose their database themselves.
-  file(STRINGS ${script} daemon_lines REGEX "[Dd]aemon[.(T]|PageTestCase|GuardedTestCase")
-  if(daemon_lines AND NOT name MATCHES "postgresql|failover|upgrade|restore|durability|slurm|kubernetes")
+  file(STRINGS ${script} daemon_lines REGEX "[Dd]aemon[.(T]|GuardedTestCase|TeamsTestCase|RunsTestCase")
+  if(daemon_lines AND NOT name MATCHES ${only_once})
     string(REPLACE "test_" "postgresql_" name ${module})
     add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest ${module}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/system)

@@ -83,7 +83,7 @@ enum store_status outbox_set_receivers(struct store *store, const struct receive
                                        int64_t *dropped, struct failure *failure)
 {
     struct receiver_change change = {receivers, count, min_share, now_ns, 0};
-    enum store_status status = store_write(store, set_receivers, &change, failure);
+    enum store_status status = store_write_as_leader(store, set_receivers, &change, failure);
     *dropped = change.dropped;
     return status;
 }

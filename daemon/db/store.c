@@ -100,7 +100,7 @@ static bool commit(struct store *store, struct waiting_change *first,
     database_begin(writer, (struct give_up){0});
     if (store_is_shared(store))
         catch_up(store);
-    bool leads = store->leads = store->leads && writer->leads;
+    bool leads = writer->leads;
     for (struct waiting_change *each = first; each != end; each = each->next)
         if (each->failure && (leads || !each->needs_lead))
             each->change(writer, each->context);
@@ -132,6 +132,22 @@ static void try_singly(struct store *store, struct waiting_change *group)
     }
 }
 
+/* A request's change that gets through shows that writing works, so one that can never be made does
+ * not take a working daemon out of service. A lost server or lead shows in other ways. */
+static void note_outcome(struct store *store, const struct waiting_change *change)
+{
+    const struct database *writer = store->writer;
+    pthread_mutex_lock(&store->mutex);
+    if (change->is_committed && !change->needs_lead) {
+        store->unhealthy_until_ns = 0;
+    } else if (!change->is_committed && !writer->is_cut_off &&
+               (writer->leads || !change->needs_lead)) {
+        store->write_failure = *change->failure;
+        store->unhealthy_until_ns = time_monotonic_ns() + UNHEALTHY_NS;
+    }
+    pthread_mutex_unlock(&store->mutex);
+}
+
 static void commit_group(struct store *store, struct waiting_change *group)
 {
     const struct waiting_change *first_change = group;
@@ -140,15 +156,10 @@ static void commit_group(struct store *store, struct waiting_change *group)
     if (first_change && !commit(store, group, NULL))
         try_singly(store, group);
     for (struct waiting_change *each = group; each; each = each->next) {
-        if (!each->failure) {
+        if (!each->failure)
             each->change(store->writer, each->context);
-        } else if (!each->is_committed && !store->writer->is_cut_off &&
-                   (store->leads || !each->needs_lead)) {
-            pthread_mutex_lock(&store->mutex);
-            store->write_failure = *each->failure;
-            store->unhealthy_until_ns = time_monotonic_ns() + UNHEALTHY_NS;
-            pthread_mutex_unlock(&store->mutex);
-        }
+        else
+            note_outcome(store, each);
     }
 }
 

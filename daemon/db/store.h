@@ -59,7 +59,7 @@ bool store_claim_lead(struct store *store);
 void store_begin_leading(struct store *store);
 bool store_leads(const struct store *store);
 
-/* As store_write, but the change is not made unless this daemon leads up to its commit. */
+/* As store_write, but the change is not made unless this daemon has that lock up to its commit. */
 enum store_status store_write_as_leader(struct store *store, store_change *change, void *context,
                                         struct failure *failure);
 

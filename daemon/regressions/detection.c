@@ -244,5 +244,5 @@ static void set_baseline(struct database *writer, void *context)
 enum store_status detection_set_baseline(struct store *store, const char *branches,
                                          struct failure *failure)
 {
-    return store_write(store, set_baseline, (void *)branches, failure);
+    return store_write_as_leader(store, set_baseline, (void *)branches, failure);
 }

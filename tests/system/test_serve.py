@@ -51,8 +51,10 @@ class ServeTest(DaemonTestCase):
         resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
         self.assertEqual((reply.status, reply.headers["Retry-After"]), (503, "1"))
         self.assertIn("cannot write to the database", self.daemon.log)
+        self.assertEqual(self.daemon.request("GET", "/healthz").status, 503)
         self.assertEqual(self.launch_count(), 0)
         self.assertEqual(self.daemon.send(body), {"stored": 1, "duplicate": False})
+        self.assertEqual(self.daemon.get("/healthz"), {"status": "ok"})
 
     @only_sqlite
     def test_a_second_daemon_is_refused(self):
