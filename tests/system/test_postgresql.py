@@ -3,13 +3,14 @@
 import concurrent.futures
 import json
 import random
+import socket
 import string
 import subprocess
 
 from harness import (BUILD, Daemon, FolderTestCase, bankwatch, batch, environment, launch,
-                     needs_postgresql, postgresql_uri, shared_postgresql)
+                     needs_postgresql, postgresql_uri, shared_postgresql, wait_for)
 from make_release_fixture import FOR_EVER, RELEASES, replies, split_batches
-from postgresql import QUICK, Postgresql, free_port, psql
+from postgresql import QUICK, Postgresql, free_port, program, psql
 from test_releases import assert_covers, read
 
 
@@ -85,6 +86,21 @@ class PostgresqlTest(FolderTestCase):
         psql(self.uri, "UPDATE bankwatch_version SET version = 999")
         self.assertIn("newer release", self.refusal(self.uri))
         self.assertIn("no schema", self.refusal(shared_postgresql().uri("missing")))
+
+    def test_a_query_ends_on_the_server_when_its_client_leaves(self):
+        daemon = self.start_daemon(self.uri)
+        waiting = ("SELECT 1 FROM pg_locks WHERE relation = 'rules'::regclass AND NOT granted"
+                   " AND pid NOT IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory')")
+        with subprocess.Popen([program("psql"), "-XAtq", self.uri], stdin=subprocess.PIPE,
+                              stdout=subprocess.PIPE, text=True) as holder:
+            print("BEGIN; LOCK TABLE rules; SELECT 1;", file=holder.stdin, flush=True)
+            holder.stdout.readline()
+            with socket.create_connection(("127.0.0.1", daemon.port)) as client:
+                client.sendall(b"GET /api/v1/rules HTTP/1.1\r\nHost: localhost\r\n\r\n")
+                wait_for(lambda: daemon.sql(waiting), "the query")
+                self.assertEqual(daemon.get("/healthz"), {"status": "ok"})
+            wait_for(lambda: not daemon.sql(waiting), "the query to end")
+        self.assertEqual(daemon.items("rules"), [])
 
     def test_backup_says_what_to_use(self):
         daemon = self.start_daemon(self.uri)

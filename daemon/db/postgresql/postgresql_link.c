@@ -74,6 +74,16 @@ static void lose(struct link *link, const char *cause)
     link_drop(link);
 }
 
+void link_look_at_client(struct link *link)
+{
+    const struct give_up *give_up = &link->base.give_up;
+    if (!give_up->is_due || time_monotonic_ns() < link->look_due_ns)
+        return;
+    link->look_due_ns = time_monotonic_ns() + MILLISECOND_NS;
+    if (give_up->is_due(give_up->context))
+        database_fail(&link->base, "interrupted");
+}
+
 /* False if the connection is lost. Dropping it is also how a query is given up. */
 static bool await_result(struct link *link)
 {

@@ -18,7 +18,7 @@ struct link {
     int64_t retry_ns;   /* monotonic; until then, connecting fails as it did last */
     struct failure refusal;
     struct database_sizes sizes;
-    int64_t sizes_due_ns; /* monotonic */
+    int64_t sizes_due_ns, look_due_ns; /* monotonic */
 
     /* For postgresql_statements.c. */
     struct map statements;
@@ -34,6 +34,9 @@ bool link_check_uri(const char *uri, struct failure *failure);
 /* Does nothing if it is connected. */
 bool link_connect(struct link *link);
 void link_drop(struct link *link);
+
+/* Gives up if that is due. It asks at most once a millisecond. */
+void link_look_at_client(struct link *link);
 
 /* Takes what one of libpq's PQsend functions returned. */
 void link_note_sent(struct link *link, int is_sent);

@@ -14,13 +14,11 @@
 #define MAX_GATHERED_BYTES ((size_t)1024 * 1024)
 #define FIRST_FETCH_ROWS 128
 #define MAX_FETCH_ROWS 4096
-#define QUERIES_BETWEEN_LOOKS 16 /* at whether to give up */
 
 struct prepared {
     struct rows base;
     char name[24];
     int64_t reconnect_count; /* of the connection that has it, if it has a name */
-    int run_count;
     PGresult *result;
     int row;
     int fetch_count; /* of rows, for its cursor's latest fetch; 0 while it has none */
@@ -178,6 +176,7 @@ static void take_result(struct link *link, struct prepared *prepared)
 static void fetch(struct link *link, struct prepared *prepared, int count)
 {
     char command[32];
+    link_look_at_client(link);
     snprintf(command, sizeof command, "FETCH %d FROM", prepared->fetch_count = count);
     send_for_cursor(link, prepared, command);
 }
@@ -193,11 +192,7 @@ struct rows *postgresql_run(struct database *database, const char *sql,
         send_gathered(link);
     if (!prepared)
         return NULL;
-    if (++prepared->run_count == QUERIES_BETWEEN_LOOKS) {
-        prepared->run_count = 0;
-        if (database->give_up.is_due && database->give_up.is_due(database->give_up.context))
-            database_fail(database, "interrupted");
-    }
+    link_look_at_client(link);
     if (prepared->fetch_count > 0)
         send_for_cursor(link, prepared, "CLOSE");
     if (use == USE_GATHERED)
