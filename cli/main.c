@@ -125,8 +125,11 @@ static const struct command commands[] = {
     },
     {
         .name = "gpus",
-        .summary = "List GPUs, what they are doing, and why any is not measured",
-        .details = "Each has the host, rank and run of its latest batch that the filters match.",
+        .summary = "List GPUs and what they are doing, or find a run's stragglers",
+        .details =
+            "Each has the host, rank and run of its latest batch that the filters match. With "
+            "--run,\n"
+            "SLOWDOWN is how much longer it takes than the run's other GPUs for the same kernels.",
         .settings = SETTINGS(SETTING_ONLY_WORKLOAD, LAUNCH_FILTERS, SETTING_ONLY_STATUS,
                              OUTPUT_SETTINGS, CLIENT_SETTINGS),
         .examples =

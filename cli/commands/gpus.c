@@ -1,14 +1,26 @@
 /* bankwatch gpus: the fleet's GPUs, or a run's. */
+#include <math.h>
+
 #include "cells.h"
 #include "command.h"
+#include "http_url.h"
 #include "map.h"
 #include "query.h"
+#include "slowdown.h"
 #include "text.h"
+
+static void cell_slowdown(struct buffer *cell, const cJSON *row, const char *name)
+{
+    double slowdown = api_number(row, name);
+    if (!isnan(slowdown))
+        buffer_format(cell, "%+.1f%%", round(slowdown * 1000) / 10 + 0.0); /* never -0.0 */
+}
 
 /* UUIDs are never cut, as people copy them. */
 static const struct table_column columns[] = {
     {"HOST", "host", cell_text, .max_columns = 24},
     {"RANK", "rank", cell_count, .traits = TABLE_RIGHT},
+    {"SLOWDOWN", "slowdown", cell_slowdown, .traits = TABLE_RIGHT},
     {"STATUS", "status", cell_text, .traits = TABLE_SHARED},
     {"GPU TIME", "gpu_seconds", cell_seconds, .traits = TABLE_RIGHT | TABLE_SPARE},
     {"SHARE", "lost_share", cell_share_at_most, .traits = TABLE_RIGHT | TABLE_SPARE},
@@ -42,8 +54,85 @@ static void append_reasons(struct buffer *text, const cJSON *gpus)
     map_free(&told);
 }
 
+static void append_table(struct query *query, const cJSON *gpus, bool has_more)
+{
+    api_describe_filters(&query->output, query->settings);
+    table_append(&query->output, columns, COUNT_OF(columns), gpus);
+    append_reasons(&query->output, gpus);
+    if (has_more)
+        buffer_append_text(&query->output, "\nthere are more: raise --limit, or give a filter\n");
+}
+
+/* What the whole of a run's list says, of which only the slowest are kept. */
+struct ranks {
+    cJSON *slowest; /* in order; those that cannot be told come last, by rank */
+    int count, compared, stragglers;
+};
+
+static bool is_slower(const cJSON *a, const cJSON *b)
+{
+    double left = fmax(api_number(a, "slowdown"), -1), right = fmax(api_number(b, "slowdown"), -1);
+    return left > right || (left == right && api_number(a, "rank") < api_number(b, "rank"));
+}
+
+static void take_page(struct ranks *ranks, cJSON *items, int limit)
+{
+    while (items->child) {
+        cJSON *gpu = cJSON_DetachItemViaPointer(items, items->child);
+        ranks->count++;
+        ranks->compared += !isnan(api_number(gpu, "slowdown"));
+        ranks->stragglers += cJSON_IsTrue(api_member(gpu, "straggler"));
+        int place = 0;
+        for (const cJSON *each = ranks->slowest->child; each && !is_slower(gpu, each);
+             each = each->next)
+            place++;
+        cJSON_InsertItemInArray(ranks->slowest, place, gpu);
+        cJSON_DeleteItemFromArray(ranks->slowest, limit);
+    }
+}
+
+static void append_verdict(struct buffer *text, const struct ranks *ranks)
+{
+    if (ranks->compared == 0)
+        buffer_format(text, "%d GPU%s, none compared", ranks->count, ranks->count == 1 ? "" : "s");
+    else
+        buffer_format(
+            text, "%d straggler%s, %.0f%% or more slower than the rest, among %d GPU%s compared",
+            ranks->stragglers, ranks->stragglers == 1 ? "" : "s", STRAGGLER_SLOWDOWN * 100,
+            ranks->compared, ranks->compared == 1 ? "" : "s");
+    if (ranks->compared < ranks->count)
+        buffer_format(text, "\n%d with too few stored launches like another GPU's to tell",
+                      ranks->count - ranks->compared);
+    buffer_append_text(text, "\n");
+}
+
+/* The API's order is by UUID, so the straggler may be on any page. */
+static bool answer_for_run(struct query *query)
+{
+    struct ranks ranks = {.slowest = cJSON_CreateArray()};
+    int limit = (int)settings_count(query->settings, SETTING_LIMIT);
+    bool is_fetched = ranks.slowest || FAIL(&query->failure, "out of memory");
+    for (const char *cursor = ""; is_fetched && cursor; cursor = query_next(query)) {
+        query_start(query, "gpus");
+        api_add_filters(&query->path, query->settings);
+        http_url_add_parameter(&query->path, "cursor", *cursor ? cursor : NULL);
+        api_add_largest_limit(&query->path);
+        is_fetched = query_list(query);
+        if (is_fetched)
+            take_page(&ranks, query_items(query), limit);
+    }
+    if (is_fetched) {
+        append_verdict(&query->output, &ranks);
+        append_table(query, ranks.slowest, ranks.count > limit);
+    }
+    cJSON_Delete(ranks.slowest);
+    return is_fetched;
+}
+
 static bool answer(struct query *query)
 {
+    if (query->settings->given[SETTING_ONLY_RUN] && !settings_is_on(query->settings, SETTING_JSON))
+        return answer_for_run(query);
     if (!query_filtered_list(query, "gpus"))
         return false;
     if (query_answers_in_json(query))
@@ -51,11 +140,7 @@ static bool answer(struct query *query)
     int count = cJSON_GetArraySize(query_items(query));
     buffer_format(&query->output, "%s%d GPU%s\n", query_next(query) ? "the first " : "", count,
                   count == 1 ? "" : "s");
-    api_describe_filters(&query->output, query->settings);
-    table_append(&query->output, columns, COUNT_OF(columns), query_items(query));
-    append_reasons(&query->output, query_items(query));
-    if (query_next(query))
-        buffer_append_text(&query->output, "\nthere are more: raise --limit, or give a filter\n");
+    append_table(query, query_items(query), query_next(query) != NULL);
     return true;
 }
 

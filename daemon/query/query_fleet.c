@@ -1,8 +1,9 @@
 #include "query_fleet.h"
 
+#include <math.h>
 #include <string.h>
 
-#include "selection.h"
+#include "run_speeds.h"
 #include "times.h"
 
 const char *const fleet_status_names[FLEET_STATUS_COUNT] = {
@@ -19,13 +20,13 @@ struct fleet_query {
     struct selection selection;
     struct list *list;
     int64_t recent_ns; /* earlier times are no sign of life, nor is NOT_MEASURED */
+    struct map speeds; /* a struct run_speeds by run id, as workloads and teams may share a name */
 };
 
 static void open_query(struct fleet_query *query, struct view *view, struct list *list)
 {
     int64_t recent_ns = view->now_ns - store_options_of(view->store)->silence_ns;
-    query->list = list;
-    query->recent_ns = recent_ns > 0 ? recent_ns : 0;
+    *query = (struct fleet_query){.list = list, .recent_ns = recent_ns > 0 ? recent_ns : 0};
     selection_open(&query->selection, view, &list->filter);
 }
 
@@ -78,6 +79,17 @@ static enum fleet_trouble silence_of(int64_t heartbeat_ns)
     return heartbeat_ns == NOT_MEASURED ? TROUBLE_NO_SHIPPER : TROUBLE_SHIPPER_STOPPED;
 }
 
+static double slowdown_in_run(struct fleet_query *query, int64_t run_id, int64_t gpu_id)
+{
+    bool is_new;
+    struct run_speeds *speeds = map_add(&query->speeds, MAP_BYTES(run_id), sizeof *speeds, &is_new);
+    if (!database_require_memory(query->selection.reader, speeds))
+        return NAN;
+    if (is_new)
+        run_speeds_open(speeds, &query->selection, run_id);
+    return run_speeds_slowdown(speeds, gpu_id);
+}
+
 /* Visits the GPU in a row of GPU_COLUMNS, with what its batch at `total->last_ns` says. */
 static void visit_gpu(struct fleet_query *query, struct rows *row, enum fleet_status status,
                       const struct total *total, gpu_visitor *visit)
@@ -92,8 +104,8 @@ static void visit_gpu(struct fleet_query *query, struct rows *row, enum fleet_st
     struct statement sql = {0};
     statement_add(&sql,
                   "SELECT (SELECT host FROM hosts WHERE id = r.host_id),"
-                  " (SELECT driver FROM drivers WHERE id = r.driver_id), run, workload, rank, team"
-                  " FROM gpu_hours AS r CROSS JOIN runs"
+                  " (SELECT driver FROM drivers WHERE id = r.driver_id), run, workload, rank, team,"
+                  " runs.id FROM gpu_hours AS r CROSS JOIN runs"
                   " WHERE runs.id = +r.run_id AND gpu_id = ? AND hour = ? AND r.last_ns = ?",
                   VALUES(id, total->last_ns / HOUR_NS, total->last_ns));
     selection_filter_runs(&query->selection, &sql);
@@ -112,10 +124,14 @@ static void visit_gpu(struct fleet_query *query, struct rows *row, enum fleet_st
         .status = status,
         .problem = visible_problem(view, row, 7),
         .reason = status == FLEET_SILENT || status == FLEET_UNMEASURABLE ? &reason : NULL,
+        .slowdown = NAN,
         .total = *total,
     };
-    if (list_take(query->list, PLACE(id)))
-        visit(query->list->context, &gpu);
+    if (!list_take(query->list, PLACE(id)))
+        return;
+    if (is_known && query->list->filter.texts[FILTER_RUN])
+        gpu.slowdown = slowdown_in_run(query, column_integer(latest, 6), id);
+    visit(query->list->context, &gpu);
 }
 
 #define SILENT_HOSTS "(SELECT id FROM hosts WHERE greatest(last_ns, heartbeat_ns) < ?)"
@@ -187,6 +203,10 @@ void query_gpus(struct view *view, struct list *list, gpu_visitor *visit)
         if (total.last_ns != NOT_MEASURED)
             visit_gpu(&query, gpus, status, &total, visit);
     }
+    struct run_speeds *speeds;
+    MAP_FOR_EACH (speeds, &query.speeds)
+        run_speeds_close(speeds);
+    map_free(&query.speeds);
 }
 
 /* Counts the GPU under the reason that is already there, if one has its code. */

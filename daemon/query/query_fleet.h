@@ -26,6 +26,7 @@ struct gpu_item {
     enum fleet_status status;
     struct batch_problem problem;      /* whatever the filter; the code is NULL for none */
     const struct fleet_reason *reason; /* NULL unless it is silent or unmeasurable */
+    double slowdown; /* in that run; NAN unless the filter names it, and where it cannot be told */
     struct total total;
 };
 

@@ -1,15 +1,12 @@
-/* Single launches, the one query that unpacks batches. It opens only those of the kernel's runs
+/* Lists single launches. It unpacks only those batches of the kernel's runs
  * whose entries name the kernel, and stops when the page is full. */
 #include "query_launches.h"
 
 #include <stdlib.h>
 
-#include "launch_log.h"
-#include "launch_packing.h"
 #include "selection.h"
+#include "stored_batch.h"
 #include "times.h"
-
-#define DAMAGED "stored launches are damaged, or do not fit in memory"
 
 enum place_key {
     KEY_RUN_NS,
@@ -19,23 +16,15 @@ enum place_key {
     KEY_ROW,
 };
 
-/* One of a batch's kernels in one shape. */
-struct entry {
-    int64_t kernel_number; /* within its workload */
-    int64_t shape_id;      /* 0 if the kernel is not wanted */
-};
-
 struct search {
     struct database *reader;
     struct selection selection;
     int64_t kernel_number; /* or ANY */
     struct rows *run;      /* at hand: its time, id, name, workload's id and team */
-    struct buffer bytes;   /* of the batch at hand */
     struct list *list;
     launch_visitor *visit;
     struct cursor place;
-    struct entry *entries; /* of the batch at hand */
-    size_t entry_count, entry_capacity;
+    struct stored_batch stored; /* at hand; an entry that is not wanted has the shape 0 */
 };
 
 static bool is_wanted(const struct search *search, int64_t kernel_number)
@@ -50,27 +39,21 @@ static bool is_wanted(const struct search *search, int64_t kernel_number)
 }
 
 /* Returns whether any is wanted. */
-static bool read_entries(struct search *search, struct unpacking *bytes)
+static bool mark_entries(struct search *search)
 {
-    search->entry_count = unpack_varint(bytes);
-    if (search->entry_count > BATCH_MAX_KERNELS ||
-        !ARRAY_RESERVE(search->entries, search->entry_capacity, search->entry_count)) {
-        database_fail(search->reader, DAMAGED);
-        return false;
-    }
     bool has_kernel = false;
-    for (size_t i = 0; i < search->entry_count; i++) {
-        int64_t number = (int64_t)unpack_varint(bytes);
-        bool is_kernel = is_wanted(search, number);
-        int64_t shape_id = (int64_t)unpack_varint(bytes);
-        search->entries[i] = (struct entry){number, is_kernel ? shape_id : 0};
-        has_kernel |= is_kernel;
+    for (size_t i = 0; i < search->stored.entry_count; i++) {
+        struct stored_entry *entry = &search->stored.entries[i];
+        if (is_wanted(search, entry->kernel_number))
+            has_kernel = true;
+        else
+            entry->shape_id = 0;
     }
     return has_kernel;
 }
 
 static void visit_launch(struct search *search, struct rows *batch, const struct batch_launch *row,
-                         struct entry entry)
+                         struct stored_entry entry)
 {
     struct launch_item launch = {
         .time_ns = column_integer(batch, 1),
@@ -101,17 +84,14 @@ static void visit_launch(struct search *search, struct rows *batch, const struct
 
 static void search_batch(struct search *search, struct rows *batch)
 {
-    launch_log_read(search->reader, column_integer(batch, 0), column_integer(batch, 6),
-                    &search->bytes);
-    struct unpacking bytes = unpacking_of(&search->bytes);
-    if (database_has_failed(search->reader) || !read_entries(search, &bytes))
+    if (!stored_batch_read(search->reader, &search->stored, column_integer(batch, 0),
+                           column_integer(batch, 6)) ||
+        !mark_entries(search))
         return;
     size_t count = 0;
-    struct batch_launch *rows = unpack_launches(bytes.at, bytes.left, search->entry_count, &count);
-    if (!rows) {
-        database_fail(search->reader, DAMAGED);
+    struct batch_launch *rows = stored_batch_launches(search->reader, &search->stored, &count);
+    if (!rows)
         return;
-    }
 
     struct list *list = search->list;
     int64_t *keys = search->place.keys;
@@ -119,7 +99,7 @@ static void search_batch(struct search *search, struct rows *batch)
     keys[KEY_BATCH_NS] = column_integer(batch, 1);
     bool resumes = list->after.is_set && list->after.keys[KEY_BATCH_ID] == keys[KEY_BATCH_ID];
     for (size_t i = 0; i < count && !list->next.is_set; i++) {
-        struct entry entry = search->entries[rows[i].cells[COLUMN_KERNEL]];
+        struct stored_entry entry = search->stored.entries[rows[i].cells[COLUMN_KERNEL]];
         keys[KEY_ROW] = (int64_t)i;
         if (entry.shape_id == 0 || (resumes && keys[KEY_ROW] <= list->after.keys[KEY_ROW]))
             continue;
@@ -226,7 +206,6 @@ enum store_status query_launches(struct view *view, int64_t kernel_id, struct li
                                VALUES(kernel_id));
     search_runs(&search);
     *past_quota = count_past_quota(&search.selection);
-    buffer_free(&search.bytes);
-    free(search.entries);
+    stored_batch_free(&search.stored);
     return STORE_OK;
 }

@@ -1,6 +1,7 @@
 """The web page as an operator asks why a host is not measured."""
 
 import json
+import random
 import subprocess
 import sys
 import time
@@ -8,6 +9,7 @@ import time
 from harness import ROOT, DaemonTestCase, batch, launch, wait_for
 from page.case import NOW_HOURS, PageTestCase
 from page.demo_fleet import BUSY, FORBIDDEN
+from ranks import send_rank
 
 
 class FleetTest(PageTestCase, DaemonTestCase):
@@ -24,6 +26,20 @@ class FleetTest(PageTestCase, DaemonTestCase):
         self.assertEqual(len(self.browser.texts("[data-key=n200] .level-3")), 8)
         self.browser.click("a.host", "n200")
         self.assertIn("GPU-160", self.browser.hover(".hosts .cell"))
+
+    def test_a_run_names_its_straggler(self):
+        chance = random.Random(1)
+        for run, factors in (("even", [1, 1, 1]), ("uneven", [1, 1, 1.3])):
+            for rank, factor in enumerate(factors):
+                send_rank(self.daemon, rank, chance, run=run, factor=factor, hours=NOW_HOURS - 1)
+        self.open("runs/uneven")
+        self.assertRegex(self.browser.text("#stragglers"), r"rank 2 on node0 \(\+(29|30|31)%\)")
+        self.assertEqual([row["Rank"] for row in self.browser.rows("ranks")], ["2", "0", "1"])
+        self.assertRegex(self.browser.text("#ranks .badge.bad"), r"^\+(29|30|31)%$")
+        self.assert_fits()
+        self.open("runs/even")
+        self.assertEqual(len(self.browser.rows("ranks")), 3)
+        self.assertEqual(self.browser.texts("#stragglers, #ranks .badge"), [])
 
     def test_each_cause_and_fix_is_there_past_a_thousand_troubled_gpus(self):
         for gpu in range(1040):

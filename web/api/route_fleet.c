@@ -1,4 +1,5 @@
 /* Hosts, their heartbeats and their GPUs. */
+#include <math.h>
 #include <string.h>
 
 #include "batch_header_json.h"
@@ -6,6 +7,7 @@
 #include "json_writer.h"
 #include "query_fleet.h"
 #include "resending.h"
+#include "slowdown.h"
 
 #define MAX_HEARTBEAT_BYTES 16384
 #define MAX_EXACT_COUNT 0x1p53
@@ -136,6 +138,11 @@ static void write_gpu(void *context, const struct gpu_item *gpu)
     json_text(json, "team", gpu->team);
     json_count(json, "rank", gpu->rank);
     json_text(json, "status", fleet_status_names[gpu->status]);
+    json_number(json, "slowdown", gpu->slowdown);
+    json_raw(json, "straggler",
+             isnan(gpu->slowdown)                    ? "null"
+             : slowdown_is_straggling(gpu->slowdown) ? "true"
+                                                     : "false");
     if (gpu->problem.code)
         batch_write_problem(json, "problem", &gpu->problem);
     else

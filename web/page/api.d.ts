@@ -115,6 +115,8 @@ declare namespace Api {
     team: Text;
     rank: Measure;
     status: GpuStatus;
+    slowdown: Measure;
+    straggler: boolean | null;
     reason: Reason | null;
   }
 

@@ -27,6 +27,8 @@ export const MEANING = {
   excess: 'Wavefronts beyond those that a conflict-free access needs, and this line\'s part of '
     + 'all such wavefronts listed.',
   rank: 'The process\'s number in a job that has several.',
+  slowdown: 'How much longer it takes than the run\'s other GPUs for the same kernels, in its '
+    + 'latest windows. From 10% on it is a straggler. NCCL\'s kernels do not count.',
   state: 'Open: still worse. Resolved: a later run recovered. Accepted: the new normal. '
     + 'Withdrawn: late data disproved it. Muted: sends no alerts and fails no check.',
 };

@@ -3,7 +3,9 @@
 import { comparisonCard } from '../cards/comparison.js';
 import { read, readAll } from '../base/data.js';
 import { h } from '../base/dom.js';
-import { COLUMN, degreeTile, hasOnlyLaunches, lossTiles, measuredTile } from '../parts/figures.js';
+import {
+  COLUMN, degreeTile, hasOnlyLaunches, lossTiles, measuredTile, numberColumn,
+} from '../parts/figures.js';
 import { gpuKey } from '../lists/fleet.js';
 import * as format from '../base/format.js';
 import { MEANING } from '../parts/glossary.js';
@@ -18,6 +20,7 @@ import { linkAfresh, linkTo, parameter, teamOf } from '../base/route.js';
 import { csvButton, listCsvButton, wholeTable } from '../parts/table.js';
 
 const MAX_RANKS = 5000;
+const NAMED_STRAGGLERS = 4;
 
 /** @template Row @typedef {import('../parts/table.js').Column<Row>} Column */
 /** @template T @typedef {import('../base/data.js').Result<T>} Result */
@@ -77,6 +80,30 @@ export function runKernelsCard(runId, owner, linkOf, title) {
   }));
 }
 
+/** @param {number | null} slowdown */
+const slowdownText = (slowdown) => format.change(1, slowdown === null ? null : 1 + slowdown);
+
+/** The slowest first. @param {Api.Gpu[]} gpus */
+const stragglersOf = (gpus) => gpus.filter(({ straggler }) => straggler)
+  .sort((a, b) => Number(b.slowdown) - Number(a.slowdown));
+
+/** @param {Api.Run} run @returns {Result<Api.List<Api.Gpu>>} */
+const readRanks = ({ id, workload, team }) =>
+  readAll('gpus', { run: id, workload, team: teamOf({ team }) }, MAX_RANKS);
+
+/** @param {Api.Run} run */
+function stragglerNotice(run) {
+  const slow = stragglersOf(readRanks(run).data?.items ?? []);
+  return slow.length > 0 && h('p.advice', { id: 'stragglers' },
+    `${format.plural(slow.length, 'GPU takes', 'GPUs take')} longer than the others for the same `
+    + 'kernels, and ranks that work in step wait for the slowest: ',
+    slow.slice(0, NAMED_STRAGGLERS).map(({ rank, host, gpu_uuid, slowdown }, i) => [i > 0 && ', ',
+      rank === null ? gpu_uuid ?? 'one' : `rank ${rank}`,
+      host && ' on ', host && link(linkTo('fleet', { host }), host),
+      ` (${slowdownText(slowdown)})`]),
+    slow.length > NAMED_STRAGGLERS ? ' and more.' : '.');
+}
+
 /** @param {Api.Gpu[]} gpus */
 function ranksTable(gpus) {
   const most = Math.max(...gpus.map(({ lost_share }) => lost_share ?? 0));
@@ -87,23 +114,29 @@ function ranksTable(gpus) {
     { label: 'Host', style: 'text wide', order: ({ host }) => host,
       cell: ({ host, gpu_model, gpu_uuid }) => [host && link(linkTo('fleet', { host }), host),
         h('small', { 'data-tip': gpu_uuid }, ` ${gpu_model}`)] },
+    { ...numberColumn('Slowdown', MEANING.slowdown, ({ slowdown }) => slowdown, slowdownText),
+      cell: ({ slowdown, straggler }) =>
+        (straggler ? badge(slowdownText(slowdown), 'bad') : slowdownText(slowdown)) },
     { ...COLUMN.share,
       cell: ({ lost_share: share }) => [format.atMost(share), meter(Number(share) / most || 0)] },
     COLUMN.lost, COLUMN.degree, COLUMN.gpuTime, COLUMN.measured,
   ];
-  const byRank = [...gpus].sort((a, b) => (a.rank ?? 0) - (b.rank ?? 0));
-  return wholeTable('ranks', columns, byRank, gpuKey, 16);
+  const byRank = gpus.filter(({ straggler }) => !straggler)
+    .sort((a, b) => (a.rank ?? 0) - (b.rank ?? 0));
+  return wholeTable('ranks', columns, [...stragglersOf(gpus), ...byRank], gpuKey, 16);
 }
 
 /** @param {Api.Run} run */
-function ranksCard({ id, workload, team }) {
-  /** @type {Result<Api.List<Api.Gpu>>} */
-  const result = readAll('gpus', { run: id, workload, team: teamOf({ team }) }, MAX_RANKS);
+function ranksCard(run) {
+  const result = readRanks(run);
   return card('ranks', {
     title: 'Ranks',
-    about: 'One row for each GPU that reported. In a large run, only some do.',
+    about: 'One row for each GPU that reported, stragglers first. In a large run, only some do.',
     actions: csvButton('ranks', result.data?.items),
   }, loaded(result, ({ items, next }) => [ranksTable(items),
+    items.length > 1 && items.some(({ slowdown }) => slowdown === null)
+      && note('A GPU without a slowdown has too few launches like another\'s, or its single '
+        + 'launches are no longer kept.'),
     next && note(`Only ${format.count(MAX_RANKS)} GPUs are listed.`)]));
 }
 
@@ -141,6 +174,7 @@ export function runView(id) {
             ? h('p.advice', null, 'This run has neither times nor counters, as one with --lines. '
               + 'Its source lines are with its kernels.')
             : tiles(lossTiles(run), degreeTile(run), measuredTile(run)),
+          stragglerNotice(run),
           run.problems.length > 0 && problemsCard(run.problems),
           !!run.attachment?.length && attachmentCard(run.attachment),
           regressionsCard(run),
