@@ -64,7 +64,7 @@ static void copy_rows(struct move *move, const char *table)
             values[i] = value_at(rows, i, types[i]);
         database_send_row(move->server, insert.data, values);
         if (move->moved_count++ % ROWS_BETWEEN_REPORTS == 0 &&
-            !move->report((int)(99 * move->moved_count / move->row_count)))
+            !move->report((int)(99 * move->moved_count / (move->row_count + 1))))
             database_fail(move->server, "it was stopped");
     }
     buffer_free(&insert);

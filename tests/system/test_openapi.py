@@ -10,7 +10,8 @@ import re
 import unittest
 import urllib.parse
 
-from harness import ON_POSTGRESQL, PATIENCE_SECONDS, ROOT, TRANSPOSE, batch, launch, recorded_batches, wait_for
+from harness import (ON_POSTGRESQL, PATIENCE_SECONDS, ROOT, TRANSPOSE, batch, launch,
+                     recorded_batches, wait_for)
 from runs import RunsTestCase
 
 try:
