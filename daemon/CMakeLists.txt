@@ -9,10 +9,11 @@ bankwatch_folder(daemon_db db PUBLIC schema_detect Threads::Threads
 bankwatch_folder(daemon_teams teams PUBLIC common Threads::Threads PRIVATE PkgConfig::CJSON)
 bankwatch_folder(daemon_ingest ingest PUBLIC daemon_db daemon_teams)
 bankwatch_folder(daemon_query query PUBLIC daemon_ingest)
+bankwatch_folder(daemon_stragglers stragglers PUBLIC daemon_query)
 bankwatch_folder(daemon_regressions regressions PUBLIC daemon_query PRIVATE PkgConfig::ZSTD)
 bankwatch_folder(daemon_alerts alerts PUBLIC daemon_regressions PRIVATE http_client)
 bankwatch_folder(daemon_retention retention PUBLIC daemon_regressions)
-bankwatch_part(daemon SOURCES daemon.c PUBLIC daemon_alerts daemon_retention)
+bankwatch_part(daemon SOURCES daemon.c PUBLIC daemon_alerts daemon_retention daemon_stragglers)
 
 file(GLOB migrations CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/schema/migrations/*.sql)
 bankwatch_embed(daemon_db ${migrations})

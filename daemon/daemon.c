@@ -55,6 +55,7 @@ bool daemon_start(struct daemon *daemon, const char *baseline_branches, struct a
                       : take_lead(daemon, failure)) &&
            reassignment_start(&daemon->reassignment, daemon->store, &daemon->teams, failure) &&
            folding_start(daemon->ingest.folding, alerts.log, failure) &&
+           straggler_watch_start(&daemon->stragglers, daemon->store, alerts.log, failure) &&
            expiry_start(&daemon->expiry, failure) &&
            (daemon->judge = judge_start(&daemon->ingest, alerts.log, failure));
 }
@@ -63,6 +64,7 @@ void daemon_close(struct daemon *daemon)
 {
     worker_stop(&daemon->election);
     judge_stop(daemon->judge);
+    worker_stop(&daemon->stragglers.worker);
     expiry_stop(&daemon->expiry);
     worker_stop(&daemon->reassignment.worker);
     notifier_close(&daemon->notifier);

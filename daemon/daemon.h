@@ -6,6 +6,7 @@
 #include "judge.h"
 #include "notifier.h"
 #include "reassignment.h"
+#include "straggler_watch.h"
 #include "upgrade.h"
 
 /* Zero-initialised is closed. */
@@ -17,6 +18,7 @@ struct daemon {
     struct ingest ingest;
     struct expiry expiry;
     struct reassignment reassignment;
+    struct straggler_watch stragglers;
     struct judge *judge;
 
     struct worker election; /* only where daemons share the database */

@@ -21,6 +21,7 @@ static const struct table_column columns[] = {
     {"HOST", "host", cell_text, .max_columns = 24},
     {"RANK", "rank", cell_count, .traits = TABLE_RIGHT},
     {"SLOWDOWN", "slowdown", cell_slowdown, .traits = TABLE_RIGHT},
+    {"SLOW RUNS", "slow_runs", cell_count, .traits = TABLE_RIGHT},
     {"STATUS", "status", cell_text, .traits = TABLE_SHARED},
     {"GPU TIME", "gpu_seconds", cell_seconds, .traits = TABLE_RIGHT | TABLE_SPARE},
     {"SHARE", "lost_share", cell_share_at_most, .traits = TABLE_RIGHT | TABLE_SPARE},
@@ -42,7 +43,7 @@ static void append_reasons(struct buffer *text, const cJSON *gpus)
         if (!is_new)
             continue;
         buffer_append_text(text, "\n");
-        text_append_printable(text, api_text(gpu, "status", ""));
+        text_append_printable(text, api_text(reason, "code", ""));
         buffer_append_text(text, ", as on ");
         text_append_printable(text, api_text(gpu, "host", "a host without a name"));
         buffer_append_text(text, ": ");

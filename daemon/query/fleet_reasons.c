@@ -26,6 +26,10 @@ static const struct wording {
     [TROUBLE_NO_COUNTERS] = {"no_counters", "launches arrive without counters", ASK_DOCTOR},
     [TROUBLE_OTHER_TEAM] = {"other_team", "the latest job, of another team, could not be measured",
                             "ask the cluster's operator, who can see why"},
+    [TROUBLE_STRAGGLER] =
+        {"straggler", "a GPU was slower than the others for the same kernels in several runs",
+         "look at its clocks, temperature and power limit with nvidia-smi -q, and for other "
+         "processes on it; if that explains nothing, drain the host and run dcgmi diag"},
 };
 
 /* Problems whose message tells a job's owner what happened, but not an operator what to do. */

@@ -10,7 +10,7 @@
 struct fleet_reason {
     char code[BATCH_MAX_TEXT_BYTES + 1];
     char cause[FLEET_REASON_BYTES], fix[FLEET_REASON_BYTES];
-    int64_t gpu_count; /* of the host's that it keeps from being measured, or NOT_MEASURED */
+    int64_t gpu_count; /* of the host's that it is about, or NOT_MEASURED */
 };
 
 /* What the daemon finds by itself. */
@@ -21,6 +21,7 @@ enum fleet_trouble {
     TROUBLE_BACKLOG,
     TROUBLE_NO_COUNTERS,
     TROUBLE_OTHER_TEAM,
+    TROUBLE_STRAGGLER,
 };
 
 void fleet_reason_of_trouble(struct fleet_reason *reason, enum fleet_trouble trouble);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "run_speeds.h"
+#include "slow_gpus.h"
 #include "times.h"
 
 const char *const fleet_status_names[FLEET_STATUS_COUNT] = {
@@ -20,6 +21,7 @@ struct fleet_query {
     struct selection selection;
     struct list *list;
     int64_t recent_ns; /* earlier times are no sign of life, nor is NOT_MEASURED */
+    struct slow_gpus slow;
     struct map speeds; /* a struct run_speeds by run id, as workloads and teams may share a name */
 };
 
@@ -28,6 +30,16 @@ static void open_query(struct fleet_query *query, struct view *view, struct list
     int64_t recent_ns = view->now_ns - store_options_of(view->store)->silence_ns;
     *query = (struct fleet_query){.list = list, .recent_ns = recent_ns > 0 ? recent_ns : 0};
     selection_open(&query->selection, view, &list->filter);
+    slow_gpus_find(&query->slow, view);
+}
+
+static void close_query(struct fleet_query *query)
+{
+    struct run_speeds *speeds;
+    MAP_FOR_EACH (speeds, &query->speeds)
+        run_speeds_close(speeds);
+    map_free(&query->speeds);
+    slow_gpus_free(&query->slow);
 }
 
 /* `heard_ns` is the latest batch or heartbeat of the GPU's host. */
@@ -96,11 +108,14 @@ static void visit_gpu(struct fleet_query *query, struct rows *row, enum fleet_st
 {
     int64_t id = column_integer(row, 0);
     const struct view *view = query->selection.view;
+    const struct slow_gpu *slow = map_find(&query->slow.by_id, MAP_BYTES(id));
     struct fleet_reason reason;
     if (status == FLEET_SILENT)
         fleet_reason_of_trouble(&reason, silence_of(column_count(row, 6)));
     else if (status == FLEET_UNMEASURABLE)
         explain_block(view, row, 7, &reason);
+    else if (slow)
+        fleet_reason_of_trouble(&reason, TROUBLE_STRAGGLER);
     struct statement sql = {0};
     statement_add(&sql,
                   "SELECT (SELECT host FROM hosts WHERE id = r.host_id),"
@@ -123,7 +138,8 @@ static void visit_gpu(struct fleet_query *query, struct rows *row, enum fleet_st
         .rank = is_known ? column_count(latest, 4) : NOT_MEASURED,
         .status = status,
         .problem = visible_problem(view, row, 7),
-        .reason = status == FLEET_SILENT || status == FLEET_UNMEASURABLE ? &reason : NULL,
+        .reason = status == FLEET_SILENT || status == FLEET_UNMEASURABLE || slow ? &reason : NULL,
+        .slow_runs = slow ? slow->runs : NOT_MEASURED,
         .slowdown = NAN,
         .total = *total,
     };
@@ -177,8 +193,10 @@ void query_gpus(struct view *view, struct list *list, gpu_visitor *visit)
     open_query(&query, view, list);
     const struct selection *selection = &query.selection;
     bool is_of_runs = selection->is_by_run || selection->workload_id != ANY;
-    if (selection->is_empty)
+    if (selection->is_empty) {
+        close_query(&query);
         return;
+    }
     struct statement sql = {0};
     if (is_of_runs)
         select_gpus_of_runs(selection, &sql);
@@ -203,10 +221,7 @@ void query_gpus(struct view *view, struct list *list, gpu_visitor *visit)
         if (total.last_ns != NOT_MEASURED)
             visit_gpu(&query, gpus, status, &total, visit);
     }
-    struct run_speeds *speeds;
-    MAP_FOR_EACH (speeds, &query.speeds)
-        run_speeds_close(speeds);
-    map_free(&query.speeds);
+    close_query(&query);
 }
 
 /* Counts the GPU under the reason that is already there, if one has its code. */
@@ -230,13 +245,18 @@ static bool count_gpus(const struct fleet_query *query, struct rows *rows, int64
     int64_t host_id = column_integer(rows, 0);
     bool has_row = true;
     for (; has_row && column_integer(rows, 0) == host_id; has_row = rows_next(rows)) {
-        if (!column_integer(rows, 8))
+        int64_t gpu_id = column_integer(rows, 8);
+        if (!gpu_id)
             continue;
         enum fleet_status status =
             gpu_status(query, column_count(rows, 9), column_integer(rows, 10), heard_ns);
         host->gpu_counts[status]++;
+        struct fleet_reason reason;
+        if (map_find(&query->slow.by_id, MAP_BYTES(gpu_id))) {
+            fleet_reason_of_trouble(&reason, TROUBLE_STRAGGLER);
+            add_gpu_reason(host, reasons, &reason);
+        }
         if (status == FLEET_UNMEASURABLE) {
-            struct fleet_reason reason;
             explain_block(query->selection.view, rows, 11, &reason);
             add_gpu_reason(host, reasons, &reason);
         }
@@ -322,7 +342,7 @@ static struct rows *select_hosts(const struct fleet_query *query)
                   NULL);
     statement_add(&sql,
                   view->scope.teams
-                      ? "(SELECT 1 FROM gpu_hours WHERE gpu_id = gpus.id AND " HAS_RUN_IN_SCOPE
+                      ? "(SELECT gpu_id FROM gpu_hours WHERE gpu_id = gpus.id AND " HAS_RUN_IN_SCOPE
                         " LIMIT 1)"
                       : "gpus.id",
                   VALUES(view->scope.teams, view->scope.teams));
@@ -369,4 +389,5 @@ void query_hosts(struct view *view, struct list *list, host_visitor *visit)
         visit(list->context, &host);
     }
     map_free(&figures);
+    close_query(&query);
 }

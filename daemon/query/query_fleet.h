@@ -25,7 +25,8 @@ struct gpu_item {
     int64_t rank; /* likewise */
     enum fleet_status status;
     struct batch_problem problem;      /* whatever the filter; the code is NULL for none */
-    const struct fleet_reason *reason; /* NULL unless it is silent or unmeasurable */
+    const struct fleet_reason *reason; /* NULL unless it is silent, unmeasurable or slow */
+    int64_t slow_runs;                 /* as in struct slow_gpu, or NOT_MEASURED if it is none */
     double slowdown; /* in that run; NAN unless the filter names it, and where it cannot be told */
     struct total total;
 };

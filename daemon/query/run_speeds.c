@@ -156,6 +156,16 @@ double run_speeds_slowdown(struct run_speeds *speeds, int64_t gpu_id)
     return slowdown;
 }
 
+void run_speeds_visit(struct run_speeds *speeds, slowdown_visitor *visit, void *context)
+{
+    const struct sampled_gpu *gpu;
+    MAP_FOR_EACH (gpu, &speeds->gpus) {
+        double slowdown = run_speeds_slowdown(speeds, gpu->id);
+        if (!isnan(slowdown))
+            visit(context, gpu->id, slowdown);
+    }
+}
+
 void run_speeds_close(struct run_speeds *speeds)
 {
     for (size_t i = 0; i < speeds->peer_count; i++)

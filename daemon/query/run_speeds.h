@@ -22,6 +22,10 @@ void run_speeds_open(struct run_speeds *speeds, const struct selection *selectio
 /* NAN where it cannot be told. */
 double run_speeds_slowdown(struct run_speeds *speeds, int64_t gpu_id);
 
+/* Calls `visit` for each GPU of which it can be told. */
+typedef void slowdown_visitor(void *context, int64_t gpu_id, double slowdown);
+void run_speeds_visit(struct run_speeds *speeds, slowdown_visitor *visit, void *context);
+
 void run_speeds_close(struct run_speeds *speeds);
 
 #endif

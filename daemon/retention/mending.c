@@ -69,6 +69,8 @@ static const struct {
     {" runs ", WITHOUT_RUN("judged_runs")},
     {" runs ", WITHOUT_RUN("stem_runs")},
     {" runs ", WITHOUT_RUN("batch_ids")},
+    {" runs ", WITHOUT_RUN("compared_runs")},
+    {" runs ", WITHOUT_RUN("slowdowns")},
     {" runs ", WITHOUT_RUN("held_evidence")},
     {" runs ", "UPDATE series SET stale_ns = 0"},
 

@@ -27,6 +27,8 @@ static void begin_removal(struct database *writer, int64_t run_id, bool has_expi
         "DELETE FROM damaged WHERE run_id = ?1",
         "DELETE FROM pipe_use WHERE run_id = ?1",
         "DELETE FROM lines WHERE run_id = ?1",
+        "DELETE FROM compared_runs WHERE run_id = ?1",
+        "DELETE FROM slowdowns WHERE run_id = ?1",
     };
     detection_forget_run(writer, run_id, has_expired, now_ns);
     for (size_t i = 0; i < COUNT_OF(statements); i++)

@@ -46,6 +46,16 @@ groups:
           summary: "The counters of {{ $value }} GPU(s) on {{ $labels.host }} cannot be read"
           description: "`bankwatch doctor` on that host gives the cause and the fix."
 
+      - alert: BankwatchSlowGpu
+        expr: bankwatch_slow_gpu_slowdown_ratio
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.gpu_uuid }} on {{ $labels.host }} is the straggler in several runs, last by
+            {{ $value | humanizePercentage }}
+          description: "Look at its clocks, temperature and power limit with `nvidia-smi -q`."
+
       - alert: BankwatchSpoolsDropping
         expr: delta(bankwatch_spool_dropped_batches[30m]) > 0
         labels: {severity: warning}

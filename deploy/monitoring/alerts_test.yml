@@ -196,3 +196,17 @@ tests:
             exp_annotations:
               summary: "The daemon's database is running out of room"
               description: "/healthz says how much is left."
+
+  - interval: 1m
+    input_series:
+      - {series: 'bankwatch_slow_gpu_slowdown_ratio{host="n1",gpu_uuid="GPU-5"}', values: 0.3x20 stale}
+    alert_rule_test:
+      - {alertname: BankwatchSlowGpu, eval_time: 14m, exp_alerts: []}
+      - {alertname: BankwatchSlowGpu, eval_time: 22m, exp_alerts: []}
+      - alertname: BankwatchSlowGpu
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, host: n1, gpu_uuid: GPU-5}
+            exp_annotations:
+              summary: "GPU-5 on n1 is the straggler in several runs, last by 30%"
+              description: "Look at its clocks, temperature and power limit with `nvidia-smi -q`."

@@ -330,6 +330,28 @@ CREATE TABLE IF NOT EXISTS attachments (
     PRIMARY KEY (run_id, mode)
 ) WITHOUT ROWID;
 
+-- Stragglers, as found while their runs' single launches were kept.
+
+-- What a run had when its GPUs were last compared.
+CREATE TABLE IF NOT EXISTS compared_runs (
+    run_id INTEGER PRIMARY KEY,
+    last_ns INTEGER NOT NULL,
+    held_launches INTEGER NOT NULL,
+    due_ns INTEGER NOT NULL -- it is not compared again before this
+);
+
+-- A GPU's latest slowdown in a run that could be told.
+CREATE TABLE IF NOT EXISTS slowdowns (
+    run_id INTEGER NOT NULL,
+    gpu_id INTEGER NOT NULL,
+    time_ns INTEGER NOT NULL, -- of the run's latest batch
+    slowdown REAL NOT NULL,
+    is_straggler INTEGER NOT NULL,
+    PRIMARY KEY (run_id, gpu_id)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS slowdowns_by_gpu ON slowdowns (gpu_id, time_ns);
+CREATE INDEX IF NOT EXISTS stragglers_by_time ON slowdowns (time_ns) WHERE is_straggler = 1;
+
 -- Has a row while the daemon has yet to convert the rollups of release 0.1.0.
 CREATE TABLE IF NOT EXISTS upgrade (
     row_count INTEGER NOT NULL -- that there were to convert

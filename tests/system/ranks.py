@@ -38,3 +38,14 @@ def send_rank(client, rank, chance, windows=8, among=WINDOWS, hours=0, **options
     for number, recorded in enumerate(chance.choices(among, k=windows)):
         client.send(window(recorded, rank, chance,
                            **{"time": at(hours + number / 120), **options}))
+
+
+def send_run_and_await(client, daemon, chance, factors, **options):
+    """Returns once the daemon has compared all of it in the background."""
+    for rank, factor in enumerate(factors):
+        send_rank(client, rank, chance, windows=4, factor=factor, **options)
+    await_folding(daemon)
+    daemon.sql("UPDATE compared_runs SET due_ns = 0")  # the wait grows with the time taken to send
+    wait_for(lambda: not daemon.sql(
+        "SELECT 1 FROM runs LEFT JOIN compared_runs AS was ON run_id = id"
+        " WHERE coalesce(was.held_launches, 0) <> runs.held_launches"), "the comparison")

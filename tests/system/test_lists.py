@@ -94,5 +94,5 @@ class CommandsTest(ListTestCase):
         for body in recorded_batches():
             self.daemon.send(body)
         for arguments in (["runs"], ["workloads"], ["gpus"], ["top", "--sort", "gpu_time"]):
-            table = self.command(*arguments).split("\nsilent, as on")[0]
+            table = self.command(*arguments).split("\nno_shipper, as on")[0]
             self.assertLessEqual(max(map(len, table.splitlines())), 100, table)

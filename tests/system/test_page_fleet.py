@@ -9,7 +9,7 @@ import time
 from harness import ROOT, DaemonTestCase, batch, launch, wait_for
 from page.case import NOW_HOURS, PageTestCase
 from page.demo_fleet import BUSY, FORBIDDEN
-from ranks import send_rank
+from ranks import send_rank, send_run_and_await
 
 
 class FleetTest(PageTestCase, DaemonTestCase):
@@ -40,6 +40,19 @@ class FleetTest(PageTestCase, DaemonTestCase):
         self.open("runs/even")
         self.assertEqual(len(self.browser.rows("ranks")), 3)
         self.assertEqual(self.browser.texts("#stragglers, #ranks .badge"), [])
+
+    def test_the_straggler_of_several_runs_is_named_with_a_fix(self):
+        for run in ("r1", "r2"):
+            send_run_and_await(self.daemon, self.daemon, random.Random(run), [1, 1.3, 1], run=run,
+                               hours=NOW_HOURS - 1)
+        self.daemon.post("heartbeats", json.dumps({"host": "node0"}))
+        self.open("fleet")
+        self.assertRegex(self.browser.text(".reasons li"),
+                         r"(?s)several runs: node0 \(1 of 3 GPUs\).*Fix: .*nvidia-smi")
+        self.browser.click(".reasons a", "node0")
+        (slow,) = [row for row in self.browser.rows("gpus") if row["Reason"]]
+        self.assertIn("GPU-0001", slow["GPU"])
+        self.assertIn("2 of its latest runs", slow["Reason"])
 
     def test_each_cause_and_fix_is_there_past_a_thousand_troubled_gpus(self):
         for gpu in range(1040):

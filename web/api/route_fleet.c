@@ -143,6 +143,7 @@ static void write_gpu(void *context, const struct gpu_item *gpu)
              isnan(gpu->slowdown)                    ? "null"
              : slowdown_is_straggling(gpu->slowdown) ? "true"
                                                      : "false");
+    json_count(json, "slow_runs", gpu->slow_runs);
     if (gpu->problem.code)
         batch_write_problem(json, "problem", &gpu->problem);
     else

@@ -46,6 +46,10 @@ static const struct {
                                  "The GPUs of a host whose shipper fell silent in the window."},
     [METRIC_HOST_UNMEASURABLE_GPUS] = {"host_unmeasurable_gpus",
                                        "A host's GPUs whose counters cannot be read."},
+    [METRIC_SLOW_GPUS] = {"slow_gpus", "GPUs that are the straggler in several runs."},
+    [METRIC_SLOW_GPU_SLOWDOWN] =
+        {"slow_gpu_slowdown_ratio",
+         "How much longer such a GPU took than the others in its latest run."},
     [METRIC_SPOOL_WAITING] = {"spool_waiting_batches",
                               "Batches in the spools of hosts that are not silent."},
     [METRIC_SPOOL_DROPPED] = {"spool_dropped_batches",

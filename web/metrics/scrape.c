@@ -15,6 +15,7 @@
 #include "query_kernels.h"
 #include "query_totals.h"
 #include "room.h"
+#include "slow_gpus.h"
 #include "steady_clock.h"
 #include "text.h"
 #include "times.h"
@@ -179,6 +180,26 @@ static void gather_fleet(struct scrape *scrape)
     add(scrape, METRIC_SPOOL_DROPPED, NULL, scrape->dropped);
 }
 
+static void gather_slow_gpus(struct scrape *scrape)
+{
+    struct slow_gpus slow = {0};
+    struct map named = {0}; /* a host's GPUs of two models that lack UUIDs would share a series */
+    slow_gpus_find(&slow, scrape->view);
+    add_count(scrape, METRIC_SLOW_GPUS, NULL, (int64_t)slow.by_id.count);
+    const struct slow_gpu *gpu;
+    MAP_FOR_EACH (gpu, &slow.by_id) {
+        struct map_key key = {gpu->host, gpu->host ? strlen(gpu->host) : 0, gpu->uuid};
+        bool is_new = false;
+        if (named.count < scrape->limit)
+            database_require_memory(scrape->view->reader, map_add(&named, key, 1, &is_new));
+        if (is_new)
+            add(scrape, METRIC_SLOW_GPU_SLOWDOWN, LABELS("host", gpu->host, "gpu_uuid", gpu->uuid),
+                gpu->slowdown);
+    }
+    map_free(&named);
+    slow_gpus_free(&slow);
+}
+
 static void visit_receiver(void *context, const struct receiver_item *receiver)
 {
     struct scrape *scrape = context;
@@ -245,6 +266,7 @@ void scrape_write(struct buffer *text, struct view *view, struct teams *teams, i
     gather_figures(&scrape);
     gather_regressions(&scrape);
     gather_fleet(&scrape);
+    gather_slow_gpus(&scrape);
     gather_alerts(&scrape);
     add(&scrape, METRIC_BUILD, LABELS("version", BANKWATCH_VERSION), 1);
     if (!view->scope.teams) { /* the daemon's own figures count every team's work */

@@ -117,6 +117,7 @@ declare namespace Api {
     status: GpuStatus;
     slowdown: Measure;
     straggler: boolean | null;
+    slow_runs: Measure;
     reason: Reason | null;
   }
 

@@ -41,7 +41,8 @@ export function lastHeard({ last_seen, last_heartbeat }) {
 /** Why it is not measured; empty if nothing is wrong. @param {Cell} cell @param {Api.Host} host */
 export function causeOf({ status, gpu }, { reasons }) {
   if (gpu || !isTroubled({ status })) return gpu?.reason?.cause ?? '';
-  const fitting = status === 'silent' ? reasons.slice(0, 1) : reasons.filter(({ gpus }) => gpus);
+  const fitting = status === 'silent' ? reasons.slice(0, 1)
+    : reasons.filter(({ code, gpus }) => gpus && code !== 'straggler');
   return fitting.map(({ cause }) => cause).join(', or ');
 }
 

@@ -23,7 +23,8 @@ const STATUS_COLUMN = {
   style: 'wide',
   tip: 'Measuring: a batch came in the last minutes. Idle: none did, but the host is heard from. '
     + 'Silent: nothing arrives from the host. Unmeasurable: jobs get no counters. Degraded: some '
-    + 'of its GPUs get none, or its spool is behind or losing batches.',
+    + 'of its GPUs get none or are slow in run after run, or its spool is behind or losing '
+    + 'batches.',
   order: ({ status }) => status,
   cell: (row) => badge(format.capitalized(row.status), isTroubled(row) ? 'bad' : 'plain'),
 };
@@ -81,7 +82,8 @@ function gpusCard() {
     { label: 'GPU', style: 'name', order: ({ gpu_uuid }) => gpu_uuid,
       cell: (gpu) => [gpu.gpu_model, h('small.owner', null, gpu.gpu_uuid)] },
     STATUS_COLUMN,
-    { label: 'Reason', style: 'prose', cell: ({ reason }) => reason && reasonLine(reason) },
+    { label: 'Reason', style: 'prose', cell: ({ reason, slow_runs }) => reason
+      && reasonLine(reason, reason.code === 'straggler' ? `${slow_runs} of its latest runs` : '') },
     textColumn('Driver', ({ driver }) => driver),
     { label: 'Latest run', style: 'text long',
       cell: (gpu) => [link(runLink(gpu.run, gpu), gpu.run),
