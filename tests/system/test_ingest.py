@@ -1,10 +1,8 @@
 """POST /api/v1/batches: what is stored, and what is refused."""
 
 import concurrent.futures
-import contextlib
 import http.client
 import json
-import sqlite3
 
 from harness import (COLUMNS, PATIENCE_SECONDS, DaemonTestCase, bankwatch, batch, launch,
                      only_sqlite, recorded_batches)
@@ -36,9 +34,8 @@ class IngestTest(DaemonTestCase):
         for hours, second, kept in [(2, None, None), (3, 3, 3e9), (4, 4, 3e9), (1, 1, 1e9)]:
             self.daemon.send(batch(hours=hours,
                                    commit_time=second and f"1970-01-01T00:00:0{second}Z"))
-            with contextlib.closing(sqlite3.connect(self.daemon.database)) as database:
-                self.assertEqual(database.execute("SELECT commit_ns FROM runs").fetchall(),
-                                 [(kept,)])
+            (stored,), = self.daemon.sql("SELECT coalesce(commit_ns, -1) FROM runs")
+            self.assertEqual(int(stored), kept or -1)
 
     def test_batches_sent_at_once_and_twice_count_once(self):
         bodies = [batch([launch()] * 3, run=f"run-{i % 5}") for i in range(60)]
