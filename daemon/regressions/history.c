@@ -15,7 +15,7 @@
 
 #define RUNS_AT_ONCE 32 /* of one workload, which then share the placing of those after them */
 #define FIRST_HOURS 256 /* among which a run's start is looked for */
-#define LONG_RUN_HOURS 4
+#define LONG_RUN_HOURS 3
 #define NO_LANE (-1)
 
 /* What a run says of itself: the columns of judged_runs, in their order. */
@@ -115,9 +115,13 @@ static bool find_start(const struct taking *taking, int64_t run_id, int64_t hear
                              : time_by_arrival(taking, run_id, facts->lane, hours[start].first_ns);
     facts->start_hour = numbers[start];
     facts->is_long = count - start >= LONG_RUN_HOURS;
-    if (facts->commit_ns > hours[start].first_ns + HOUR_NS) /* it would outrank all after it */
+    /* No run precedes its commit. Which date is wrong, the run's arrival tells. */
+    bool is_early = facts->commit_ns > hours[start].first_ns + HOUR_NS;
+    if (is_early && facts->commit_ns > heard_ns)
         facts->commit_ns = 0;
-    if (start > 0)
+    else if (is_early)
+        facts->time_ns = facts->commit_ns;
+    if (start > 0 || (is_early && facts->commit_ns > 0))
         runs_note_wrong_clock(taking->writer, run_id, NULL, hours[0].first_ns - facts->time_ns);
     return true;
 }

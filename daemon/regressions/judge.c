@@ -1,6 +1,7 @@
 #include "judge.h"
 
 #include <stdlib.h>
+#include <time.h>
 
 #include "detection.h"
 #include "times.h"
@@ -10,6 +11,7 @@
 #define BUSY_REST_FACTOR 4 /* times the slice's length */
 #define IDLE_NS (50 * MILLISECOND_NS)
 #define REST_FACTOR 20 /* times the round's length */
+#define PATIENCE_NS (3 * SECOND_NS)
 #define MAX_REST_NS SECOND_NS
 
 struct judge {
@@ -71,6 +73,25 @@ struct judge *judge_start(struct ingest *ingest, worker_log *log, struct failure
         return judge;
     free(judge);
     return NULL;
+}
+
+void judge_await_run(struct judge *judge, const char *run)
+{
+    struct failure ignored; /* the check will meet it too */
+    for (int64_t until_ns = time_monotonic_ns() + PATIENCE_NS;
+         judge && time_monotonic_ns() < until_ns;) {
+        struct database *reader = store_begin_lookup(judge->ingest->store);
+        bool has_work = database_integer(
+            reader,
+            "SELECT 1 FROM baseline_runs AS own WHERE run = ?1 AND commit_id ISNULL AND (EXISTS"
+            " (SELECT 1 FROM changed_kernels WHERE run_id = own.id) OR EXISTS"
+            " (SELECT 1 FROM series WHERE stale_ns NOTNULL AND workload = own.workload)) LIMIT 1",
+            VALUES(run));
+        store_end_read(judge->ingest->store, reader, &ignored);
+        if (!has_work)
+            return;
+        nanosleep(&(struct timespec){.tv_nsec = BETWEEN_SLICES_NS}, NULL);
+    }
 }
 
 void judge_stop(struct judge *judge)

@@ -16,4 +16,8 @@ struct judge *judge_start(struct ingest *ingest, worker_log *log, struct failure
 /* Takes NULL too. What is left is judged after the next start. */
 void judge_stop(struct judge *judge);
 
+/* Waits, for a few seconds at most, until a run that has no commit has been judged, and the runs of
+ * its workload with it. A check of such a run needs the open regressions. */
+void judge_await_run(struct judge *judge, const char *run);
+
 #endif

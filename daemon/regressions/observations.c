@@ -45,15 +45,16 @@ void observations_of_stem(struct database *database, int64_t run_id, int64_t ste
                           struct span span, struct evidence_list *shapes)
 {
     static const char *const statements[] = {
-        [SPAN_OPENINGS] = OF_STEMS " AND stem_id = ?2 AND hour <= opening_hour",
+        [SPAN_OPENINGS] = OF_STEMS " AND stem_id = ?2 AND hour <= opening_hour - ?5",
         [SPAN_HOURS] = OF_STEMS " AND stem_id = ?2 AND hour BETWEEN ?3 AND ?4",
         [SPAN_LATER_HOURS] =
-            OF_STEMS " AND stem_id = ?2 AND hour BETWEEN ?3 AND ?4 AND opening_hour < ?3",
+            OF_STEMS " AND stem_id = ?2 AND hour BETWEEN ?3 AND ?4 AND opening_hour - ?5 < ?3",
     };
-    read_shapes(database,
-                database_query(database, statements[span.kind],
-                               VALUES(run_id, stem_id, span.first_hour, span.last_hour)),
-                shapes);
+    read_shapes(
+        database,
+        database_query(database, statements[span.kind],
+                       VALUES(run_id, stem_id, span.first_hour, span.last_hour, span.is_brief)),
+        shapes);
 }
 
 void observations_of_run(struct database *database, int64_t run_id, bool is_whole,

@@ -13,6 +13,7 @@ struct span {
         SPAN_LATER_HOURS, /* ... less the openings */
     } kind;
     int64_t first_hour, last_hour;
+    bool is_brief; /* an opening is one hour, and not two */
 };
 
 /* Replaces the list's items by the shapes of a stem's kernels in a run that is judged. */

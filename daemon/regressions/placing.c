@@ -114,9 +114,11 @@ static void place_run(struct placing *placing, size_t at, bool has_moved)
         traits->configuration = (int64_t)hash_mix((uint64_t)(placing->lane.id ^ run->name_hash));
     else if (has_moved)
         traits->configuration = placing->lane.id;
-    bool speaks_at_once = !before || (placing->runs[before - placing->traits].is_long &&
-                                      (traits->code == 0 || traits->code != before->code));
-    run->later_hour = run->start_hour + (speaks_at_once ? HOURS_OF_OPENING : HOURS_OF_PROOF);
+    bool is_release = before && placing->runs[before - placing->traits].is_long &&
+                      (traits->code == 0 || traits->code != before->code);
+    run->later_hour = run->start_hour + (is_release ? 1
+                                         : before   ? HOURS_OF_PROOF
+                                                    : HOURS_OF_OPENING);
     run->input_varies = false;
     for (size_t back = 0; back <= at && back <= VARIED_MEMORY; back++)
         run->input_varies |= (traits - back)->configuration == traits->configuration &&

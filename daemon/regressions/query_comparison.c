@@ -61,7 +61,7 @@ static enum store_status load_named_base(struct view *view, int64_t head_id, con
         return status;
     failure_set(failure,
                 "there is no run or job %.100s, and workload %.100s has no earlier run on such a"
-                " branch or commit; its batches have not arrived",
+                " branch or commit; check the name, or wait if its batches have not arrived",
                 base, runs->head.workload);
     return load_branch_or_commit(view, head_id, base, runs) ? STORE_OK : STORE_NOT_FOUND;
 }

@@ -96,7 +96,7 @@ static void observe(struct replay *replay, struct observation observation, struc
 }
 
 static void observe_later_hours(struct replay *replay, struct observation observation,
-                                int64_t from_hour)
+                                int64_t from_hour, bool is_brief)
 {
     struct rows *rows = database_query(replay->writer,
                                        "SELECT hour FROM run_hours WHERE run_id = ?1 AND hour >= ?2"
@@ -104,7 +104,7 @@ static void observe_later_hours(struct replay *replay, struct observation observ
                                        VALUES(observation.place.run_id, from_hour));
     while (rows_next(rows)) {
         int64_t hour = observation.place.hour = column_integer(rows, 0);
-        observe(replay, observation, (struct span){SPAN_LATER_HOURS, hour, hour});
+        observe(replay, observation, (struct span){SPAN_LATER_HOURS, hour, hour, is_brief});
     }
 }
 
@@ -132,13 +132,15 @@ static void run_detector(struct replay *replay)
         previous_ns = observation.place.time_ns;
         if (replay->series.run_id) {
             observation.code = replay->series.run_id; /* it stays, whatever it is */
-            observe(replay, observation,
-                    (struct span){SPAN_HOURS, hour, hour ? hour : observation.place.hour + 1});
+            observe(
+                replay, observation,
+                (struct span){SPAN_HOURS, hour, hour ? hour : observation.place.hour + 1, false});
             continue;
         }
-        observe(replay, observation, (struct span){SPAN_OPENINGS});
+        bool is_brief = hour == observation.place.hour + 1;
+        observe(replay, observation, (struct span){.kind = SPAN_OPENINGS, .is_brief = is_brief});
         if (hour != 0 && replay->series.stem_id)
-            observe_later_hours(replay, observation, hour);
+            observe_later_hours(replay, observation, hour, is_brief);
     }
 }
 

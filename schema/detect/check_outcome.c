@@ -116,6 +116,16 @@ static void conclude_too_little(struct comparison *comparison, const char *whose
                  ", with %.0f%% of its GPU time", floor(100 * side->gpu_ns[COVER_WHOLE] / gpu_ns));
 }
 
+/* By so much that the whole run is slower than a kernel may be. */
+static bool replacements_take_longer(const struct policy *policy, const struct covered *head,
+                                     const struct covered *base)
+{
+    double before = 1 + base->gpu_ns[COVER_NEW] / base->gpu_ns[COVER_WHOLE];
+    double after = 1 + head->gpu_ns[COVER_NEW] / head->gpu_ns[COVER_WHOLE];
+    return policy->limits.max_slowdown > 0 && base->kernels[COVER_NEW] > 0 &&
+           after > before * (1 + policy->limits.max_slowdown);
+}
+
 static void conclude_from_cover(const struct compared_runs *runs, const struct covered *head,
                                 const struct covered *base, struct comparison *comparison)
 {
@@ -133,6 +143,11 @@ static void conclude_from_cover(const struct compared_runs *runs, const struct c
         conclude_too_little(comparison, "this run's", head);
     else if (share_compared(base) < least)
         conclude_too_little(comparison, "the base's", base);
+    else if (!policy->sets_share && replacements_take_longer(policy, head, base))
+        conclude(
+            comparison, CHECK_UNKNOWN,
+            "new kernels take longer than those that have gone, and cannot be paired with them",
+            "look at the kernels below; if they are as meant, set the policy's max_uncompared");
     else
         conclude(comparison, CHECK_PASSED, "no regression", NULL);
 }

@@ -16,10 +16,10 @@
 struct comparing {
     const struct compared_runs *runs;
     size_t base_count; /* 0 if they do not fit the head */
-    bool input_varies;
+    bool input_varies, may_be_rerun;
     struct comparison *comparison;
     struct evidence_list shapes;
-    bool *is_new;   /* for each of the head's kernels */
+    bool *is_new;   /* for each of the head's kernels, which become items in their order */
     bool *is_taken; /* for each of the latest base's: the head has it */
     struct stranger {
         struct compared_kernel *item;
@@ -75,8 +75,12 @@ static bool judge_kernel(struct comparing *comparing, const struct profile_kerne
     const struct compared_runs *runs = comparing->runs;
     const struct profile *base = link.lineage ? &runs->bases[link.lineage->last_run_id - 1] : NULL;
     struct kernel_pair pair = {
-        kernel, base ? profile_find(base, kernel->stem, link.lineage->likeness.kernel) : NULL, link,
-        policy_limits_of(&runs->policy, kernel->name), comparing->base_count > 0};
+        .head = kernel,
+        base ? profile_find(base, kernel->stem, link.lineage->likeness.kernel) : NULL,
+        link,
+        policy_limits_of(&runs->policy, kernel->name),
+        comparing->base_count > 0,
+        comparing->may_be_rerun};
     struct evidence total = profile_total(kernel);
     struct compared_kernel *item = add_item(comparing->comparison, kernel, &total);
     item->degree.after = evidence_degree(&total);
@@ -85,7 +89,7 @@ static bool judge_kernel(struct comparing *comparing, const struct profile_kerne
     item->is_muted |= pair.limits.is_ignored || (pair.base && pair.base->is_muted);
     if (pair.base && pair.base->identity != kernel->identity)
         item->base_name = pair.base->name;
-    comparing->is_new[kernel - runs->head.kernels] =
+    comparing->is_new[comparing->comparison->kernel_count - 1] =
         !item->is_muted && brings_new_losses(&pair, &total) &&
         !(item->degree.after <= pair.limits.approved_degree);
     enum kernel_cover cover;
@@ -175,6 +179,43 @@ static struct likeness likeness_in(const struct profile_kernel *kernel)
         &(struct observation){.items = kernel->shapes.items, .count = kernel->shapes.count});
 }
 
+/* Another instance of a template, or another of a stem. */
+static bool are_kin(const struct profile_kernel *a, const struct profile_kernel *b)
+{
+    size_t length = strcspn(a->name, "<");
+    return a->stem == b->stem || (a->name[length] && strncmp(a->name, b->name, length + 1) == 0 &&
+                                  strcmp(a->gpu_model, b->gpu_model) == 0);
+}
+
+/* Where one kernel has come and one of its kin has gone, their times can still be compared. */
+static void judge_replacement(struct comparing *comparing, struct stranger stranger)
+{
+    const struct profile *base = latest_base(comparing->runs);
+    double limit = policy_limits_of(&comparing->runs->policy, stranger.kernel->name).max_slowdown;
+    const struct profile_kernel *old = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < comparing->stranger_count; i++)
+        count += are_kin(stranger.kernel, comparing->strangers[i].kernel);
+    for (size_t i = 0; i < base->kernel_count; i++) {
+        if (!comparing->is_taken[i] && are_kin(stranger.kernel, &base->kernels[i])) {
+            old = &base->kernels[i];
+            count++;
+        }
+    }
+    if (!old || count != 2 || limit == 0 || comparing->input_varies ||
+        !(kernel_methods(old) & kernel_methods(stranger.kernel)))
+        return;
+    struct change time = {.before = likeness_in(old).duration_ns,
+                          .after = likeness_in(stranger.kernel).duration_ns};
+    if (!kernel_is_slower(time, limit))
+        return;
+    stranger.item->base_name = old->name;
+    stranger.item->duration_ns = time;
+    stranger.item->verdict = CHANGE_REGRESSED;
+    stranger.item->reason = "it is slower than the kernel that it replaces";
+    stranger.item->result = stranger.item->is_muted ? CHECK_PASSED : CHECK_FAILED;
+}
+
 /* A kernel that was given a wholly new name is known by being in all else as one that has gone. */
 static void meet_strangers(struct comparing *comparing)
 {
@@ -185,8 +226,10 @@ static void meet_strangers(struct comparing *comparing)
         struct evidence total = profile_total(stranger.kernel);
         bool is_counted =
             !policy_limits_of(&comparing->runs->policy, stranger.kernel->name).is_ignored;
-        bool is_sought = comparing->stranger_count * base->kernel_count <= MAX_MEETINGS &&
-                         stranger.item->verdict == CHANGE_NOT_COMPARED && is_counted;
+        bool is_sought =
+            comparing->stranger_count * (comparing->stranger_count + base->kernel_count) <=
+                MAX_MEETINGS &&
+            stranger.item->verdict == CHANGE_NOT_COMPARED && is_counted;
         const struct profile_kernel *twin = NULL;
         for (size_t at = 0; is_sought && !twin && at < base->kernel_count; at++) {
             const struct profile_kernel *old = &base->kernels[at];
@@ -198,12 +241,14 @@ static void meet_strangers(struct comparing *comparing)
         }
         if (is_counted)
             count_kernel(&comparing->head, twin ? COVER_WHOLE : COVER_NEW, &total);
+        if (!twin && is_sought)
+            judge_replacement(comparing, stranger);
         if (!twin)
             continue;
         total = profile_total(twin);
         count_kernel(&comparing->base, COVER_WHOLE, &total);
         comparing->is_taken[twin - base->kernels] = true;
-        comparing->is_new[stranger.kernel - comparing->runs->head.kernels] = false;
+        comparing->is_new[stranger.item - comparing->comparison->kernels] = false;
         stranger.item->base_name = twin->name;
         stranger.item->degree.before = evidence_degree(&total);
         stranger.item->verdict = CHANGE_UNCHANGED;
@@ -258,6 +303,13 @@ static bool finish_profiles(struct compared_runs *runs)
     return has_memory;
 }
 
+static bool may_be_rerun(const struct compared_runs *runs)
+{
+    const struct profile *base = latest_base(runs);
+    return runs->is_head_in_baseline &&
+           code_of(runs->head.commit, runs->head.branch) == code_of(base->commit, base->branch);
+}
+
 bool compare_runs(struct compared_runs *runs, struct comparison *comparison)
 {
     bool has_memory = finish_profiles(runs);
@@ -280,14 +332,15 @@ bool compare_runs(struct compared_runs *runs, struct comparison *comparison)
     struct comparing comparing = {runs,
                                   runs->lack == LACKS_NOTHING ? runs->base_count : 0,
                                   traits_input_varies(&head->traits),
+                                  may_be_rerun(runs),
                                   comparison,
                                   .is_new = calloc(kernel_count, sizeof(bool)),
                                   .strangers = calloc(kernel_count, sizeof(struct stranger))};
     for (size_t i = 0; i < runs->base_count; i++)
         comparing.input_varies |= traits_input_varies(&runs->bases[i].traits);
-    comparing.is_taken = comparing.is_new ? comparing.is_new + head->kernel_count : NULL;
-    has_memory = has_memory && comparison->kernels && comparing.is_new && comparing.strangers &&
-                 compare_stems(&comparing);
+    comparing.is_taken = calloc(kernel_count, sizeof(bool));
+    has_memory = has_memory && comparison->kernels && comparing.is_new && comparing.is_taken &&
+                 comparing.strangers && compare_stems(&comparing);
     if (has_memory) {
         meet_strangers(&comparing);
         list_gone(&comparing);
@@ -297,6 +350,7 @@ bool compare_runs(struct compared_runs *runs, struct comparison *comparison)
         check_outcome_decide(runs, &comparing.head, &comparing.base, comparison);
     }
     free(comparing.is_new);
+    free(comparing.is_taken);
     free(comparing.strangers);
     free(comparing.shapes.items);
     return has_memory;

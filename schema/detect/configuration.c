@@ -10,7 +10,7 @@
 
 /* A stem has moved if its mean size has, and its largest too: a window may miss some sizes. In
  * recordings, half the batch moved 70% of the stems and a server's random requests up to 60%. */
-#define MEAN_SHIFT 3
+#define MEAN_SHIFT 4
 #define MOST_SHIFT 2
 #define LEAST_MOVED 3
 #define MOVED_SHARE 0.45
@@ -36,21 +36,23 @@ bool branch_is_private(const char *branch)
                       strcmp(branch, "unknown") == 0 || strcmp(branch, "HEAD") == 0);
 }
 
+/* As `seed`, `ci.build` and `run_id` do, but not `build_type`. */
 static bool sounds_like_id(const char *name)
 {
     static const char *const words[] = {
         "attempt",  "build",     "commit",  "date",     "host", "image",  "job", "node",
         "pipeline", "pod",       "release", "revision", "run",  "seed",   "sha", "tag",
         "time",     "timestamp", "uid",     "url",      "uuid", "version"};
-    for (const char *at = name; *at; at += *at != '\0') {
-        size_t length = 0;
-        while (isalpha((unsigned char)at[length]))
-            length++;
-        for (size_t i = 0; i < COUNT_OF(words); i++)
-            if (strlen(words[i]) == length && strncasecmp(at, words[i], length) == 0)
-                return true;
-        at += length;
-    }
+    size_t end = strlen(name) - (text_ends_with(name, "_id")       ? strlen("_id")
+                                 : text_ends_with(name, "_number") ? strlen("_number")
+                                                                   : 0);
+    size_t start = end;
+    while (start > 0 && isalpha((unsigned char)name[start - 1]))
+        start--;
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strlen(words[i]) == end - start &&
+            strncasecmp(name + start, words[i], end - start) == 0)
+            return true;
     return false;
 }
 
@@ -166,7 +168,8 @@ static bool is_setting(const struct run_traits *runs, size_t count, uint32_t nam
     }
     if (has_codes && !outlasts_code)
         return false;
-    return comes_back || (varies_in_code && !(name & 1) && (with_code || distinct < MANY_VALUES));
+    bool is_id = (name & 1) && distinct >= with_code;
+    return comes_back || (varies_in_code && !is_id && (with_code || distinct < MANY_VALUES));
 }
 
 struct setting_labels configuration_settings(const struct run_traits *runs, size_t count, size_t at)

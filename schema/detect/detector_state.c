@@ -6,10 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-_Static_assert(LEVELS_MEMORY == 24 && LEVELS_MARKS == 8 && LEVELS_RARE == 8 && FAMILY_COUNT == 6 &&
-                   MEASURE_COUNT == 3 && SHARE_MEMORY == 3 && SHARE_MARKS == 4 &&
-                   RECENT_RUNS == 8 && LINEAGE_PARTS == 8,
-               "these lengths are a part of the saved format");
+#define FIXED(length, value) _Static_assert((length) == (value), "it is a part of the saved format")
+FIXED(LEVELS_MEMORY, 24);
+FIXED(LEVELS_MARKS, 8);
+FIXED(LEVELS_RARE, 8);
+FIXED(FAMILY_COUNT, 6);
+FIXED(MEASURE_COUNT, 3);
+FIXED(SHARE_MEMORY, 3);
+FIXED(SHARE_MARKS, 4);
+FIXED(RECENT_RUNS, 8);
+FIXED(LINEAGE_PARTS, 8);
 
 struct walk {
     struct buffer *output; /* NULL when loading */

@@ -68,8 +68,9 @@ struct observation {
     struct place place;
     const struct evidence *items; /* as evidence_list_sort leaves them */
     size_t count;
-    int64_t code;      /* a hash of the commit, or 0 if no commit tells what ran */
-    bool input_varies; /* as a server's does */
+    int64_t code;        /* a hash of the commit, or 0 if no commit tells what ran */
+    bool input_varies;   /* as a server's does */
+    bool has_same_input; /* as those before it, so a change of size is the code's doing */
 };
 
 enum regression_kind {

@@ -47,7 +47,7 @@ static bool adds_enough(const struct evidence *shape, double degree)
 {
     const double *sums = shape->sums;
     return sums[EVIDENCE_WORK] * (evidence_degree(shape) - degree) / sums[EVIDENCE_LAUNCHES] >=
-           track_least_added(KIND_CONFLICTS, is_sampled(shape));
+           step_least_added(KIND_CONFLICTS, is_sampled(shape));
 }
 
 static double degree_of_sort(const struct profile_kernel *kernel, bool all_traffic)
@@ -123,10 +123,10 @@ static void find_risen_shape(const struct kernel_pair *pair, struct compared_ker
     }
 }
 
-static bool is_slower(struct change time, double threshold)
+bool kernel_is_slower(struct change time, double threshold)
 {
     return time.after >= time.before * (1 + threshold) * (1 - 1e-6) &&
-           time.after - time.before >= track_least_added(KIND_DURATION, false);
+           time.after - time.before >= step_least_added(KIND_DURATION, false);
 }
 
 static bool is_pooled(const struct linked_kernel *link, enum measure measure)
@@ -178,7 +178,7 @@ static void compare_plain_times(const struct kernel_pair *pair, struct change *t
         add_times(&after, own, launches);
         struct change one = {evidence_duration_ns(old), evidence_duration_ns(own), true, true};
         if (!is_sampled(own) && launches >= SURE_LAUNCHES &&
-            is_slower(one, fmax(threshold, SHAPE_SLOWDOWN)) &&
+            kernel_is_slower(one, fmax(threshold, SHAPE_SLOWDOWN)) &&
             !(one.after / one.before < worst.after / worst.before))
             worst = one;
     }
@@ -188,7 +188,7 @@ static void compare_plain_times(const struct kernel_pair *pair, struct change *t
         plain = (struct change){.before = base.ns / base.launches, head.ns / head.launches};
     else if (!isnan(time->before) && after.work < before.work * SAME_SIZE_FACTOR)
         plain = unknown_change;
-    plain.has_risen = is_slower(plain, threshold);
+    plain.has_risen = kernel_is_slower(plain, threshold);
     if (plain.has_risen || (isnan(time->before) && !isnan(plain.before)))
         *time = plain;
     if (!time->has_risen && worst.has_risen)
@@ -196,10 +196,12 @@ static void compare_plain_times(const struct kernel_pair *pair, struct change *t
 }
 
 static struct change change_in(const struct level_view *view, enum regression_kind kind,
-                               double threshold)
+                               const struct kernel_pair *pair)
 {
-    return (struct change){view->normal, view->normal * exp(view->sightings[0].residual),
-                           track_rises_alone(view, kind, threshold), view->like_for_like};
+    return (struct change){
+        view->normal, view->normal * exp(view->sightings[0].residual),
+        step_rises_alone(view, kind, threshold_of(pair, kind), !pair->may_be_rerun),
+        view->like_for_like};
 }
 
 /* False without memory. */
@@ -226,12 +228,12 @@ static bool compare_levels(const struct kernel_pair *pair, enum measure measure,
     if (way == BY_POOL)
         view_raise_noise(&view, pooled.noise);
     if (view.match_count > 0)
-        *change = change_in(&view, kind, threshold_of(pair, kind));
+        *change = change_in(&view, kind, pair);
     int64_t variants[LEVELS_MAX_VARIANTS + 1];
     for (size_t i = view_variants(&view, variants); i-- > 0 && !change->has_risen;) {
         struct level_view part;
         view_narrow(&track->levels, &view, variants[i], &part);
-        struct change own_change = change_in(&part, kind, threshold_of(pair, kind));
+        struct change own_change = change_in(&part, kind, pair);
         *change = own_change.has_risen ? own_change : *change;
     }
     return !track->levels.lacks_memory;
@@ -246,6 +248,7 @@ static bool find_changes(const struct kernel_pair *pair, struct compared_kernel 
     struct observation own = {.place = pair->link.own.place,
                               shapes.items,
                               shapes.count,
+                              .has_same_input = true,
                               .input_varies = pair->link.own.input_varies};
     has_memory = has_memory && compare_levels(pair, MEASURE_DEGREE, &own, &degree) &&
                  compare_levels(pair, MEASURE_ALL_DEGREE, &own, &all_degree) &&
@@ -279,6 +282,19 @@ static bool lacks_other_traffic(const struct kernel_pair *pair)
     return isnan(base) && head >= plain * (1 + threshold_of(pair, KIND_CONFLICTS));
 }
 
+/* Whether a shape that the base lacks has far more conflicts than any that it has. */
+static bool has_worse_new_shape(const struct kernel_pair *pair)
+{
+    const struct evidence_list *shapes = &pair->head->shapes;
+    bool is_of_all_traffic;
+    double limit = SHAPE_JUMP_FACTOR * highest_degree(pair->base, 1, &is_of_all_traffic);
+    for (const struct evidence *own = shapes->items; own < shapes->items + shapes->count; own++)
+        if (!FAMILY_COUNTS_ALL_TRAFFIC(own->family) && evidence_degree(own) >= limit &&
+            !counterpart(pair, own) && adds_enough(own, limit))
+            return true;
+    return false;
+}
+
 /* NULL if it was. */
 static const char *why_not_compared(const struct kernel_pair *pair, bool has_degree,
                                     const struct compared_kernel *item, enum kernel_cover *cover)
@@ -289,9 +305,10 @@ static const char *why_not_compared(const struct kernel_pair *pair, bool has_deg
         return "it has no counters in this run";
     if (!pair->base) {
         *cover = COVER_NEW;
-        return !pair->has_bases         ? "there is no base"
-               : pair->link.is_in_doubt ? "it may be new, or one of the base's under another name"
-                                        : "the base did not measure it on this GPU model";
+        return !pair->has_bases ? "there is no base"
+               : pair->link.is_in_doubt
+                   ? "it may be new, or one of the base's under another name"
+                   : "it is new, or the base did not measure it on this GPU model";
     }
     if (isnan(item->degree.before) && (has_degree || !(methods & base_methods)))
         return methods & base_methods ? "the base has no degree for it by this method"
@@ -299,6 +316,8 @@ static const char *why_not_compared(const struct kernel_pair *pair, bool has_deg
                                       : "the base has no counters for it";
     if (lacks_other_traffic(pair))
         return "its atomics were counted on one side only";
+    if (has_worse_new_shape(pair))
+        return "a new shape of it has far more conflicts than the base's";
     *cover = COVER_UNTIMED;
     if (pair->limits.max_slowdown > 0 && isnan(item->duration_ns.before) &&
         times_of(pair->head, methods).launches > 0)

@@ -11,6 +11,7 @@ struct kernel_pair {
     struct linked_kernel link;         /* its lineage has been through the bases, and is used up */
     struct limits limits;
     bool has_bases;
+    bool may_be_rerun; /* of the latest base, which then excuses nothing */
 };
 
 /* What of a kernel was compared. */
@@ -24,6 +25,9 @@ enum kernel_cover {
 /* Fills in the item's changes, verdict, reason and result. False without memory. */
 bool kernel_change_judge(const struct kernel_pair *pair, struct compared_kernel *item,
                          enum kernel_cover *cover);
+
+/* By the share `threshold`, and by more than a clock's noise. */
+bool kernel_is_slower(struct change time, double threshold);
 
 /* A bit for each method by which the kernel was measured. */
 unsigned kernel_methods(const struct profile_kernel *kernel);

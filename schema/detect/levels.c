@@ -1,10 +1,13 @@
 #include "levels.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define MIN_LAUNCHES 0.5
+#define OTHER_SIZE_FACTOR 1.5
+#define OTHER_SIZE_JUMP 3.0
 #define SAME_PROBLEM_CHANGE 0.03
 #define FEW_MARGIN 2.0 /* widens the noise by this over its degrees of freedom */
 
@@ -36,8 +39,16 @@ static struct level *find_level(struct levels *levels, int64_t key)
     return NULL;
 }
 
+/* A shape that has just leapt, or has yet to recover, keeps its place. */
 static double importance(const struct levels *levels, const struct level *level)
 {
+    double latest = level->values[levels->index % LEVELS_MEMORY];
+    bool is_marked = latest >= level->normal * SHAPE_JUMP_FACTOR;
+    for (size_t mark = 0; mark < LEVELS_MARKS; mark++)
+        is_marked |=
+            level->before[mark] > 0 && level->normal >= level->before[mark] * SHAPE_JUMP_FACTOR;
+    if (is_marked && level->last_index > levels->index - LEVELS_MEMORY)
+        return DBL_MAX;
     return level->weight * level->normal / (double)(1 + levels->index - level->last_index);
 }
 
@@ -152,6 +163,16 @@ static void record_known(struct levels *levels, enum measure measure,
     }
 }
 
+/* A new tile does about as much work. At another size, only a new commit with a far higher degree
+ * is suspect. */
+static bool may_be_same_problem(const struct level *overall, const struct sample *sample,
+                                const struct observation *observation)
+{
+    return observation->has_same_input ||
+           fabs(log(growth_of(sample, overall->size))) < log(OTHER_SIZE_FACTOR) ||
+           (observation->code != 0 && sample->value >= OTHER_SIZE_JUMP * overall->normal);
+}
+
 static void record_new(struct levels *levels, enum measure measure,
                        const struct observation *observation, struct recording *recording)
 {
@@ -167,7 +188,8 @@ static void record_new(struct levels *levels, enum measure measure,
         if (!level)
             continue;
         const struct level *overall = &levels->overall[item->family];
-        bool inherits = recording->may_inherit && !recording->any_known && overall->normal > 0;
+        bool inherits = recording->may_inherit && !recording->any_known && overall->normal > 0 &&
+                        may_be_same_problem(overall, &sample, observation);
         *level = inherits ? *overall : (struct level){.normal = sample.value, .learned = 1};
         level->key = item->key;
         level->variant = item->variant;
@@ -313,6 +335,24 @@ static void complete_view(const struct levels *levels, struct level_view *view)
     view->noise = view_noise(view, 1);
 }
 
+void levels_adopt(struct levels *levels, enum measure measure, const struct evidence *item,
+                  double normal)
+{
+    struct sample sample;
+    if (!sample_of(item, measure, &sample) || find_level(levels, item->key))
+        return;
+    struct level *level = make_room(levels, &(struct sample){.value = 1, .weight = INFINITY});
+    if (level)
+        *level = (struct level){.key = item->key,
+                                .family = item->family,
+                                .learned = 1,
+                                .normal = normal,
+                                .size = sample.size,
+                                .weight = sample.weight,
+                                .last_index = levels->index,
+                                .last = levels->places[levels->index % LEVELS_MEMORY]};
+}
+
 void levels_observe(struct levels *levels, enum measure measure,
                     const struct observation *observation, bool may_inherit,
                     struct level_view *view)
@@ -418,18 +458,20 @@ void levels_rebase(struct levels *levels, const struct level_view *view, int64_t
 
 void levels_settle(struct levels *levels)
 {
-    double weights[FAMILY_COUNT] = {0}, sums[FAMILY_COUNT] = {0};
+    double weights[FAMILY_COUNT] = {0}, sums[FAMILY_COUNT] = {0}, sizes[FAMILY_COUNT] = {0};
     for (size_t i = 0; i < levels->shape_count; i++) {
         const struct level *level = &levels->shapes[i];
         if (level->last_index == levels->index) {
             weights[level->family] += level->weight;
             sums[level->family] += level->weight * level->normal;
+            sizes[level->family] += level->weight * level->size;
         }
     }
     for (int family = 0; family < FAMILY_COUNT; family++) {
         struct level *overall = &levels->overall[family];
         if (weights[family] > 0) {
             overall->normal = sums[family] / weights[family];
+            overall->size = sizes[family] / weights[family];
             overall->last_index = levels->index;
             overall->last = levels->places[levels->index % LEVELS_MEMORY];
         }

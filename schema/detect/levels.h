@@ -108,6 +108,10 @@ bool sample_is_other_problem(const struct sample *sample, double size,
  */
 double sample_at_size(const struct sample *sample, double size, double normal);
 
+/* Takes up a shape that there was no room for, as if the latest observation had it at `normal`. */
+void levels_adopt(struct levels *levels, enum measure measure, const struct evidence *item,
+                  double normal);
+
 /* Records an observation, if it has anything of that measure, but changes no known level. With
  * `may_inherit`, one that has no known shape is compared with the overall degree. */
 void levels_observe(struct levels *levels, enum measure measure,

@@ -204,6 +204,9 @@ static void step_measure(struct lineage *lineage, struct track_rules rules,
                    &(struct observation){.place = kernel->place, pooled.items, pooled.count},
                    ended);
     }
+    struct track *shapes = lineage->tracks[BY_SHAPE][rules.measure];
+    for (size_t i = 0; shapes && i < pooled.leap_count; i++)
+        levels_adopt(&shapes->levels, rules.measure, pooled.leaps[i].item, pooled.leaps[i].usual);
     /* Where the input varies, only a jump says anything of a single shape. */
     rules.least_share = !is_pooled ? 0 : kernel->input_varies ? INFINITY : 0.5;
     rules.ignores_new_shapes |= is_pooled;
@@ -224,8 +227,11 @@ void lineage_step(struct lineage *lineage, const struct lineage_rules *rules,
     struct evidence_list shapes = {0};
     size_t first_ended = ended->count;
     ended->failed |= !lineage_rekey(lineage, kernel, &shapes);
-    struct observation rekeyed = {
-        .place = kernel->place, shapes.items, shapes.count, .input_varies = kernel->input_varies};
+    struct observation rekeyed = {.place = kernel->place,
+                                  shapes.items,
+                                  shapes.count,
+                                  .code = kernel->code,
+                                  .input_varies = kernel->input_varies};
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
         /* The same code in other shapes has been given another problem. */
         struct track_rules track_rules = {

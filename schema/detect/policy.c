@@ -25,7 +25,7 @@ static bool read_percent(const cJSON *field, double least, double most, double *
 {
     char *end = NULL;
     *share = cJSON_IsString(field) ? strtod(field->valuestring, &end) / 100 : NAN;
-    return (*share >= least && *share <= most && end != field->valuestring &&
+    return (*share >= least && *share <= most && end && end != field->valuestring &&
             strcmp(end + strspn(end, " "), "%") == 0) ||
            FAIL(failure, "%s must be a percentage in quotes, such as \"5%%\", from %g%% to %g%%",
                 field->string, 100 * least, 100 * most);
@@ -125,7 +125,7 @@ bool policy_read(struct policy *policy, const char *text, struct buffer *compact
     cJSON *root = cJSON_ParseWithOpts(text, &end, true);
     bool is_read = root ? cJSON_IsObject(root) || FAIL(failure, "it must be one JSON object")
                         : refuse_syntax(text, end, failure);
-    for (cJSON *field = is_read ? root->child : NULL; is_read && field; field = field->next)
+    for (cJSON *field = is_read && root ? root->child : NULL; is_read && field; field = field->next)
         is_read = is_first_of_its_name(root, field, failure) && read_field(policy, field, failure);
     char *printed = is_read && compact ? cJSON_PrintUnformatted(root) : NULL;
     if (printed)

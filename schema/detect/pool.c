@@ -19,6 +19,7 @@
 #define CLASS_SPREAD 0.3
 #define SHAPE_SPREAD 0.1
 #define UNKNOWN_SPREAD 0.1 /* while fewer than MIX_SHAPES are known */
+#define FLAT_SPREAD 0.01
 #define SURE_DEVIATIONS 2.5
 
 #define MIX_SHAPES 4
@@ -33,6 +34,7 @@
 struct shape {
     int64_t key, class_key; /* the second is 0 if it has no size */
     int family;
+    const struct evidence *item;
     struct sample sample;
     const struct usual *own, *class; /* or NULL */
     bool is_loose;                   /* its key may stand for several problems */
@@ -131,6 +133,11 @@ static struct members gather(const struct pool *pool, enum measure measure,
     struct members members = {0};
     double limit = ratio_limit(pool, shapes, count, family), index = pool->index[family];
     double spread = NAN;
+    const struct usual *worst = NULL;
+    for (size_t i = 0;
+         measure != MEASURE_DURATION && pool->scale[family] > 0 && i < pool->classes.count; i++)
+        if (!worst || pool->classes.items[i].value > worst->value)
+            worst = &pool->classes.items[i];
     for (const struct shape *each = shapes; each < shapes + count; each++) {
         if (each->family != family || (each->own && ratio_to(each, each->own, index) > limit))
             continue;
@@ -139,6 +146,14 @@ static struct members gather(const struct pool *pool, enum measure measure,
         members.launches += each->sample.launches;
         members.values += each->sample.weight * each->sample.value;
         const struct usual *usual = each->own ? each->own : each->class;
+        if (!each->own && isnan(spread))
+            spread = spread_of(&pool->shapes, measure);
+        /* A size that was never seen is held against the worst class, if it is far worse or if the
+         * degree is the same at every size. */
+        if (!usual && worst &&
+            (spread < FLAT_SPREAD ||
+             each->sample.value >= SHAPE_JUMP_FACTOR * worst->value * index))
+            usual = worst;
         if (!usual)
             continue;
         double conflicts = each->is_loose ? fmax(0, 1 - 1 / (usual->value * fmin(index, 1))) : 0;
@@ -147,7 +162,6 @@ static struct members gather(const struct pool *pool, enum measure measure,
             members.known_weight += each->sample.weight;
             add_ratio(&members.own, each, usual, index, doubt);
         } else {
-            spread = isnan(spread) ? spread_of(&pool->shapes, measure) : spread;
             bool is_akin = each->is_other && measure != MEASURE_DURATION;
             doubt = fmax(doubt, is_akin && pool->shapes.count < MIX_SHAPES ? 0 : spread);
         }
@@ -269,6 +283,7 @@ bool pool_observe(struct pool *pool, enum measure measure, const struct observat
         struct shape *shape = &shapes[count];
         if (!sample_of(item, measure, &shape->sample))
             continue;
+        shape->item = item;
         shape->key = item->key;
         shape->class_key = class_key_of(item, measure);
         shape->family = item->family;
@@ -280,8 +295,18 @@ bool pool_observe(struct pool *pool, enum measure measure, const struct observat
         shape->class = find_usual(&pool->classes, pool->classes.count, shape->class_key);
         count++;
     }
+    double before[FAMILY_COUNT];
+    memcpy(before, pool->index, sizeof before);
     for (int family = 0; count > 0 && family < FAMILY_COUNT; family++)
         pool_family(pool, measure, shapes, count, family, pooled);
+    for (size_t i = 0; i < count && measure != MEASURE_DURATION; i++) {
+        const struct shape *each = &shapes[i];
+
+        if (pooled->leap_count < POOL_MAX_LEAPS && each->own &&
+            each->sample.value >= each->own->value * pool->index[each->family] * SHAPE_JUMP_FACTOR)
+            pooled->leaps[pooled->leap_count++] =
+                (struct leap){each->item, each->own->value * before[each->family]};
+    }
     if (count > 0)
         note_repeats(pool, shapes, count);
     bool has_memory = shapes && learn(pool, shapes, count);

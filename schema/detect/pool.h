@@ -11,6 +11,8 @@
 /* Past this it keeps those with the lowest keys, which are a fair sample. */
 #define POOL_MAX_USUALS 8192
 
+#define POOL_MAX_LEAPS 4
+
 /* Of a shape or a class, at an index of 1. */
 struct usual {
     int64_t key;
@@ -38,6 +40,11 @@ struct pool {
 struct pooled {
     struct evidence items[FAMILY_COUNT];
     size_t count;
+    struct leap {
+        const struct evidence *item;
+        double usual;
+    } leaps[POOL_MAX_LEAPS]; /* known shapes whose degree jumped, while the index did not */
+    size_t leap_count;
     double noise; /* from standing in for shapes that were not known */
     bool is_mix;  /* it has several shapes or new ones, so a jump is not one known shape's */
 };

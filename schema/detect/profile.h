@@ -29,9 +29,8 @@ struct profile {
     struct profile_problem *problems; /* by rising code */
     size_t problem_count, problem_capacity;
     struct thresholds thresholds; /* the workload's */
-    bool is_muted;
-    struct run_traits traits; /* its sizes, once it is finished */
-    bool is_finished;
+    struct run_traits traits;     /* its sizes, once it is finished */
+    bool is_muted, is_finished;
 };
 
 /* Sets the texts that are not yet set. False without memory. */

@@ -60,7 +60,7 @@ static bool has_size(struct row_counts counts)
 /* A collective lasts as long as its slowest rank takes to arrive, and longer with more ranks. */
 static bool waits_for_ranks(const struct batch_kernel *kernel)
 {
-    return strstr(kernel->symbol, "ncclDevKernel") || strstr(kernel->symbol, "ncclKernel");
+    return strstr(kernel->symbol, "nccl");
 }
 
 /* Without shared work only the grid tells a launch's size. */

@@ -5,40 +5,12 @@
 
 #define BAND_SHARE 0.6       /* of the threshold: within this, an observation is normal */
 #define BAND_DEVIATIONS 2.5  /* ... as it is within this much noise */
-#define ALONE_DEVIATIONS 5.0 /* for a verdict from one observation */
 #define SURE_DEVIATIONS 15.0 /* a recovery this clear needs no second observation */
 #define RECOVERY_TOLERANCE 0.05
 #define INHERITED_TOLERANCE 0.18
-#define VISIT_TOLERANCE 0.4 /* of a step */
-
-/* A run's hours are many, and so are their chances of a false alarm. There, and for times whose
- * input varies, the noise counts for this much more, and for yet more while little has been seen.
- */
-#define WARY_FACTOR 2.5
-#define WARY_SIGHTINGS 6.0
-#define WARY_STREAK 5 /* of observations that have only a few launches */
-#define THIN_LAUNCHES 8
-
-/* In sampled GPT-2 training, a kernel with no shared memory caught up to 1,600 conflicts a launch
- * from its neighbours. A streak rules that out. */
-#define MIN_CONFLICTS_ALONE 2500.0
-static const double min_added_per_launch[] = {[KIND_CONFLICTS] = 200, [KIND_DURATION] = 500};
 
 /* For the confidence: a few equal observations do not prove that there is no noise. */
 static const double least_noise[] = {[KIND_CONFLICTS] = 0.002, [KIND_DURATION] = 0.01};
-
-/* The second finds, later, a step that a noisy kernel hides from the first. */
-static const struct streak_rule {
-    size_t length;
-    double each_share;        /* of the median, for every observation */
-    double each_deviations;   /* likewise, of the noise */
-    double median_deviations; /* for the median, which must also reach the threshold */
-} streak_rules[] = {{TRACK_STREAK, 0.5, 2.5, 3.5}, {12, 0.1, 0, 2}};
-
-struct step {
-    size_t length; /* sightings at the new level; 0 if there is no step */
-    double size;
-};
 
 struct judging {
     struct track *track;
@@ -47,117 +19,9 @@ struct judging {
     const struct observation *observation;
     struct findings *ended;
     double threshold, band;
+    struct step_search search;
     struct level_view view;
 };
-
-static bool is_jump(enum regression_kind kind, double change, double threshold)
-{
-    return kind == KIND_CONFLICTS && change >= fmax(log(TRACK_JUMP_FACTOR), threshold);
-}
-
-double track_least_added(enum regression_kind kind, bool is_sampled)
-{
-    return kind == KIND_CONFLICTS && is_sampled ? MIN_CONFLICTS_ALONE : min_added_per_launch[kind];
-}
-
-/* A hair less, so that a change of exactly the threshold counts however it was rounded. */
-static double as_change(double threshold)
-{
-    return log1p(threshold) * (1 - 1e-5);
-}
-
-bool track_rises_alone(const struct level_view *view, enum regression_kind kind, double threshold)
-{
-    double change = view->sightings[0].residual, least = as_change(threshold);
-    double own_change = change - fmax(view->sightings[1].residual, 0);
-    return view_added_per_launch(view, 1 + threshold / 2) >=
-               track_least_added(kind, view->is_sampled) &&
-           own_change >= least / 2 &&
-           (is_jump(kind, change, fmax(least, ALONE_DEVIATIONS * view->least_noise)) ||
-            (view->like_for_like && change >= fmax(least, ALONE_DEVIATIONS * view->noise)));
-}
-
-/* Whether a rise may begin at the sighting that ends a streak of this length. */
-static bool may_begin(const struct judging *judging, size_t length)
-{
-    const struct sighting *first = &judging->view.sightings[length - 1];
-    return !judging->rules->is_across_runs || first->place.run_id != first[1].place.run_id;
-}
-
-static bool is_thin(const struct level_view *view)
-{
-    double launches = 0;
-    for (size_t i = 0; i < view->match_count; i++)
-        launches += view->matches[i].launches;
-    return launches < THIN_LAUNCHES;
-}
-
-/* Whether the level has come and gone before. One shape may stand for several problems, of which
- * an observation catches now one and now another. */
-static bool has_been_there(const struct level_view *view, size_t length, double size)
-{
-    int visits = 0;
-    for (size_t i = length; i < view->sighting_count && !view->sightings[i - 1].is_edge; i++)
-        visits += fabs(view->sightings[i].residual - size) <= VISIT_TOLERANCE * size;
-    return visits >= 2;
-}
-
-/* `sign` is 1 for a rise and -1 for a fall. */
-static struct step find_streak(const struct judging *judging, const struct streak_rule *rule,
-                               double sign)
-{
-    const struct level_view *view = &judging->view;
-    double values[LEVELS_MEMORY], least = INFINITY;
-    if (view->sighting_count <= rule->length)
-        return (struct step){0};
-    for (size_t i = 0; i < rule->length; i++) {
-        values[i] = sign * view->sightings[i].residual;
-        least = fmin(least, values[i]);
-    }
-    double size = median_of(values, rule->length);
-    if (size < judging->threshold)
-        return (struct step){0};
-    double noise = view_noise(view, rule->length);
-    /* A normal level that rests on few observations has their noise too. */
-    if (sign > 0)
-        noise *= sqrt((1 + TRACK_STREAK / view->learned) / (1 + TRACK_STREAK / LEVELS_MAX_LEARNED));
-    bool is_wary = sign > 0 && noise > 0 &&
-                   (judging->rules->is_wary || view->sightings[0].place.run_id ==
-                                                   view->sightings[rule->length - 1].place.run_id);
-    if (is_wary)
-        noise *= WARY_FACTOR * (1 + WARY_SIGHTINGS / (double)(view->sighting_count - rule->length));
-    if (size < rule->median_deviations * noise ||
-        least < fmax(rule->each_share * size, rule->each_deviations * noise))
-        return (struct step){0};
-    size_t length = rule->length;
-    while (length + 1 < view->sighting_count && sign * view->sightings[length].residual >= size / 2)
-        length++;
-    if (sign > 0 && rule->length == TRACK_STREAK &&
-        (has_been_there(view, length, size) || (is_wary && length < WARY_STREAK && is_thin(view))))
-        return (struct step){0};
-    while (sign > 0 && length >= rule->length && !may_begin(judging, length))
-        length--;
-    return length < rule->length ? (struct step){0} : (struct step){length, size};
-}
-
-static struct step find_step(const struct judging *judging, double sign)
-{
-    const struct level_view *view = &judging->view;
-    enum regression_kind kind = judging->kind;
-    double change = sign * view->sightings[0].residual;
-    double added = sign > 0 ? view_added_per_launch(view, exp(judging->threshold / 2)) : INFINITY;
-    if (is_jump(kind, change, fmax(judging->threshold, ALONE_DEVIATIONS * view->least_noise)) &&
-        added >= track_least_added(kind, view->is_sampled) && !judging->rules->ignores_jumps &&
-        (sign < 0 || may_begin(judging, 1)))
-        return (struct step){1, change};
-    struct step step = {0};
-    if (added >= min_added_per_launch[kind])
-        for (size_t i = 0; i < COUNT_OF(streak_rules) && step.length == 0; i++)
-            step = find_streak(judging, &streak_rules[i], sign);
-    /* The latest observation may be an outlier on top of a step that adds too little. */
-    bool is_slight = change > step.size && added * step.size / change < min_added_per_launch[kind];
-    return is_slight ? (struct step){0} : step;
-}
 
 void track_drop(struct track *track, struct standing *standing)
 {
@@ -218,7 +82,7 @@ static int check_recovery(struct judging *judging, size_t mark)
         standing->first_good = judging->observation->place;
     int streak = standing->good_streak;
     if (streak < TRACK_STREAK && rise - excess < SURE_DEVIATIONS * view->noise &&
-        !is_jump(judging->kind, rise, 0))
+        !step_is_jump(judging->kind, rise, 0))
         return 0;
     end_standing(judging, mark, standing->first_good);
     return streak;
@@ -383,7 +247,9 @@ static struct step find_partial_rise(struct judging *judging, bool is_trusted)
         variants[count++] = 0;
     for (size_t i = 0; i < count; i++) {
         view_narrow(&judging->track->levels, &whole, variants[i], &judging->view);
-        struct step step = judging->view.match_count > 0 ? find_step(judging, 1) : (struct step){0};
+        struct step step = judging->view.match_count > 0
+                               ? step_find(&judging->view, &judging->search, 1)
+                               : (struct step){0};
         if (step.length > 0)
             return step;
     }
@@ -418,7 +284,8 @@ static struct standing *judge(struct judging *judging)
         recovered = streak > 0 && streak < view->sighting_count ? streak : recovered;
     }
     bool is_trusted = view->share >= judging->rules->least_share;
-    struct step step = is_trusted ? find_step(judging, 1) : (struct step){0};
+    struct step step =
+        is_trusted ? step_find(&judging->view, &judging->search, 1) : (struct step){0};
     if (step.length == 0 && recovered == 0)
         step = find_partial_rise(judging, is_trusted);
     if (step.length > 0)
@@ -426,7 +293,7 @@ static struct standing *judge(struct judging *judging)
     else if (recovered > 0 || !view->like_for_like)
         step.length = recovered > 0 ? recovered : 1;
     else
-        step = find_step(judging, -1);
+        step = step_find(&judging->view, &judging->search, -1);
 
     if (step.length > 0)
         levels_rebase(&judging->track->levels, view, view->sightings[step.length - 1].index);
@@ -443,7 +310,9 @@ struct standing *track_step(struct track *track, const struct track_rules *rules
                               .kind = MEASURE_KIND(rules->measure),
                               .observation = observation,
                               .ended = ended,
-                              .threshold = as_change(rules->threshold)};
+                              .threshold = step_of_threshold(rules->threshold)};
+    judging.search = (struct step_search){judging.kind, judging.threshold, rules->is_wary,
+                                          rules->ignores_jumps, rules->is_across_runs};
     levels_observe(&track->levels, rules->measure, observation, !rules->ignores_new_shapes,
                    &judging.view);
     view_raise_noise(&judging.view, rules->least_noise);

@@ -3,13 +3,7 @@
 #ifndef BANKWATCH_TRACK_H
 #define BANKWATCH_TRACK_H
 
-#include "levels.h"
-
-/* A degree that rises by this factor needs no second observation. */
-#define TRACK_JUMP_FACTOR 1.4
-
-/* Observations in a row that confirm anything smaller. */
-#define TRACK_STREAK 3
+#include "step.h"
 
 /* A finding that has not recovered. Its place in the array is its mark in the levels. */
 struct standing {
@@ -45,12 +39,5 @@ struct standing *track_step(struct track *track, const struct track_rules *rules
 
 /* Takes back a finding that has just opened. The new level stays the normal one. */
 void track_drop(struct track *track, struct standing *standing);
-
-/* The conflicts or nanoseconds that a launch must gain for one observation to show a rise. */
-double track_least_added(enum regression_kind kind, bool is_sampled);
-
-/* Whether the present observation shows a rise by itself, beyond `threshold` and the noise,
- * that the one before it does not show too. */
-bool track_rises_alone(const struct level_view *view, enum regression_kind kind, double threshold);
 
 #endif

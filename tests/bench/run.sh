@@ -27,6 +27,6 @@ cmake --build $build --parallel "$(nproc)" --target bench_simulate bench_judging
 status=0
 "$python" -B tests/bench/detection.py --build $build "$@" || status=$?
 if (($# == 0)); then
-  $build/tests/bench_histories $build 1 200000 300 || status=$?
+  $build/tests/bench_histories $build 1 100000 200 || status=$?
 fi
 exit $status

@@ -5,10 +5,8 @@
 
 #include "batch_reader.h"
 
-void require(bool condition, const char *message)
+void give_up_with(const char *message)
 {
-    if (condition)
-        return;
     fprintf(stderr, "%s\n", message);
     exit(2);
 }

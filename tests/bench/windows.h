@@ -10,6 +10,7 @@
 void windows_read(struct batch *windows[WINDOW_COUNT]);
 
 /* Exits with this message unless the condition holds. */
-void require(bool condition, const char *message);
+#define require(condition, message) ((condition) ? (void)0 : give_up_with(message))
+_Noreturn void give_up_with(const char *message);
 
 #endif

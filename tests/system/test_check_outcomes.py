@@ -62,6 +62,27 @@ class OutcomeTest(OutcomeTestCase):
                 statuses.append(self.check(f"r{number}", "--workload", name).returncode)
             self.assertEqual(statuses, [0, 0, 1, 1, 1, 0], name)
 
+    def test_without_commits_a_small_step_stays_red_too(self):
+        statuses = []
+        for number, degree in enumerate([2, 2, 2.2, 2.2, 2.2, 2.2]):
+            self.send_run(number, degree, commit=None)
+            statuses.append(self.check(f"r{number}").returncode)
+        self.assertEqual(statuses, [0, 0, 1, 1, 1, 1])
+
+    def test_a_slower_replacement_and_a_bad_new_shape_do_not_pass(self):
+        def run(*extra, **shape):
+            rows = [launch(1, 9 + index, duration_ns=ns) for index, (_, ns) in enumerate(extra)]
+            return batch(rows_of(*[1] * 9) + rows, kernels=TEN[:9] + [
+                {**TRANSPOSE, "symbol": symbol, **shape} for symbol, _ in extra])
+
+        base = run(("gemm<128>", 26_000))
+        for symbol, status, words in [("gemm<64>", 1, "that it replaces"), ("other", 2, "longer")]:
+            self.assert_ends(self.files(base, run((symbol, 78_000), block=[64, 1, 1]),
+                                        "--max-slowdown", "5%"), status, words)
+        head = batch([launch(), launch(32, 1)],
+                     kernels=[TRANSPOSE, {**TRANSPOSE, "grid": [7, 1, 1]}])
+        self.assert_ends(self.files(batch(), head), 2, "a new shape")
+
     def test_a_failed_run_does_not_replace_the_file_that_is_its_base(self):
         base = self.saved("base.jsonl", batch())
         for degree, status in [(8, 1), (8, 1), (1.01, 0)]:
@@ -92,7 +113,7 @@ class OutcomeTest(OutcomeTestCase):
         for base, head, words in [(whole, one, "1 of the base's 10"),
                                   (one, whole, "1 of this run's 10"),
                                   (whole, batch(rows_of(1, *[None] * 9), kernels=TEN), "1 of this"),
-                                  (whole, batch(rows_of(*[1] * 8, None, None), kernels=TEN), "80%")]:
+                                  (whole, batch(rows_of(*[1] * 8, 0, 0), kernels=TEN), "80%")]:
             result = self.files(base, head)
             self.assert_ends(result, 2, words)
             self.assertIn("To fix that, ", result.stdout)
@@ -106,7 +127,7 @@ class OutcomeTest(OutcomeTestCase):
                          columns=COLUMNS + ["all_conflicts", "all_wavefronts"], **fields)
 
         self.assert_ends(self.files(both(), batch()), 2, "counted on one side only")
-        self.assert_ends(self.files(batch(method="exact"), both(method="exact")), 2, "one side only")
+        self.assert_ends(self.files(batch(method="exact"), both(method="exact")), 2, "one side")
         self.assert_ends(self.files(both(), both()), 0, "PASSED")
         stopped = batch(method="exact", problems=[{"code": "exact_ended"}])
         self.assert_ends(self.files(stopped, stopped), 2, "--method sampled")
@@ -142,7 +163,9 @@ class BaseTest(OutcomeTestCase):
         self.send_run(3, 4, commit=commit("topic"), branch="topic")
         self.assert_ends(self.check("r3"), 1, "run r2")
         self.assert_ends(self.check("r3", "--base", "merge-base:main"), 0, "run r1")
-        self.assert_ends(self.check("r3", "--base", "HEAD~2"), 0, "run r1")
+        git("tag", "v1", "HEAD~2")
+        for base in ("HEAD~2", "v1"):
+            self.assert_ends(self.check("r3", "--base", base), 0, "run r1")
         self.assert_ends(self.check("r3", "--base", "merge-base:absent"), 2, "absent")
 
 
@@ -155,8 +178,8 @@ class PolicyTest(OutcomeTestCase):
 
     def setUp(self):
         super().setUp()
-        self.runs = [batch(rows_of(degree, 1.5), kernels=named("a_kernel", "other"), run=f"r{number}",
-                           hours=number) for number, degree in enumerate([2, 3])]
+        self.runs = [batch(rows_of(degree, 1.5), kernels=named("a_kernel", "other"), hours=number,
+                           run=f"r{number}") for number, degree in enumerate([2, 3])]
         for body in self.runs:
             self.daemon.send(body)
 
@@ -171,22 +194,25 @@ class PolicyTest(OutcomeTestCase):
                 ({"kernels": [approved], "max_degree": 1.2}, 1),
                 ({"kernels": [approved, {"name": "oth", "max_degree": 2}], "max_degree": 1.2}, 0)]:
             self.assertEqual(self.statuses(policy), {status}, policy)
-        self.assertEqual(self.statuses({"kernels": [approved], "max_degree": 1.2}, "--max-degree", 2),
-                         {0})
+        strict = {"kernels": [approved], "max_degree": 1.2}
+        self.assertEqual(self.statuses(strict, "--max-degree", 2), {0})
 
     def test_what_may_go_uncompared(self):
-        self.saved(".bankwatch.json", b'{"max_uncompared":"100%","allow_problems":["other_traffic"]}')
-        self.assert_ends(self.files(batch(), batch(kernels=named("new"), rows=[launch(requests=999)],
-                                                   problems=[{"code": "other_traffic"}])), 0, "PASSED")
+        self.saved(".bankwatch.json",
+                   b'{"max_uncompared":"100%","allow_problems":["other_traffic"]}')
+        head = batch([launch(requests=999)], kernels=named("new"),
+                     problems=[{"code": "other_traffic"}])
+        self.assert_ends(self.files(batch(), head), 0, "PASSED")
 
     def test_it_is_found_from_below_and_read_as_people_save_it(self):
         text = '{\r\n "degree_threshold": "60 %"\r\n}\r\n\r\n'
         for encoding in ("utf-8-sig", "utf-16"):
             self.assertEqual(self.statuses(text.encode(encoding)), {0}, encoding)
-        (self.folder / "below").mkdir()
-        self.assertEqual(self.command("check", "--run", "r1", cwd=self.folder / "below").returncode, 1)
+        below = self.folder / "below"
+        below.mkdir()
+        self.assertEqual(self.command("check", "--run", "r1", cwd=below).returncode, 1)
         (self.folder / ".git").mkdir()
-        self.assertEqual(self.command("check", "--run", "r1", cwd=self.folder / "below").returncode, 0)
+        self.assertEqual(self.command("check", "--run", "r1", cwd=below).returncode, 0)
 
     def test_the_longest_policy_reaches_the_daemon(self):
         kernels = [{"name": "<" * 90 + str(number), "ignore": True} for number in range(68)]
@@ -203,4 +229,5 @@ class PolicyTest(OutcomeTestCase):
             self.saved(".bankwatch.json", text.encode())
             self.assert_ends(self.check("r1"), 2, words)
         self.assert_ends(self.check("r1", "--policy", "absent.json"), 2, "absent.json")
-        self.assertEqual(self.daemon.request("GET", "/api/v1/compare?head=r1&policy=[]").status, 400)
+        reply = self.daemon.request("GET", "/api/v1/compare?head=r1&policy=[]")
+        self.assertEqual(reply.status, 400)

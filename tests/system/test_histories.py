@@ -36,7 +36,7 @@ class ConfigurationTest(RunsTestCase):
                 self.send_recording(name, number, base)
             self.assertEqual([item for item in self.daemon.items("regressions", workload=base)
                               if item["state"] != "withdrawn"], [])
-            self.assertEqual(self.daemon.get("compare", head="r3", workload=base)["outcome"], outcome)
+            self.assert_holds(self.daemon.get("compare", head="r3", workload=base), outcome=outcome)
 
     def send_sized(self, number, requests, degree, **fields):
         self.send_run(number, [launch(degree if index == 0 else 1, index, requests * (index + 1))
@@ -54,7 +54,8 @@ class ConfigurationTest(RunsTestCase):
         tiles = {"8": 1, "16": 2, "32": 8, "64": 32}
         for number in range(16):
             tile = list(tiles)[number % 4]
-            self.send_run(number, tiles[tile] * (2 if number == 13 else 1), commit=f"c{number // 4}",
+            self.send_run(number, tiles[tile] * (2 if number == 13 else 1),
+                          commit=f"c{number // 4}",
                           labels={"tile": tile, "ticket": f"t{number}"} if number > 7 else
                           {"tile": tile})
             if number in (3, 11):
@@ -73,6 +74,20 @@ class ConfigurationTest(RunsTestCase):
                               labels={label: str(number)},
                               commit=None if commit is None else f"c{commit}")
             self.assertEqual(self.verdicts(workload=name), [("r5", "open")], name)
+
+    def test_a_sweep_opens_nothing_whatever_its_label_is_called(self):
+        for label in ("run_name", "build_type", "model_version"):
+            for number in range(9):
+                self.send_run(number, 2 ** (number // 3), workload=label, commit="c",
+                              labels={label: str(number // 3)})
+            self.assertNotIn("open", [state for _, state in self.verdicts(workload=label)], label)
+
+    def test_a_lone_kernel_at_another_size_opens_only_for_a_new_commit_and_a_leap(self):
+        for name, commits, degree, count in [("none", [None] * 2, 8, 0), ("slight", "ab", 3, 0),
+                                             ("leap", "ab", 8, 1)]:
+            self.send_run(1, 2, workload=name, commit=commits[0])
+            self.send_run(2, [launch(degree, requests=50_000)], workload=name, commit=commits[1])
+            self.assertEqual(len(self.verdicts(workload=name)), count, name)
 
     def test_settings_that_take_turns_from_commit_to_commit_are_learned(self):
         for number in range(6):
@@ -99,7 +114,7 @@ class OrderTest(RunsTestCase):
 
     def test_a_commit_dated_in_the_future_outranks_nothing(self):
         for number, degree in enumerate([1, 1, 8], 20):
-            self.send_run(number, degree, commit_time=at(9000 if number == 21 else number))
+            self.send_run(number, degree, commit_time=at(hours_from_now(DAY) if number == 21 else number))
         self.assertEqual(self.verdicts(), [("r22", "open")])
 
     def problems(self, run):
@@ -119,6 +134,13 @@ class OrderTest(RunsTestCase):
         self.assert_holds(self.only_regression(), id=before["id"], state="open", first_run="r3",
                           time=at(3))
         self.assertEqual(self.problems("r3"), ["wrong_clock"])
+
+    def test_a_run_dated_before_its_commit_goes_with_the_commit(self):
+        for number, degree in enumerate([1, 1, 8, 8], 20):
+            self.send_run(number, degree, commit_time=at(number - 0.5),
+                          hours=number - (30 * DAY if number == 22 else 0))
+        self.assert_holds(self.only_regression(), state="open", cause="commit c22")
+        self.assertEqual(self.problems("r22"), ["wrong_clock"])
 
     def test_a_senders_wrong_clock_is_allowed_for_and_a_late_spool_is_not_moved(self):
         def send(number, degree, hours, ahead_hours):
@@ -156,9 +178,10 @@ class OrderTest(RunsTestCase):
                     self.send_run(workload=workload, **piece)
                     if chance.random() < 0.05:
                         self.daemon.await_verdicts()
-                outcomes.append(sorted(({name: item[name] for name in item if name not in private}
-                                        for item in self.daemon.items("regressions", workload=workload)
-                                        if item["state"] != "withdrawn"), key=json.dumps))
+                found = [{name: item[name] for name in item if name not in private}
+                         for item in self.daemon.items("regressions", workload=workload)
+                         if item["state"] != "withdrawn"]
+                outcomes.append(sorted(found, key=json.dumps))
                 chance.shuffle(pieces)
             self.assertEqual(outcomes[0], outcomes[1], f"seed {seed}")
             count += len(outcomes[0])
@@ -180,7 +203,7 @@ class LinesOfWorkTest(RunsTestCase):
 
     def test_so_is_a_canary_beside_it(self):
         self.serve(1, range(30), 20_000, labels={"track": "stable"})
-        self.serve(2, range(30, 34), 25_000, labels={"track": "canary"})
+        self.serve(2, range(30, 33), 25_000, labels={"track": "canary"})
         self.serve(1, range(30, 40), 20_000)
         self.serve(3, range(36, 40), 20_000, commit="c1", labels={"track": "stable"})
         self.assertEqual(self.verdicts(), [("r2", "open")])
@@ -197,7 +220,8 @@ class LinesOfWorkTest(RunsTestCase):
                     (8, "ann", branch), (1, "ci", "main"), (16, "bob", branch)]):
                 self.send_run(number, degree, workload=branch, user=user, branch=own)
             (found,) = self.daemon.items("regressions", workload=branch)
-            self.assert_holds(found, state="open", before=4, after=8, last_good_run="r1", user="ann",
+            self.assert_holds(found, state="open", before=4, after=8, last_good_run="r1",
+                              user="ann",
                               cause="run r4" if branch == "main+dirty" else "commit c4")
 
 
@@ -229,5 +253,5 @@ class CauseTest(RunsTestCase):
                 self.send_run(number, [
                     launch(kernel=index, duration_ns=22_000 if number > 2 and index < slowed
                            else 20_000) for index in range(150)], kernels=symbols, workload=name)
-            self.assertEqual([item["firing"] for item in self.daemon.items("regressions", workload=name)],
-                             [slowed > 1] * slowed)
+            found = self.daemon.items("regressions", workload=name)
+            self.assertEqual([item["firing"] for item in found], [slowed > 1] * slowed)

@@ -94,7 +94,7 @@ class NamesTest(IdentityTestCase):
         for number in range(6):
             self.send_degrees(number, {f"k{index}": (1 + index / 50) * (1.1 if number > 2 else 1)
                                        for index in range(60 + (number > 2))})
-        self.assertEqual([(name, round(after / before, 3)) for name, _, before, after in self.found()],
+        self.assertEqual([(name, round(new / old, 3)) for name, _, old, new in self.found()],
                          sorted((f"k{index}", 1.1) for index in range(60)))
 
     def test_a_match_in_doubt_blames_nothing_and_says_so(self):
@@ -152,8 +152,8 @@ class ShapesTest(IdentityTestCase):
                                 lambda _: 12 if is_last else 1.5, workload=name)
             self.assertEqual([(round(found[2], 2), round(found[3], 2))
                               for found in self.found(workload=name)], [(1.5, 12)], name)
-            self.assertEqual(self.daemon.get("compare", head=f"r{number}", workload=name)["outcome"],
-                             "failed", name)
+            self.assert_holds(self.daemon.get("compare", head=f"r{number}", workload=name),
+                              outcome="failed")
 
     def test_a_small_step_shows_among_grids_of_many_degrees_and_their_mix_does_not(self):
         chance = random.Random(1)
@@ -170,6 +170,11 @@ class ShapesTest(IdentityTestCase):
             self.send_run(number, [launch(1)] * 900 + [launch(1 if number < 3 else 4, 1)] * 3,
                           kernels=[TRANSPOSE, {**TRANSPOSE, "grid": [7, 1, 1]}])
         self.assertEqual([found[1:] for found in self.found()], [("open", 1, 4)])
+
+    def test_nor_is_one_among_thousands(self):
+        for number, degree in enumerate([1.5, 1.5, 32, 32, 1.5]):
+            self.send_grids(number, range(1000, 4000), lambda grid: degree if grid == 1500 else 1.5)
+        self.assertEqual([found[1:] for found in self.found()], [("resolved", 1.5, 32)])
 
     def test_a_kernel_with_another_name_altogether_is_unchanged_in_a_check(self):
         self.send_run(1, 4, kernels=named("old"))

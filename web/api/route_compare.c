@@ -15,6 +15,8 @@ enum reply_status route_compare(struct call *call)
         (parameters->base && folding_await_run(call->daemon->ingest.folding, parameters->base,
                                                call->failure) != STORE_OK))
         return REPLY_UNAVAILABLE;
+    if (!parameters->base)
+        judge_await_run(call->daemon->judge, parameters->head);
     struct compared_runs runs = {0};
     if (parameters->policy && !policy_read(&runs.policy, parameters->policy, NULL, call->failure)) {
         failure_set(call->failure, "parameter policy: %s", call->failure->message);

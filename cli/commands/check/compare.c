@@ -174,16 +174,18 @@ bool compare_names_file(const char *base)
     return text_ends_with(base, ".jsonl") || *base == '/' || *base == '.';
 }
 
-/* What only git understands, such as HEAD~2, goes to the daemon as a commit. */
+/* What only git understands, such as HEAD~2 or a tag, goes to the daemon as a commit. */
 static bool name_base(struct buffer *names, const char *base, struct failure *failure)
 {
     char id[GIT_ID_BYTES];
     if (text_starts_with(base, MERGE_BASE))
         return git_merge_base_line(base + strlen(MERGE_BASE), names, failure);
-    bool needs_git = strpbrk(base, "~^") || text_starts_with(base, "tags/");
+    char tag[BATCH_MAX_TEXT_BYTES];
+    snprintf(tag, sizeof tag, "refs/tags/%s", base);
+    bool needs_git = strpbrk(base, "~^");
     if (needs_git && !git_resolve(base, id))
         return FAIL(failure, "git knows no commit %s here; fetch more history", base);
-    buffer_append_text(names, needs_git ? id : base);
+    buffer_append_text(names, needs_git || git_resolve(tag, id) ? id : base);
     return !names->failed || FAIL(failure, "out of memory");
 }
 

@@ -141,7 +141,9 @@ static struct revision of_other_commit(const char *commit, const struct ci_build
         return beside_pull_request(commit, build);
     if (!build && checkout->state != GIT_READ)
         return of_checkout(checkout);
-    const char *baseline = baseline_with(commit);
+    /* In a checkout of a branch, the program may be the branch's whatever it is said to be. */
+    bool is_on_branch = checkout->state == GIT_READ && !baseline_with(checkout->commit);
+    const char *baseline = is_on_branch ? NULL : baseline_with(commit);
     return baseline ? revision_of(commit, baseline, "") : in_doubt(commit, OTHER_COMMIT);
 }
 
