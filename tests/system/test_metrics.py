@@ -12,7 +12,7 @@ import unittest
 import urllib.parse
 import urllib.request
 
-from harness import PATIENCE_SECONDS, ROOT, START, batch, launch, wait_for
+from harness import ON_POSTGRESQL, PATIENCE_SECONDS, ROOT, START, batch, launch, wait_for
 from runs import RunsTestCase, named
 
 MONITORING = ROOT / "deploy" / "monitoring"
@@ -237,6 +237,7 @@ class Prometheus(MetricsTestCase):
                 for workload in (".*", "transpose"):
                     expression = target["expr"].replace("$workload", workload)
                     items = self.query(expression.replace("$__rate_interval", "5m"))
-                    self.assertTrue(items, expression)
+                    is_of_sqlite = ON_POSTGRESQL and "wal_bytes" in expression
+                    self.assertEqual(not items, is_of_sqlite, expression)
                     for label in re.findall(r"{{(\w+)}}", target.get("legendFormat", "")):
                         self.assertIn(label, items[0]["metric"], expression)
