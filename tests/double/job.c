@@ -12,6 +12,8 @@
  *
  * A line of input is one word that takes the place of all before, or "profile" to start a profiler.
  */
+#include <stdbool.h>
+
 #include <cuda.h>
 #include <cupti_callbacks.h>
 #include <cupti_profiler_target.h>
