@@ -5,6 +5,10 @@
 #define ALONE_DEVIATIONS 5.0 /* for a verdict from one observation */
 #define VISIT_TOLERANCE 0.4  /* of a step */
 
+/* A level that one observation set may be an outlier. A rise from it must reach one of these. */
+#define FLUKE_DEVIATIONS 15.0
+#define FLUKE_THRESHOLDS 2.5
+
 /* A run's hours are many, and so are their chances of a false alarm. There, and for times whose
  * input varies, the noise counts for this much more, and for yet more while little has been seen.
  */
@@ -101,6 +105,8 @@ static struct step find_streak(const struct level_view *view, const struct step_
     if (size < search->threshold)
         return (struct step){0};
     double noise = view_noise(view, rule->length);
+    bool is_fluke = sign > 0 && view->learned < 2 &&
+                    size < fmin(FLUKE_DEVIATIONS * noise, FLUKE_THRESHOLDS * search->threshold);
     /* A normal level that rests on few observations has their noise too. */
     if (sign > 0)
         noise *= sqrt((1 + TRACK_STREAK / view->learned) / (1 + TRACK_STREAK / LEVELS_MAX_LEARNED));
@@ -120,7 +126,7 @@ static struct step find_streak(const struct level_view *view, const struct step_
         return (struct step){0};
     while (sign > 0 && length >= rule->length && !may_begin(view, search, length))
         length--;
-    return length < rule->length ? (struct step){0} : (struct step){length, size};
+    return length < rule->length ? (struct step){0} : (struct step){length, size, is_fluke};
 }
 
 struct step step_find(const struct level_view *view, const struct step_search *search, double sign)
@@ -131,7 +137,7 @@ struct step step_find(const struct level_view *view, const struct step_search *s
     if (step_is_jump(kind, change, fmax(search->threshold, ALONE_DEVIATIONS * view->least_noise)) &&
         added >= step_least_added(kind, view->is_sampled) && !search->ignores_jumps &&
         (sign < 0 || may_begin(view, search, 1)))
-        return (struct step){1, change};
+        return (struct step){1, change, false};
     struct step step = {0};
     if (added >= min_added_per_launch[kind])
         for (size_t i = 0; i < COUNT_OF(streak_rules) && step.length == 0; i++)

@@ -13,6 +13,7 @@
 struct step {
     size_t length; /* sightings at the new level; 0 if there is no step */
     double size;
+    bool is_fluke; /* the level before rested on one observation, which was likely an outlier */
 };
 
 /* As in struct track_rules, but with the threshold as a change. */

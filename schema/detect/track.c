@@ -289,7 +289,7 @@ static struct standing *judge(struct judging *judging)
     if (step.length == 0 && recovered == 0)
         step = find_partial_rise(judging, is_trusted);
     if (step.length > 0)
-        opened = judging->rules->is_silent ? NULL : take_rise(judging, step);
+        opened = judging->rules->is_silent || step.is_fluke ? NULL : take_rise(judging, step);
     else if (recovered > 0 || !view->like_for_like)
         step.length = recovered > 0 ? recovered : 1;
     else

@@ -56,8 +56,9 @@ static void add_word(struct stemming *stemming, const char *word, size_t length)
         return;
     for (size_t at = 0; at < length;) {
         size_t digits = strspn(word + at, DIGITS);
-        if (digits > 0 && digits <= MAX_COUNTER_DIGITS)
-            stemming->number = strtol(word + at, NULL, 10);
+        bool ends_tile = at > 1 && word[at - 1] == 'x' && isdigit((unsigned char)word[at - 2]);
+        if (digits > 0 && digits <= MAX_COUNTER_DIGITS) /* but 128x64 counts nothing */
+            stemming->number = ends_tile ? -1 : strtol(word + at, NULL, 10);
         if (digits == 0)
             add_letter(stemming, word[at]);
         at += digits > 0 ? digits : 1;

@@ -128,6 +128,21 @@ class NamesTest(IdentityTestCase):
             self.send_degrees(number, {"stays": 1, **rare})
         self.assert_holds(self.only_regression(), state="open")
 
+    def test_a_librarys_tile_that_a_run_lacked_keeps_its_history(self):
+        small, large = "nvjet_sm90_tst_64x16_64x16_2x1_TNT", "nvjet_sm90_tst_256x16_64x6_2x1_TNT"
+        for number, degrees in enumerate([{small: 1, large: 2}] * 4 + [{small: 1}]
+                                         + [{small: 1, large: 2.2}] * 3):
+            self.send_degrees(number, degrees)
+        self.assertEqual(self.found(), [(large, "open", 2, 2.2)])
+
+    def test_a_first_run_that_was_a_little_better_than_noisy_later_ones_is_no_level(self):
+        noisy = [2.08, 2.086, 2.075, 2.083] * 4
+        for workload, degrees, count in [("fluke", [2] + noisy, 0), ("two", [2, 2] + noisy, 1),
+                                         ("far", [1.8] + noisy, 1), ("quiet", [2] + [2.08] * 3, 1)]:
+            for number, degree in enumerate(degrees):
+                self.send_degrees(number, {"kernel": degree}, workload=workload)
+            self.assertEqual(len(self.found(workload=workload)), count, workload)
+
     def test_a_rule_follows_its_kernel_to_the_next_name(self):
         self.send_degrees(0, {"gen_1": 1})
         self.daemon.post("rules", json.dumps({"kernel_id": self.daemon.items("kernels")[0]["id"],

@@ -51,6 +51,7 @@ static void the_number_is_the_last_counter(void **state)
     assert_int_equal(kernel_stem_of("__omp_offloading_fe00_a88688_relax_l9").number, 9);
     assert_int_equal(kernel_stem_of("void kernel_12<64>(float*)").number, 12);
     assert_int_equal(kernel_stem_of("step_9f3a77c1").number, -1);
+    assert_int_equal(kernel_stem_of("nvjet_sm90_tst_256x16_64x6_2x1_v_bz_TNT").number, -1);
     assert_int_equal(kernel_stem_of("").number, -1);
 }
 
