@@ -9,6 +9,7 @@
 #include <stddef.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define ORDER_OF(a, b) (((a) > (b)) - ((a) < (b))) /* for qsort */
 
 /* Zero-initialised is empty. */
 struct buffer {

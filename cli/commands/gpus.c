@@ -1,5 +1,6 @@
 /* bankwatch gpus: the fleet's GPUs, or a run's. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "cells.h"
 #include "command.h"
@@ -64,32 +65,31 @@ static void append_table(struct query *query, const cJSON *gpus, bool has_more)
         buffer_append_text(&query->output, "\nthere are more: raise --limit, or give a filter\n");
 }
 
-/* What the whole of a run's list says, of which only the slowest are kept. */
+/* The whole of a run's list. */
 struct ranks {
-    cJSON *slowest; /* in order; those that cannot be told come last, by rank */
+    cJSON **items;
+    size_t capacity;
     int count, compared, stragglers;
 };
 
-static bool is_slower(const cJSON *a, const cJSON *b)
+/* Those that cannot be told come last, by rank. */
+static int slowest_first(const void *left, const void *right)
 {
-    double left = fmax(api_number(a, "slowdown"), -1), right = fmax(api_number(b, "slowdown"), -1);
-    return left > right || (left == right && api_number(a, "rank") < api_number(b, "rank"));
+    const cJSON *a = *(cJSON *const *)left, *b = *(cJSON *const *)right;
+    int order = ORDER_OF(fmax(api_number(b, "slowdown"), -1), fmax(api_number(a, "slowdown"), -1));
+    return order ? order
+                 : ORDER_OF(fmax(api_number(a, "rank"), -1), fmax(api_number(b, "rank"), -1));
 }
 
-static void take_page(struct ranks *ranks, cJSON *items, int limit)
+static bool take_page(struct ranks *ranks, cJSON *items)
 {
-    while (items->child) {
-        cJSON *gpu = cJSON_DetachItemViaPointer(items, items->child);
-        ranks->count++;
+    while (items->child && array_reserve(&ranks->items, &ranks->capacity, (size_t)ranks->count + 1,
+                                         sizeof(cJSON *))) {
+        cJSON *gpu = ranks->items[ranks->count++] = cJSON_DetachItemViaPointer(items, items->child);
         ranks->compared += !isnan(api_number(gpu, "slowdown"));
         ranks->stragglers += cJSON_IsTrue(api_member(gpu, "straggler"));
-        int place = 0;
-        for (const cJSON *each = ranks->slowest->child; each && !is_slower(gpu, each);
-             each = each->next)
-            place++;
-        cJSON_InsertItemInArray(ranks->slowest, place, gpu);
-        cJSON_DeleteItemFromArray(ranks->slowest, limit);
     }
+    return !items->child;
 }
 
 static void append_verdict(struct buffer *text, const struct ranks *ranks)
@@ -110,23 +110,29 @@ static void append_verdict(struct buffer *text, const struct ranks *ranks)
 /* The API's order is by UUID, so the straggler may be on any page. */
 static bool answer_for_run(struct query *query)
 {
-    struct ranks ranks = {.slowest = cJSON_CreateArray()};
+    struct ranks ranks = {0};
+    cJSON *slowest = cJSON_CreateArray();
     int limit = (int)settings_count(query->settings, SETTING_LIMIT);
-    bool is_fetched = ranks.slowest || FAIL(&query->failure, "out of memory");
+    bool is_fetched = slowest || FAIL(&query->failure, "out of memory");
     for (const char *cursor = ""; is_fetched && cursor; cursor = query_next(query)) {
         query_start(query, "gpus");
         api_add_filters(&query->path, query->settings);
         http_url_add_parameter(&query->path, "cursor", *cursor ? cursor : NULL);
         api_add_largest_limit(&query->path);
-        is_fetched = query_list(query);
-        if (is_fetched)
-            take_page(&ranks, query_items(query), limit);
+        is_fetched = query_list(query) && (take_page(&ranks, query_items(query)) ||
+                                           FAIL(&query->failure, "out of memory"));
     }
+    if (ranks.items)
+        qsort(ranks.items, (size_t)ranks.count, sizeof(cJSON *), slowest_first);
+    for (int i = 0; i < ranks.count; i++)
+        if (i >= limit || !cJSON_AddItemToArray(slowest, ranks.items[i]))
+            cJSON_Delete(ranks.items[i]);
     if (is_fetched) {
         append_verdict(&query->output, &ranks);
-        append_table(query, ranks.slowest, ranks.count > limit);
+        append_table(query, slowest, ranks.count > limit);
     }
-    cJSON_Delete(ranks.slowest);
+    cJSON_Delete(slowest);
+    free(ranks.items);
     return is_fetched;
 }
 

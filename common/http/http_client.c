@@ -132,7 +132,14 @@ static bool set_servers(struct http_client *client, const char *urls, struct fai
         buffer_append(&url, urls, strcspn(urls, " "));
         urls += strcspn(urls, " ");
         struct server *server = &client->servers[client->server_count++];
-        is_set = set_server(server, buffer_text(&url), failure);
+        /* A stray space must not make two hosts of one. */
+        bool is_alone = server == client->servers && !urls[strspn(urls, " ")];
+        is_set =
+            set_server(server, buffer_text(&url), failure) &&
+            (is_alone || strchr(buffer_text(&url), ':') ||
+             FAIL(failure,
+                  "server \"%s\" is one of several, and so must be a URL like http://HOST:PORT",
+                  buffer_text(&server->shown_url) + strlen("http://")));
         buffer_format(&client->shown_urls, "%s%s", server > client->servers ? " " : "",
                       buffer_text(&server->shown_url));
         urls += strspn(urls, " ");

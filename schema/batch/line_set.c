@@ -3,23 +3,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
-
 static int by_place(const struct batch_line *left, const struct batch_line *right)
 {
     if (left->line != right->line)
-        return ORDER(left->line, right->line);
+        return ORDER_OF(left->line, right->line);
     if (left->offset != right->offset)
-        return ORDER(left->offset, right->offset);
+        return ORDER_OF(left->offset, right->offset);
     if (left->access != right->access)
-        return ORDER(left->access, right->access);
+        return ORDER_OF(left->access, right->access);
     return strcmp(left->file ? left->file : "", right->file ? right->file : "");
 }
 
 static int by_excess(const void *left_item, const void *right_item)
 {
     const struct batch_line *left = left_item, *right = right_item;
-    int order = ORDER(right->excess_wavefronts, left->excess_wavefronts);
+    int order = ORDER_OF(right->excess_wavefronts, left->excess_wavefronts);
     return order ? order : by_place(left, right);
 }
 

@@ -8,7 +8,6 @@
 #include "batch.h"
 
 /* For qsort. */
-#define ORDER_OF(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* Methods, and the two kinds of counter, are never compared with each other. */
 #define FAMILY_COUNT (2 * METHOD_COUNT)

@@ -48,6 +48,7 @@ class SlowdownTest(DaemonTestCase):
                          {(None, None)})
         self.assertRegex(self.command("--run", "run-1"),
                          r"(?s)^1 straggler, .* among 8 GPUs compared\n.*UUID\nnode0 +5 +\+[23]")
+        self.assertEqual(self.command("--run", "run-1").count("GPU-000"), 8)
         self.assertEqual(json.loads(self.command("--run", "run-1", "--json"))["items"], gpus)
 
     def test_none_is_slower_whichever_kernels_their_windows_caught(self):
