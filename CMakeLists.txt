@@ -40,7 +40,8 @@ include(cmake/cuda.cmake)
 if(NOT BANKWATCH_LIBRARY_ONLY)
   find_package(PkgConfig REQUIRED)
 endif()
-foreach(part common schema/batch collectors/identity collectors/spool collectors/window)
+foreach(part common schema/batch schema/kernels schema/banks collectors/identity collectors/spool
+             collectors/window)
   add_subdirectory(${part})
 endforeach()
 if(CUPTI_INCLUDE_DIR AND CUDA_INCLUDE_DIR)
@@ -53,7 +54,7 @@ endif()
 if(BANKWATCH_LIBRARY_ONLY)
   return()
 endif()
-foreach(part common/http schema/kernels schema/figures schema/detect collectors/ncu collectors/sampler
+foreach(part common/http schema/figures schema/detect collectors/ncu collectors/sampler
              daemon web cli examples)
   add_subdirectory(${part})
 endforeach()

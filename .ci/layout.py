@@ -15,7 +15,7 @@ from pathlib import Path
 # part itself. A subfolder that is not listed counts as its parent.
 FOLDERS = {
     "common": [".", "http"],
-    "schema": ["batch", "kernels", "figures", "detect", "banks"],
+    "schema": ["batch", "kernels", "banks", "figures", "detect"],
     "collectors": ["identity", "spool/writer", "spool/shipper", "ncu", "window", "process",
                    "vendor", "launches", "counters", "inject", "sampler"],
     "daemon": ["db", "teams", "ingest", "query", "stragglers", "regressions", "alerts", "retention",

@@ -46,10 +46,11 @@ static const struct command commands[] = {
                    "The exit status is the program's or, if that is 0, the check's.",
         .operand = "PROGRAM",
         .takes_program = true,
-        .settings = SETTINGS(SETTING_WORKLOAD, SETTING_RUN, SETTING_COMMIT, SETTING_BRANCH,
-                             SETTING_METHOD, SETTING_KERNEL, SETTING_SKIP, SETTING_LAUNCHES,
-                             SETTING_LINES, SETTING_SAVE, SETTING_CHECK, CHECK_SETTINGS,
-                             SETTING_LIBRARY, OUTPUT_SETTINGS, CLIENT_SETTINGS),
+        .settings =
+            SETTINGS(SETTING_WORKLOAD, SETTING_RUN, SETTING_COMMIT, SETTING_BRANCH, SETTING_METHOD,
+                     SETTING_KERNEL, SETTING_SKIP, SETTING_LAUNCHES, SETTING_LINES, SETTING_EXPLAIN,
+                     SETTING_SANITIZER, SETTING_SAVE, SETTING_CHECK, CHECK_SETTINGS,
+                     SETTING_LIBRARY, OUTPUT_SETTINGS, CLIENT_SETTINGS),
         .examples = EXAMPLES("bankwatch run -- python train.py",
                              "bankwatch run --workload gemm --save gemm.jsonl -- ./gemm 4096",
                              "srun bankwatch run -- python train.py"),
@@ -242,7 +243,8 @@ static const struct command commands[] = {
         .summary = "Say whether this machine can measure and, if not, the fix",
         .details =
             "It measures a known kernel on the first visible GPU, and exits 2 if a check fails.",
-        .settings = SETTINGS(SETTING_SPOOL, SETTING_LIBRARY, SETTING_JSON, CLIENT_SETTINGS),
+        .settings = SETTINGS(SETTING_SPOOL, SETTING_LIBRARY, SETTING_SANITIZER, SETTING_JSON,
+                             CLIENT_SETTINGS),
         .examples =
             EXAMPLES("bankwatch doctor",
                      "bankwatch doctor --server https://monitor:8632 --token-file ingest.token"),

@@ -15,6 +15,9 @@ find_path(CUPTI_INCLUDE_DIR cupti_pmsampling.h HINTS ${cuda_roots}
 find_library(CUPTI_LIBRARY cupti HINTS ${cuda_roots}
              PATH_SUFFIXES extras/CUPTI/lib64 lib64 lib ${cuda_target}/lib)
 
+find_path(SANITIZER_INCLUDE_DIR sanitizer_patching.h HINTS $ENV{SANITIZER_HOME} ${cuda_roots}
+          PATH_SUFFIXES compute-sanitizer/include)
+
 # cuda_program(NAME SOURCE [nvcc flag...]) builds a program into the calling folder's build folder,
 # for every GPU that this nvcc knows. Calling nvcc directly keeps C++ out of the project's needs.
 function(cuda_program name source)

@@ -54,7 +54,7 @@ endforeach()
 # Whole-program tests: each file drives the built binary as a user would.
 # Those that start a daemon run again on PostgreSQL, unless they choose their database themselves,
 # or take long to test something else.
-set(only_once "postgresql|failover|upgrade|restore|releases|durability|slurm|kubernetes|layout|page($|_[^t]|_text)")
+set(only_once "postgresql|failover|upgrade|restore|releases|durability|slurm|kubernetes|layout|library|exact|sampler|visits|page($|_[^t]|_text)")
 file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
 foreach(script ${system_tests})
   get_filename_component(module ${script} NAME_WE)

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "advice.h"
+#include "closed_kernels.h"
 #include "json_values.h"
 
 #define FULL_HASH_DIGITS 40
@@ -67,7 +67,7 @@ void cell_dimensions(struct buffer *cell, const cJSON *row, const char *name)
 
 void cell_vendor(struct buffer *cell, const cJSON *row, const char *name)
 {
-    if (advice_is_vendor(api_text(row, name, "")))
+    if (kernel_is_closed(api_text(row, name, "")))
         buffer_append_text(cell, "closed");
 }
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "short_names.h"
+#include "text.h"
 
 #define GAP_COLUMNS 2
 #define KERNEL_MIN_COLUMNS 28
@@ -161,4 +162,20 @@ void table_append(struct buffer *text, const struct table_column *columns, size_
         drop(&filled[i], row_count);
     free(filled);
     buffer_free(&caption);
+}
+
+void table_append_wrapped(struct buffer *text, const char *sentences)
+{
+    struct buffer printable = {0};
+    size_t column = TABLE_COLUMNS;
+    text_append_printable(&printable, sentences);
+    for (const char *word = buffer_text(&printable); *word; word += strspn(word, " ")) {
+        size_t length = strcspn(word, " ");
+        bool fits = column + 1 + length <= TABLE_COLUMNS;
+        buffer_format(text, "%s%.*s", fits ? " " : "\n  ", (int)length, word);
+        column = (fits ? column + 1 : 2) + length;
+        word += length;
+    }
+    text->failed |= printable.failed;
+    buffer_free(&printable);
 }

@@ -30,4 +30,7 @@ struct table_column {
 void table_append(struct buffer *text, const struct table_column *columns, size_t column_count,
                   const cJSON *rows);
 
+/* Sentences below a table, on indented lines of their own, made printable. */
+void table_append_wrapped(struct buffer *text, const char *sentences);
+
 #endif

@@ -8,9 +8,8 @@
 
 #define MOST_BYTES ((size_t)1 << 30)
 
-struct cubin {
-    void *bytes;
-    size_t length;
+struct kept_cubin {
+    struct cubin cubin;
     bool has_checksum;
     uint32_t checksum; /* SASS metrics give only these bits of it */
 };
@@ -23,7 +22,7 @@ void cubins_add(struct cubins *cubins, const void *bytes, size_t length)
     void *copy = fits ? malloc(length) : NULL;
     if (copy) {
         cubins->items[cubins->count++] =
-            (struct cubin){memcpy(copy, bytes, length), length, false, 0};
+            (struct kept_cubin){{memcpy(copy, bytes, length), length}, false, 0};
         cubins->bytes += length;
     }
     pthread_mutex_unlock(&cubins->mutex);
@@ -34,15 +33,16 @@ static struct cubin find(struct cubins *cubins, uint32_t checksum)
     struct cubin found = {0};
     pthread_mutex_lock(&cubins->mutex);
     for (size_t i = cubins->count; i-- > 0 && !found.bytes;) {
-        struct cubin *cubin = &cubins->items[i];
-        CUpti_GetCubinCrcParams crc = {
-            .size = CUpti_GetCubinCrcParamsSize, .cubinSize = cubin->length, .cubin = cubin->bytes};
-        if (!cubin->has_checksum && cubins->vendor->cuptiGetCubinCrc(&crc) == CUPTI_SUCCESS) {
-            cubin->has_checksum = true;
-            cubin->checksum = (uint32_t)crc.cubinCrc;
+        struct kept_cubin *kept = &cubins->items[i];
+        CUpti_GetCubinCrcParams crc = {.size = CUpti_GetCubinCrcParamsSize,
+                                       .cubinSize = kept->cubin.length,
+                                       .cubin = kept->cubin.bytes};
+        if (!kept->has_checksum && cubins->vendor->cuptiGetCubinCrc(&crc) == CUPTI_SUCCESS) {
+            kept->has_checksum = true;
+            kept->checksum = (uint32_t)crc.cubinCrc;
         }
-        if (cubin->has_checksum && cubin->checksum == checksum)
-            found = *cubin;
+        if (kept->has_checksum && kept->checksum == checksum)
+            found = kept->cubin;
     }
     pthread_mutex_unlock(&cubins->mutex);
     return found;
@@ -59,10 +59,9 @@ static char *join_path(const char *folder, const char *name)
     return strdup(kept);
 }
 
-char *cubins_locate(struct cubins *cubins, uint32_t checksum, const char *function, uint32_t offset,
-                    int64_t *line)
+char *cubin_locate(const struct vendor *vendor, struct cubin cubin, const char *function,
+                   uint32_t offset, int64_t *line)
 {
-    struct cubin cubin = find(cubins, checksum);
     CUpti_GetSassToSourceCorrelationParams source = {
         .size = CUpti_GetSassToSourceCorrelationParamsSize,
         .cubin = cubin.bytes,
@@ -70,7 +69,8 @@ char *cubins_locate(struct cubins *cubins, uint32_t checksum, const char *functi
         .cubinSize = cubin.length,
         .pcOffset = offset,
     };
-    if (!cubin.bytes || cubins->vendor->cuptiGetSassToSourceCorrelation(&source) != CUPTI_SUCCESS)
+    if (!cubin.bytes || !vendor->cuptiGetSassToSourceCorrelation ||
+        vendor->cuptiGetSassToSourceCorrelation(&source) != CUPTI_SUCCESS)
         return NULL;
     /* Without a line table it succeeds all the same. */
     char *file = source.fileName && *source.fileName && source.lineNumber > 0
@@ -83,11 +83,17 @@ char *cubins_locate(struct cubins *cubins, uint32_t checksum, const char *functi
     return file;
 }
 
+char *cubins_locate(struct cubins *cubins, uint32_t checksum, const char *function, uint32_t offset,
+                    int64_t *line)
+{
+    return cubin_locate(cubins->vendor, find(cubins, checksum), function, offset, line);
+}
+
 void cubins_free(struct cubins *cubins)
 {
     pthread_mutex_lock(&cubins->mutex);
     while (cubins->count > 0)
-        free(cubins->items[--cubins->count].bytes);
+        free(cubins->items[--cubins->count].cubin.bytes);
     free(cubins->items);
     cubins->items = NULL;
     cubins->capacity = 0;

@@ -145,6 +145,7 @@ void options_read(struct options *options)
     read_presence(options);
     read_path(options, "BANKWATCH_SPOOL", options->spool);
     read_path(options, "BANKWATCH_CUPTI", options->cupti);
+    read_path(options, "BANKWATCH_SANITIZER", options->sanitizer);
     read_path(options, "BANKWATCH_LOG", options->log);
     read_path(options, "BANKWATCH_RECORD", options->record);
 }

@@ -32,6 +32,7 @@ struct options {
     char kernel[OPTIONS_PATTERN_BYTES];
     char spool[PATH_MAX];
     char cupti[PATH_MAX];
+    char sanitizer[PATH_MAX];
     char log[PATH_MAX];
     char record[PATH_MAX];
     struct failure complaint; /* about a variable that was ignored; "" if none was */

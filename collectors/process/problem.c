@@ -83,7 +83,13 @@ static const struct {
                              "instruction offset; compile it with nvcc -lineinfo"},
     [PROBLEM_LINES_MISSING] = {"lines_missing", false,
                                "a kernel has shared memory, but none of its accesses was seen, so "
-                               "it may conflict all the same; run it without --lines"},
+                               "it may conflict all the same; run it without --lines or --explain"},
+    [PROBLEM_ADDRESSES_FAILED] = {"addresses_failed", false,
+                                  "addresses were not recorded; check that NVIDIA's Sanitizer API "
+                                  "is no newer than the driver, and that no profiler runs"},
+    [PROBLEM_GRAPH_UNEXPLAINED] = {"graph_unexplained", false,
+                                   "the addresses of kernels in graphs are not recorded; launch "
+                                   "them on a stream once, or use --lines"},
     [PROBLEM_SAMPLER_FAILED] =
         {"sampler_failed", false,
          "the node's sampler did not serve a window; check that bankwatch sample is running"},

@@ -67,6 +67,7 @@ bool trace_batch_read(struct trace *trace, const struct batch *batch)
         struct batch_kernel kernel = batch->kernels[cells[COLUMN_KERNEL]];
         kernel.lines = NULL;
         kernel.line_count = 0;
+        kernel.explanation = NULL;
         start_ns += batch->time_ns;
         if (!trace_add(trace,
                        (struct launch){.start_ns = start_ns, .end_ns = start_ns + duration_ns},

@@ -12,9 +12,9 @@
 static bool is_passing(const struct batch_problem *problem)
 {
     static const char *const codes[] = {
-        "bad_setting", "ended_early", "exact_ended",     "launch_stuck", "launches_lost",
-        "no_lineinfo", "none_chosen", "other_traffic",   "spool_full",   "lines_missing",
-        "window_lost", "no_batches",  "unreadable_batch"};
+        "bad_setting", "ended_early", "exact_ended",      "launch_stuck",     "launches_lost",
+        "no_lineinfo", "none_chosen", "other_traffic",    "spool_full",       "lines_missing",
+        "window_lost", "no_batches",  "unreadable_batch", "addresses_failed", "graph_unexplained"};
     for (size_t i = 0; i < COUNT_OF(codes); i++)
         if (strcmp(problem->code, codes[i]) == 0)
             return true;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "explanation_text.h"
 #include "pipe_use.h"
 
 static bool has_details(const struct batch *batch)
@@ -26,6 +27,23 @@ static void add_line(struct database *writer, int64_t run_id, int64_t kernel_id,
                          INT64_MAX - line->wavefronts));
 }
 
+static void add_explanation(struct database *writer, int64_t run_id, int64_t kernel_id,
+                            const struct batch_kernel *kernel)
+{
+    struct buffer members = {0};
+    int64_t excess = 0;
+    for (size_t i = 0; i < kernel->line_count; i++)
+        excess += kernel->lines[i].excess_wavefronts;
+    explanation_text_write(&members, kernel->explanation);
+    database_require_memory(writer, !members.failed);
+    database_send(writer,
+                  "INSERT INTO explanations AS e VALUES (?1, ?2, ?3, ?4)"
+                  " ON CONFLICT (run_id, kernel_id) DO UPDATE"
+                  " SET excess_wavefronts = ?3, members = ?4 WHERE e.excess_wavefronts < ?3",
+                  VALUES(run_id, kernel_id, excess, buffer_text(&members)));
+    buffer_free(&members);
+}
+
 void run_details_add(struct database *writer, const struct batch *batch, int64_t run_id,
                      const struct catalog_entry *entries)
 {
@@ -45,6 +63,8 @@ void run_details_add(struct database *writer, const struct batch *batch, int64_t
                              uses[i].dram_seconds, kernel->line_count > 0));
         for (size_t line = 0; line < kernel->line_count; line++)
             add_line(writer, run_id, entries[i].kernel.id, &kernel->lines[line]);
+        if (kernel->explanation && kernel->line_count > 0)
+            add_explanation(writer, run_id, entries[i].kernel.id, kernel);
     }
     free(uses);
 }

@@ -45,11 +45,16 @@ static void read_lines(struct view *view, int64_t kernel_id, struct lines_choice
         return;
     details->lines_run = column_copy(reader, row, 1);
     details->lines_commit = column_copy(reader, row, 2);
+    int64_t run_id = column_integer(row, 0);
+    row = database_row(reader,
+                       "SELECT members FROM explanations WHERE run_id = ?1 AND kernel_id = ?2",
+                       VALUES(run_id, kernel_id));
+    details->explanation = row ? column_copy(reader, row, 0) : NULL;
     row = database_query(reader,
                          "SELECT file, line, code_offset, access, wavefronts, excess_wavefronts"
                          " FROM lines WHERE run_id = ?1 AND kernel_id = ?2"
                          " ORDER BY excess_wavefronts DESC LIMIT ?3",
-                         VALUES(column_integer(row, 0), kernel_id, BATCH_MAX_LINES));
+                         VALUES(run_id, kernel_id, BATCH_MAX_LINES));
     while (rows_next(row)) {
         struct batch_line line = {
             .file = column_text(row, 0),
@@ -86,5 +91,6 @@ void kernel_details_free(struct kernel_details *details)
     free(details->name);
     free(details->lines_run);
     free(details->lines_commit);
+    free(details->explanation);
     line_set_free(&details->lines);
 }

@@ -12,6 +12,7 @@ struct kernel_details {
     struct pipe_use use;            /* in the run that was asked for */
     char *lines_run, *lines_commit; /* NULL if no run has lines */
     struct line_set lines;          /* ranked */
+    char *explanation;              /* of that run, as members of a JSON object; or NULL */
 };
 
 /* Whose source lines may stand for a kernel: those of the latest run that fits. */

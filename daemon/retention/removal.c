@@ -26,6 +26,7 @@ static void begin_removal(struct database *writer, int64_t run_id, bool has_expi
         "DELETE FROM held_evidence WHERE run_id = ?1",
         "DELETE FROM damaged WHERE run_id = ?1",
         "DELETE FROM pipe_use WHERE run_id = ?1",
+        "DELETE FROM explanations WHERE run_id = ?1",
         "DELETE FROM lines WHERE run_id = ?1",
         "DELETE FROM compared_runs WHERE run_id = ?1",
         "DELETE FROM slowdowns WHERE run_id = ?1",

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "explanation.h"
 #include "json_writer.h"
 
 const char *const batch_method_names[METHOD_COUNT] = {
@@ -149,6 +150,8 @@ static void write_kernels(struct buffer *json, const struct batch *batch)
             json_count(json, "registers", kernel->registers);
         optional_number(json, "represents", kernel->represents);
         write_lines(json, kernel);
+        if (kernel->explanation)
+            explanation_write(json, kernel->explanation);
         json_close_object(json);
     }
     json_close_array(json);

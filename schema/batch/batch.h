@@ -99,6 +99,7 @@ struct batch_kernel {
     double represents; /* real launches that its rows stand for; NAN means just themselves */
     const struct batch_line *lines;
     size_t line_count;
+    const struct batch_explanation *explanation; /* or NULL; see explanation.h */
 };
 
 struct batch_launch {

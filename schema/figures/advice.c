@@ -1,12 +1,11 @@
 #include "advice.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
+#include "closed_kernels.h"
 #include "json_writer.h"
-#include "text.h"
 #include "verdict.h"
 
 #define POWER_OF_TWO_TOLERANCE 0.05
@@ -20,53 +19,10 @@
 #define PAD_OR_SWIZZLE "pad each row of the shared array, or swizzle its columns"
 #define REDUCE_FIRST "reduce within the warp and let one thread add the result"
 
-/* These mark a closed kernel only together with a tile's size, such as 128x64, as people use them
- * in their own kernels' names too. */
-static const char *const chip_prefixes[] = {"ampere_", "turing_", "volta_", "maxwell_"};
-
-/* These mark a closed kernel only at the start of a name or namespace. CUTLASS itself is open; only
- * the closed libraries' builds of it have such names. */
-static const char *const vendor_names[] = {
-    "cublas",     "cudnn",       "cusparse",    "cusolver",      "nvjet_",  "cutlass3x_sm",
-    "cutlass_75", "cutlass_80_", "cutlass_70_", "gemv2T_kernel", "gemmSN_",
-};
-static const char *const vendor_marks[] = {"_xmma_", "_5x_cudnn", "_5x_cublas"};
-
 static const char *const access_words[ACCESS_COUNT] = {
     [ACCESS_OTHER] = "Accesses", [ACCESS_LOAD] = "Loads",          [ACCESS_STORE] = "Stores",
     [ACCESS_ATOMIC] = "Atomics", [ACCESS_MATRIX] = "Matrix moves", [ACCESS_COPY] = "Async copies",
 };
-
-static bool has_tile_size(const char *name)
-{
-    for (const char *at = name + 1; (at = strchr(at, 'x')); at++)
-        if (isdigit((unsigned char)at[-1]) && isdigit((unsigned char)at[1]))
-            return true;
-    return false;
-}
-
-/* In a mangled symbol, a name follows its length. */
-static bool has_name_starting(const char *name, const char *start)
-{
-    for (const char *at = name; (at = strstr(at, start)); at++)
-        if (at == name || (at[-1] != '_' && !isalpha((unsigned char)at[-1])))
-            return true;
-    return false;
-}
-
-bool advice_is_vendor(const char *name)
-{
-    for (size_t i = 0; i < COUNT_OF(chip_prefixes); i++)
-        if (text_starts_with(name, chip_prefixes[i]) && has_tile_size(name))
-            return true;
-    for (size_t i = 0; i < COUNT_OF(vendor_names); i++)
-        if (has_name_starting(name, vendor_names[i]))
-            return true;
-    for (size_t i = 0; i < COUNT_OF(vendor_marks); i++)
-        if (strstr(name, vendor_marks[i]))
-            return true;
-    return false;
-}
 
 static bool is_power_of_two(double degree)
 {
@@ -153,7 +109,7 @@ void advice_append(struct buffer *text, const struct advice_input *input)
     double degree = counted_degree(&input->figures);
     if (!(degree >= VERDICT_NOISE_DEGREE) && !lines_conflict(lines))
         return;
-    if (advice_is_vendor(input->name)) {
+    if (kernel_is_closed(input->name)) {
         buffer_append_text(text,
                            "This is a closed kernel of NVIDIA's, so there is nothing to edit.");
     } else if (lines->count > 0 && !lines_conflict(lines)) {
@@ -175,7 +131,7 @@ void advice_write(struct buffer *json, const struct advice_input *input)
 {
     struct buffer text = {0};
     advice_append(&text, input);
-    json_bool(json, "vendor", advice_is_vendor(input->name));
+    json_bool(json, "vendor", kernel_is_closed(input->name));
     json_text(json, "advice", text.data);
     json_number(json, "shared_share", pipe_use_shared_share(&input->use));
     json_number(json, "dram_share", pipe_use_dram_share(&input->use));

@@ -16,9 +16,6 @@ struct advice_input {
     struct line_set lines; /* ranked; stays the caller's */
 };
 
-/* Whether the name is that of a closed kernel of NVIDIA's, as in cuBLAS or cuDNN. */
-bool advice_is_vendor(const char *name);
-
 /* Appends a sentence or two, or nothing for a kernel without conflicts. */
 void advice_append(struct buffer *text, const struct advice_input *input);
 

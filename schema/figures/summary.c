@@ -9,20 +9,20 @@
 
 #include "advice.h"
 #include "coverage.h"
+#include "explanation_text.h"
 #include "json_writer.h"
 #include "kernel_name.h"
 #include "times.h"
 
 #define KEY_PARTS 4
 
-/* A kernel, a shape, a run, a GPU-hour or a problem. Its key is a few texts, of which the unused
- * ones are
- * "". */
+/* A kernel, a shape, a run, a GPU-hour or a problem. The unused parts of its key are "". */
 struct entry {
     const char *key[KEY_PARTS];
     int64_t count;
     char *name;                /* of a kernel, which its shapes borrow */
     struct advice_input input; /* a kernel has only its figures */
+    struct buffer explanation; /* a shape's first, as members of a JSON object */
 };
 
 struct entries {
@@ -47,6 +47,7 @@ static void free_entries(struct entries *entries)
     for (size_t i = 0; i < entries->count; i++) {
         free(entries->items[i]->name);
         line_set_free(&entries->items[i]->input.lines);
+        buffer_free(&entries->items[i]->explanation);
     }
     free(entries->items);
     map_free(&entries->by_key);
@@ -128,7 +129,9 @@ static bool add_shape(struct summary *summary, const struct entry *of_kernel,
     for (size_t i = 0; i < kernel->line_count; i++)
         if (!line_set_add(&shape->input.lines, &kernel->lines[i]))
             return false;
-    return true;
+    if (kernel->explanation && shape->explanation.length == 0)
+        explanation_text_write(&shape->explanation, kernel->explanation);
+    return !shape->explanation.failed;
 }
 
 /* A kernel that --kernel leaves out still gets an entry, with no launches, so that its symbol is
@@ -324,6 +327,8 @@ static void write_shapes(struct buffer *json, const struct entries *shapes)
         buffer_format(json, ",%s", shape->key[3]);
         advice_write(json, &shape->input);
         advice_write_lines(json, &shape->input.lines);
+        if (shape->explanation.length > 0)
+            buffer_format(json, ",%s", shape->explanation.data);
         json_close_object(json);
     }
     json_close_array(json);

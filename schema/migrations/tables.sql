@@ -383,6 +383,15 @@ CREATE TABLE IF NOT EXISTS lines (
     PRIMARY KEY (run_id, kernel_id, file, line, code_offset, access)
 ) WITHOUT ROWID;
 
+-- What --explain found, for the kernel's shape with the most excess wavefronts.
+CREATE TABLE IF NOT EXISTS explanations (
+    run_id INTEGER NOT NULL,
+    kernel_id INTEGER NOT NULL,
+    excess_wavefronts INTEGER NOT NULL,
+    members TEXT NOT NULL, -- of a JSON object, as the API gives them
+    PRIMARY KEY (run_id, kernel_id)
+);
+
 -- What the detector compares: a struct evidence for each like-for-like shape.
 CREATE TABLE IF NOT EXISTS evidence (
     run_id INTEGER NOT NULL,

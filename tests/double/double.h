@@ -12,6 +12,7 @@
  *   DOUBLE_FOREIGN_BUFFER=1                each flush also hands over another tool's buffer
  *   DOUBLE_TIMELINE=FILE                   processes that name one file share their GPUs
  *   DOUBLE_ONLY_TRACES=1                   any call to the profiler is misuse
+ *   DOUBLE_ADDRESSES=FILE, DOUBLE_CUBIN=FILE  what kernels request, and their module
  *   DOUBLE_SPOOL=full|stalled              what syncing a file does
  *
  * Misuse that would crash or hang a real job aborts this one. */

@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "buffer.h"
 #include "double.h"
 #include "times.h"
 
@@ -193,10 +194,17 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 {
     MAYBE_FAIL();
     (void)device;
+    static const int values[] = {[CU_DEVICE_ATTRIBUTE_CLOCK_RATE] = 1000000,
+                                 [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR] = 2048,
+                                 [CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR] = 32,
+                                 [CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR] = 65536,
+                                 [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR] =
+                                     233472,
+                                 [CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK] = 1024};
     if (attribute == CU_DEVICE_ATTRIBUTE_MPS_ENABLED)
         *value = double_setting("DOUBLE_MPS", 0);
     else
-        *value = attribute == CU_DEVICE_ATTRIBUTE_CLOCK_RATE ? 1000000 : 1;
+        *value = attribute < COUNT_OF(values) && values[attribute] ? values[attribute] : 1;
     return CUDA_SUCCESS;
 }
 

@@ -7,6 +7,9 @@ endif()
 
 if(NVCC AND TARGET library)
   add_custom_target(gpu_tests DEPENDS bankwatch library cuda_programs)
+  if(TARGET explain_library)
+    add_dependencies(gpu_tests explain_library)
+  endif()
 else()
   add_custom_target(gpu_tests
     COMMAND echo "the GPU tests need nvcc and CUPTI of CUDA 12.6 Update 2 or later: set CUDA_HOME"

@@ -83,6 +83,8 @@ enum store_status kernel_advice_write(struct call *call, int64_t kernel_id)
     json_text(call->json, "lines_run", details.lines_run);
     json_bool(call->json, "lines_current", is_current);
     advice_write_lines(call->json, &details.lines);
+    if (details.explanation)
+        buffer_format(call->json, ",%s", details.explanation);
     kernel_details_free(&details);
     return status;
 }

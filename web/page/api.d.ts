@@ -75,7 +75,28 @@ declare namespace Api {
     degree: Measure;
   }
 
+  interface BankRequest {
+    wavefronts: number;
+    conflicting_lanes: number[];
+  }
+
+  interface Fix {
+    array: string;
+    text: string;
+    code: Text;
+    cute: Text;
+    element_bytes: number;
+    access_bytes: number;
+    addresses_before: Measure[];
+    addresses: Measure[];
+    before: BankRequest;
+    after: BankRequest;
+  }
+
   interface KernelDetail extends Kernel {
+    fixes?: Fix[];
+    obstacles?: Fix[];
+    races?: {text: string}[];
     symbols: string[];
     shapes: Shape[];
     advice: Text;

@@ -13,6 +13,7 @@ static const char *const check_names[CHECK_COUNT] = {
     [CHECK_LIBCUPTI] = "libcupti",
     [CHECK_PERMISSION] = "permission",
     [CHECK_COUNTERS] = "counters",
+    [CHECK_EXPLAIN] = "explain",
     [CHECK_SPOOL] = "spool",
     [CHECK_SAMPLER] = "sampler",
     [CHECK_DAEMON] = "daemon",

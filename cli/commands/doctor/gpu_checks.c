@@ -12,7 +12,7 @@
 #include "hash.h"
 #include "json_writer.h"
 #include "probe_process.h"
-#include "run/injection.h"
+#include "run/libraries.h"
 #include "run/run_spool.h"
 #include "times.h"
 
@@ -276,7 +276,7 @@ static bool survey(struct checklist *checklist, const struct settings *settings,
 {
     struct failure failure;
     struct probe probe = {0};
-    if (injection_find_library(settings, library, &failure)) {
+    if (libraries_find_collector(settings, library, &failure)) {
         if (!probe_process_run(&(struct probe_process){.library = library}, &probe))
             return false;
         if (probe.step == PROBE_LOADING_LIBRARY)
@@ -294,11 +294,21 @@ static bool survey(struct checklist *checklist, const struct settings *settings,
     return true;
 }
 
+static void check_explain(struct checklist *checklist, const struct settings *settings)
+{
+    char library[PATH_MAX], sanitizer[PATH_MAX];
+    struct failure failure;
+    bool is_found = libraries_find_explainer(settings, library, sanitizer, &failure);
+    checklist_note(checklist, CHECK_EXPLAIN, is_found ? FINE : SKIPPED, NULL, "%s",
+                   is_found ? sanitizer : failure.message);
+}
+
 bool check_gpu(struct checklist *checklist, const struct settings *settings, bool has_sampler,
                bool can_read)
 {
     char library[PATH_MAX];
     enum attempt attempt = NOT_TRIED;
+    check_explain(checklist, settings);
     if (!survey(checklist, settings, library))
         return false;
     if (checklist->of[CHECK_LIBRARY].health == FINE && checklist->of[CHECK_GPU].health == FINE &&

@@ -6,10 +6,11 @@
 
 #include "api.h"
 #include "cells.h"
+#include "fix_report.h"
+#include "injection.h"
 #include "kernel_table.h"
 #include "problems.h"
 #include "short_names.h"
-#include "text.h"
 
 #define MOST_ADVISED 5
 #define ADVISED_NAME_COLUMNS 60
@@ -17,7 +18,9 @@
 static void cell_place(struct buffer *cell, const cJSON *row, const char *name)
 {
     const char *file = api_text(row, name, NULL);
-    if (file)
+    if (!isnan(api_number(row, "places")))
+        buffer_format(cell, "%.0f places", api_number(row, "places"));
+    else if (file)
         buffer_format(cell, "%s:%.0f", basename(file), api_number(row, "line"));
     else if (!isnan(api_number(row, "offset")))
         buffer_format(cell, "+0x%llx", (unsigned long long)api_number(row, "offset"));
@@ -81,7 +84,7 @@ void diagnosis_append_verdict(struct buffer *text, const struct settings *settin
     struct verdict_figures total = qualified_total(report);
     size_t lines, conflicting = find_conflicting(report, NULL, &lines);
     double launches = total.launches;
-    if (!settings_is_on(settings, SETTING_LINES) || !(launches > 0)) {
+    if (!injection_patches(settings) || !(launches > 0)) {
         kernel_table_append_verdict(text, total);
         return;
     }
@@ -111,8 +114,33 @@ static bool add_line_row(cJSON *table, const struct line_row *source)
     return is_added;
 }
 
-static void append_lines(struct buffer *text, const cJSON *report, size_t limit)
+/* Nobody can edit a closed kernel, so its lines that conflict become one. */
+static bool fold_closed_lines(cJSON *shape)
 {
+    double places = 0, wavefronts = 0, excess = 0;
+    for (const cJSON *line = first_of(shape, "lines"); line; line = line->next) {
+        if (!(api_number(line, "excess_wavefronts") > 0))
+            continue;
+        places++;
+        wavefronts += api_number(line, "wavefronts");
+        excess += api_number(line, "excess_wavefronts");
+    }
+    if (!cJSON_IsTrue(api_member(shape, "vendor")) || places < 2)
+        return true;
+    cJSON_DeleteItemFromObjectCaseSensitive(shape, "lines");
+    cJSON *lines = cJSON_AddArrayToObject(shape, "lines"),
+          *line = lines ? cJSON_CreateObject() : NULL;
+    return cJSON_AddItemToArray(lines, line) && cJSON_AddNumberToObject(line, "places", places) &&
+           cJSON_AddNumberToObject(line, "excess_wavefronts", excess) &&
+           cJSON_AddNumberToObject(line, "degree", wavefronts / (wavefronts - excess));
+}
+
+static void append_lines(struct buffer *text, const cJSON *whole_report, size_t limit)
+{
+    cJSON *report = cJSON_Duplicate(whole_report, true), *shape;
+    text->failed |= !report;
+    cJSON_ArrayForEach(shape, api_member(report, "shapes")) text->failed |=
+        !fold_closed_lines(shape);
     size_t lines, count = find_conflicting(report, NULL, &lines);
     struct line_row *rows = calloc(count + 1, sizeof *rows);
     cJSON *table = cJSON_CreateArray();
@@ -126,24 +154,8 @@ static void append_lines(struct buffer *text, const cJSON *report, size_t limit)
     if (count > limit)
         buffer_format(text, "\nleft out: %zu past --limit\n", count - limit);
     cJSON_Delete(table);
+    cJSON_Delete(report);
     free(rows);
-}
-
-/* On indented lines of its own. */
-static void append_wrapped(struct buffer *text, const char *sentences)
-{
-    struct buffer printable = {0};
-    size_t column = TABLE_COLUMNS;
-    text_append_printable(&printable, sentences);
-    for (const char *word = buffer_text(&printable); *word; word += strspn(word, " ")) {
-        size_t length = strcspn(word, " ");
-        bool fits = column + 1 + length <= TABLE_COLUMNS;
-        buffer_format(text, "%s%.*s", fits ? " " : "\n  ", (int)length, word);
-        column = (fits ? column + 1 : 2) + length;
-        word += length;
-    }
-    text->failed |= printable.failed;
-    buffer_free(&printable);
 }
 
 /* Each kernel gets advice once, for its worst shape. NVIDIA's closed kernels get none; the table
@@ -169,7 +181,7 @@ static void append_advice(struct buffer *text, const cJSON *shapes)
         buffer_format(text, "\n%s", buffer_text(&short_names[i]));
         if (i + 1 < count && strcmp(advice[i], advice[i + 1]) == 0)
             continue;
-        append_wrapped(text, advice[i]);
+        table_append_wrapped(text, advice[i]);
     }
     buffer_append_text(text, "\n\nConflicts cost only time. For wrong results, look for a race: "
                              "compute-sanitizer --tool racecheck\n\n");
@@ -182,9 +194,12 @@ void diagnosis_append_details(struct buffer *text, const struct settings *settin
 {
     struct kernel_table table = {.limit = settings_count(settings, SETTING_LIMIT),
                                  .has_shapes = true};
-    if (settings_is_on(settings, SETTING_LINES)) {
+    if (injection_patches(settings)) {
         append_lines(text, report, (size_t)table.limit);
-        append_advice(text, api_member(report, "shapes"));
+        if (settings_is_on(settings, SETTING_EXPLAIN))
+            fix_report_append(text, api_member(report, "shapes"));
+        else
+            append_advice(text, api_member(report, "shapes"));
         return;
     }
     kernel_table_add(&table, api_member(report, "shapes"));

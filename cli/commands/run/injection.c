@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -15,53 +14,19 @@
 #include "git.h"
 #include "hash.h"
 #include "identity.h"
+#include "libraries.h"
 #include "revision.h"
 #include "text.h"
 #include "times.h"
 
-#define LIBRARY_NAME "libbankwatch.so"
 #define MOST_PATTERN_BYTES 1000
 
 /* Numbers above this stand for the batch script, salloc's shell and the like. */
 #define SLURM_LAST_STEP INT64_C(0xfffffff0)
 
-/* Relative to this program's folder: a build, and an installation under any prefix. */
-static const char *const library_folders[] = {".", "../lib/bankwatch", "../lib", "../lib64"};
-
 /* Settings that the library reads under the same variable. */
 static const enum setting handed_on[] = {SETTING_WORKLOAD, SETTING_RUN,  SETTING_METHOD,
                                          SETTING_KERNEL,   SETTING_SKIP, SETTING_LAUNCHES};
-
-/* The result is absolute, as the program may change directory. */
-static bool resolve_file(const char *path, char resolved[PATH_MAX])
-{
-    struct stat status;
-    return realpath(path, resolved) && stat(resolved, &status) == 0 && S_ISREG(status.st_mode);
-}
-
-bool injection_find_library(const struct settings *settings, char library[PATH_MAX],
-                            struct failure *failure)
-{
-    const char *given = settings->given[SETTING_LIBRARY];
-    if (given)
-        return resolve_file(given, library) ||
-               FAIL(failure, "library %s is not a file; check --library", given);
-    char folder[PATH_MAX];
-    char *slash = realpath("/proc/self/exe", folder) ? strrchr(folder, '/') : NULL;
-    if (!slash)
-        return FAIL(failure, "cannot tell where this program is installed; set --library");
-    *slash = '\0';
-    for (size_t i = 0; i < COUNT_OF(library_folders); i++) {
-        char path[2 * PATH_MAX];
-        snprintf(path, sizeof path, "%s/%s/" LIBRARY_NAME, folder, library_folders[i]);
-        if (resolve_file(path, library))
-            return true;
-    }
-    return FAIL(failure,
-                LIBRARY_NAME " is neither in %.300s nor in ../lib/bankwatch; build with CUDA's "
-                             "headers installed, or set --library",
-                folder);
-}
 
 static bool check_pattern(const char *pattern, struct failure *failure)
 {
@@ -78,11 +43,16 @@ static bool check_pattern(const char *pattern, struct failure *failure)
     return FAIL(failure, "--kernel \"%.200s\" is not a regular expression: %s", pattern, cause);
 }
 
+bool injection_patches(const struct settings *settings)
+{
+    return settings_is_on(settings, SETTING_LINES) || settings_is_on(settings, SETTING_EXPLAIN);
+}
+
 static bool check_method(const struct settings *settings, struct failure *failure)
 {
     const char *const *given = settings->given;
     const char *method = settings_text(settings, SETTING_METHOD);
-    bool has_lines = settings_is_on(settings, SETTING_LINES);
+    bool has_lines = injection_patches(settings);
     bool is_sampled = strcmp(method, batch_method_names[METHOD_SAMPLED]) == 0;
     if (!is_sampled && strcmp(method, "auto") != 0 &&
         strcmp(method, batch_method_names[METHOD_EXACT]) != 0)
@@ -92,7 +62,9 @@ static bool check_method(const struct settings *settings, struct failure *failur
         return FAIL(failure,
                     "--skip and --launches choose single launches, which --method sampled cannot");
     if (has_lines && settings_is_on(settings, SETTING_CHECK))
-        return FAIL(failure, "--lines reads no counters, so --check would have nothing to compare");
+        return FAIL(failure, "--%s reads no counters, so --check would have nothing to compare",
+                    setting_name(settings_is_on(settings, SETTING_LINES) ? SETTING_LINES
+                                                                         : SETTING_EXPLAIN));
     if (given[SETTING_SKIP] && !text_parse_count(given[SETTING_SKIP], &(int64_t){0}))
         return FAIL(failure, "--skip \"%.200s\" is not a whole number", given[SETTING_SKIP]);
     return !given[SETTING_KERNEL] || check_pattern(given[SETTING_KERNEL], failure);
@@ -207,10 +179,20 @@ static bool name_revision(const struct settings *settings, struct failure *failu
            (!branch || set_variable("BANKWATCH_BRANCH", branch, failure));
 }
 
+static bool find_library(const struct settings *settings, char library[PATH_MAX],
+                         struct failure *failure)
+{
+    char sanitizer[PATH_MAX];
+    if (!settings_is_on(settings, SETTING_EXPLAIN))
+        return libraries_find_collector(settings, library, failure);
+    return libraries_find_explainer(settings, library, sanitizer, failure) &&
+           set_variable("BANKWATCH_SANITIZER", sanitizer, failure);
+}
+
 bool injection_prepare(const struct settings *settings, const char *spool, struct failure *failure)
 {
     char library[PATH_MAX];
-    if (!check_settings(settings, failure) || !injection_find_library(settings, library, failure))
+    if (!check_settings(settings, failure) || !find_library(settings, library, failure))
         return false;
     for (size_t i = 0; i < COUNT_OF(handed_on); i++) {
         const char *value = settings_text(settings, handed_on[i]);
@@ -223,8 +205,7 @@ bool injection_prepare(const struct settings *settings, const char *spool, struc
            name_revision(settings, failure) &&
            set_variable("CUDA_INJECTION64_PATH", library, failure) &&
            set_variable("BANKWATCH_SPOOL", spool, failure) &&
-           set_variable("BANKWATCH_LINES", settings_is_on(settings, SETTING_LINES) ? "1" : "0",
-                        failure) &&
+           set_variable("BANKWATCH_LINES", injection_patches(settings) ? "1" : "0", failure) &&
            (!settings_is_on(settings, SETTING_CHECK) ||
             set_variable("BANKWATCH_ONE_METHOD", "1", failure));
 }

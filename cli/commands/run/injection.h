@@ -2,13 +2,10 @@
 #ifndef BANKWATCH_INJECTION_H
 #define BANKWATCH_INJECTION_H
 
-#include <limits.h>
-
 #include "settings.h"
 
-/* The absolute path of --library, or else of the library that came with this program. */
-bool injection_find_library(const struct settings *settings, char library[PATH_MAX],
-                            struct failure *failure);
+/* Whether the kernels are patched to give source lines, instead of being counted and timed. */
+bool injection_patches(const struct settings *settings);
 
 /* Checks the settings, finds the library, and sets this process's variables for the program to
  * inherit. */

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "closed_kernels.h"
 #include "cubins.h"
 #include "line_set.h"
 #include "probe.h"
@@ -115,7 +116,7 @@ static bool add_instruction(void *context, const struct sass_instruction *instru
                                instruction->offset, &line.line);
     line.file = file;
     line.offset = file ? NOT_MEASURED : (int64_t)instruction->offset;
-    if (!file && excess > 0 && !lines->without_table)
+    if (!file && excess > 0 && !lines->without_table && !kernel_is_closed(instruction->function))
         lines->without_table = strdup(instruction->function);
     bool is_added = shape && line_set_add(&shape->lines, &line);
     free(file);

@@ -1,4 +1,4 @@
-fuzz_test(batch schema_reader schema_figures)
+fuzz_test(batch schema_banks schema_reader schema_figures)
 unit_test(batch_reader schema_reader)
 unit_test(batch_user schema_reader)
 unit_test(columns schema_batch)

@@ -3,9 +3,12 @@
 #include <string.h>
 
 #include "batch_user.h"
+#include "explanation_text.h"
 #include "fuzz.h"
 #include "kernel_name.h"
 #include "text.h"
+
+#define LANES "[null,1,2,3,4,5,6,7,8,9,0,1,2,3,4,5,6,7,8,9,0,1,2,3,4,5,6,7,8,9,0,4294967295]"
 
 const char *const fuzz_samples[] = {
     "{\"format\":1,\"id\":\"b-1\",\"launches\":2,\"time\":\"2026-12-25T10:02:11.250+01:00\","
@@ -21,6 +24,13 @@ const char *const fuzz_samples[] = {
     "\"time\": \"1970-01-01T00:00:00Z\", \"run\": { \"id\": \"r\", \"workload\": \"w\" }, "
     "\"source\": { \"gpu_model\": \"A100\" }, "
     "\"problems\": [{\"code\": \"spool_full\", \"message\": \"some words\"}] }\r\n\r\n",
+    "{\"format\":1,\"id\":\"b\",\"launches\":0,\"method\":\"exact\",\"time\":\"1970-01-01T00:00:"
+    "00Z\","
+    "\"run\":{\"id\":\"r\",\"workload\":\"w\"},\"source\":{\"gpu_model\":\"A100\"},"
+    "\"kernels\":[{\"symbol\":\"k\",\"races\":[{\"offset\":16}],\"fixes\":[{\"kind\":\"swizzle\","
+    "\"bits\":5,\"base\":2,\"shift\":5,\"added_bytes\":0,\"array_start\":0,\"array_bytes\":4096,"
+    "\"element_bytes\":4,\"access_bytes\":4,\"degree_before\":16.5,\"degree\":1,"
+    "\"addresses_before\":" LANES ",\"addresses\":" LANES "}]}]}\n",
     NULL,
 };
 
@@ -67,8 +77,20 @@ static void require_utf8(const char *text)
     }
 }
 
+static void require_explained(const struct batch_kernel *kernel)
+{
+    struct buffer text = {0};
+    if (kernel->explanation)
+        explanation_text_write(&text, kernel->explanation);
+    REQUIRE(!text.failed);
+    require_utf8(text.data);
+    buffer_free(&text);
+}
+
 static void require_sound(const struct batch *batch)
 {
+    for (size_t i = 0; i < batch->kernel_count; i++)
+        require_explained(&batch->kernels[i]);
     REQUIRE(batch_id_is_valid(batch->id) && batch_id_is_valid(batch->run.id));
     REQUIRE(batch->time_ns >= 0);
     require_utf8(batch->run.workload);

@@ -10,6 +10,7 @@ import {
   card, commit, copyable, link, loaded, meter, note, when, serverFlags,
 } from '../parts/parts.js';
 import { csvButton, wholeTable } from '../parts/table.js';
+import { layouts } from './layouts.js';
 
 /** @param {Api.Line} line */
 function placeOf({ file, line, offset }) {
@@ -66,10 +67,12 @@ export function linesCard(result, of, action) {
       + 'worst first.',
     actions: [action, csvButton('lines', result.data?.lines)],
   }, loaded(result, (kernel) => [
-    kernel.advice && h('p.advice', null, kernel.advice),
+    !(kernel.lines_current && (kernel.fixes?.length || kernel.obstacles?.length))
+      && kernel.advice && h('p.advice', null, kernel.advice),
     kernel.lines_run && !kernel.lines_current
       && h('p.advice', null, 'These lines may be of other code than the figures shown.'),
     ...kernel.lines.length > 0 ? linesTable(kernel.lines) : [],
+    ...layouts(kernel),
     kernel.lines_run && origin(kernel.lines_run, { workload: kernel.workload, team: of.team }),
     ...kernel.lines_current ? [] : howToFind(kernel, of.commit),
   ]));

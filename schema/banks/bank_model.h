@@ -1,0 +1,35 @@
+/* How shared memory's 32 banks serve one request of a warp.
+ *
+ * A request is served in phases, each of lanes that can take 128 bytes between them. A phase takes
+ * as many wavefronts as it wants different words from one bank. */
+#ifndef BANKWATCH_BANK_MODEL_H
+#define BANKWATCH_BANK_MODEL_H
+
+#include "explanation.h"
+
+#define BANK_COUNT 32
+#define BANK_BYTES 4
+
+struct bank_request {
+    enum batch_access access;
+    uint32_t bytes; /* of each lane: 1, 2, 4, 8 or 16 */
+    uint32_t lanes; /* a bit for each that takes part; for a matrix, those that name a row */
+    uint32_t addresses[WARP_LANES]; /* multiples of `bytes`; 0 for the other lanes */
+};
+
+struct bank_cost {
+    int wavefronts;
+    int ideal; /* with no two words of a phase in one bank */
+};
+
+struct bank_cost bank_cost_of(const struct bank_request *request);
+
+/* The lanes that take turns with another, for a bank. */
+uint32_t bank_conflicting_lanes(const struct bank_request *request);
+
+#define FOR_EACH_LANE(lane, lanes)                                                                 \
+    for (uint32_t lane, lane##_left = (lanes);                                                     \
+         lane##_left && (lane = (uint32_t)__builtin_ctz(lane##_left), true);                       \
+         lane##_left &= lane##_left - 1)
+
+#endif
