@@ -103,7 +103,7 @@ struct receiver_item receiver_describe(const struct receiver *receiver)
     return (struct receiver_item){.id = receiver->id,
                                   .kind = receiver->kind->name,
                                   .team = receiver->team,
-                                  .server = http_client_server(receiver->client)};
+                                  .server = http_client_servers(receiver->client)};
 }
 
 static bool post(struct receiver *receiver, const struct buffer *body, struct failure *failure)
@@ -202,7 +202,7 @@ static int64_t back_off(struct receiver *receiver, const struct failure *failure
         return 0;
     outbox_record_delivery(receiver->store, &receiver->request, NULL, failure->message, &note);
     failure_set(&note, "cannot send an alert to %s %s%s%s, and will keep trying: %s",
-                receiver->kind->name, http_client_server(receiver->client),
+                receiver->kind->name, http_client_servers(receiver->client),
                 *receiver->team ? " of team " : "", receiver->team, failure->message);
     if (receiver->backoff_ns == 0)
         receiver->options->log(note.message);

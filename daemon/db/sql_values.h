@@ -37,11 +37,11 @@ SQL_MAKER(text, const char *, SQL_TEXT)
 SQL_MAKER(bytes, struct unpacking, SQL_BYTES)
 SQL_MAKER(figures, const struct figures *, SQL_FIGURES)
 
-/* A list of up to 17 parameters, each of the type that its expression has. */
+/* A list of up to 18 parameters, each of the type that its expression has. */
 /* clang-format off */
 #define VALUES(...) ((const struct sql_value[]){SQL_EACH(__VA_ARGS__, \
-    17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)(__VA_ARGS__), {0}})
-#define SQL_EACH(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, count, ...) SQL_##count
+    18, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)(__VA_ARGS__), {0}})
+#define SQL_EACH(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, count, ...) SQL_##count
 #define SQL_1(value) _Generic((value), double: sql_real, char *: sql_text, const char *: sql_text, \
     struct unpacking: sql_bytes, struct figures *: sql_figures, \
     const struct figures *: sql_figures, default: sql_integer)(value)
@@ -61,6 +61,7 @@ SQL_MAKER(figures, const struct figures *, SQL_FIGURES)
 #define SQL_15(value, ...) SQL_1(value), SQL_14(__VA_ARGS__)
 #define SQL_16(value, ...) SQL_1(value), SQL_15(__VA_ARGS__)
 #define SQL_17(value, ...) SQL_1(value), SQL_16(__VA_ARGS__)
+#define SQL_18(value, ...) SQL_1(value), SQL_17(__VA_ARGS__)
 /* clang-format on */
 
 #endif

@@ -6,7 +6,8 @@
 
 #define ARRIVAL_COLUMNS                                                                            \
     "workload_id, run_id, host_id, gpu_id, model_id, method, rank, time_ns, received_ns, driver,"  \
-    " is_blocked, problem_code, problem_message, figures, breakdown, evidence, launches"
+    " is_blocked, problem_code, problem_message, figures, breakdown, evidence, launches, "         \
+    "clock_mhz"
 
 void arrivals_add(struct database *writer, const struct arrival *arrival, enum urgency urgency)
 {
@@ -14,12 +15,12 @@ void arrivals_add(struct database *writer, const struct arrival *arrival, enum u
     database_send(
         writer,
         "INSERT INTO arrivals (" ARRIVAL_COLUMNS ")"
-        " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)",
+        " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18)",
         VALUES(source->workload_id, arrival->run_id, source->host_id, source->gpu_id,
                source->model_id, arrival->method, arrival->rank, arrival->time_ns,
                arrival->received_ns, arrival->driver, arrival->is_blocked, arrival->problem.code,
                arrival->problem.message, arrival->figures, arrival->kernel_lines, arrival->evidence,
-               arrival->launches));
+               arrival->launches, arrival->clock_mhz));
     if (arrival->true_ns != 0)
         database_send(writer,
                       "UPDATE arrivals SET true_ns = ?1 WHERE id = (SELECT max(id) FROM arrivals)",
@@ -77,8 +78,9 @@ bool arrivals_next(struct rows *row, struct arrival *arrival)
         .kernel_lines = column_bytes(row, 14),
         .evidence = column_bytes(row, 15),
         .launches = column_bytes(row, 16),
-        .true_ns = column_integer(row, 17),
-        .driver_id = column_integer(row, 18),
+        .clock_mhz = column_integer(row, 17),
+        .true_ns = column_integer(row, 18),
+        .driver_id = column_integer(row, 19),
     };
     return true;
 }

@@ -9,7 +9,8 @@
 struct arrival {
     struct catalog_source source;
     int64_t run_id, method, rank, time_ns, received_ns;
-    int64_t true_ns; /* 0 unless `time_ns` is known to be wrong */
+    int64_t true_ns;   /* 0 unless `time_ns` is known to be wrong */
+    int64_t clock_mhz; /* 0 if unknown */
     const char *driver;
     int64_t driver_id;            /* once it is read; 0 if the driver is new */
     struct batch_problem problem; /* the one that speaks for its GPU */

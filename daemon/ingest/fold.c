@@ -39,7 +39,8 @@ struct fold {
     int64_t run_ns, held_launches, evidence_due_ns;
     int64_t seen_ns; /* the latest batch's time, but no later than its arrival */
     struct evidence_list evidence;
-    struct run_hour true_hour; /* of the evidence */
+    struct run_hour true_hour; /* of the evidence, as are the next two */
+    int64_t clock_count, clock_sum_mhz;
 };
 
 static void note_kernel(void *context, int64_t kernel_id)
@@ -56,9 +57,11 @@ static void write_evidence(struct fold *fold, int64_t run_id)
     if (fold->evidence.count > 0)
         database_send(
             fold->writer,
-            "INSERT INTO run_hours AS h VALUES (?1, ?2, ?3, ?4) ON CONFLICT (run_id, hour)"
-            " DO UPDATE SET first_ns = least(h.first_ns, ?3), batches = h.batches + ?4",
-            VALUES(run_id, hour, fold->true_hour.first_ns, fold->true_hour.batches));
+            "INSERT INTO run_hours AS h VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (run_id, hour)"
+            " DO UPDATE SET first_ns = least(h.first_ns, ?3), batches = h.batches + ?4,"
+            " clock_count = h.clock_count + ?5, clock_sum_mhz = h.clock_sum_mhz + ?6",
+            VALUES(run_id, hour, fold->true_hour.first_ns, fold->true_hour.batches,
+                   fold->clock_count, fold->clock_sum_mhz));
     if (fold->evidence.count > 0)
         fold->result->damaged +=
             !held_evidence_add(fold->writer, run_id, hour, &fold->evidence, fold->evidence_due_ns);
@@ -71,8 +74,12 @@ static void add_evidence(struct fold *fold, const struct arrival *arrival)
         return;
     if (time_ns / HOUR_NS != fold->true_hour.first_ns / HOUR_NS)
         write_evidence(fold, arrival->run_id);
-    if (fold->evidence.count == 0)
+    if (fold->evidence.count == 0) {
         fold->true_hour = (struct run_hour){time_ns, 0};
+        fold->clock_count = fold->clock_sum_mhz = 0;
+    }
+    fold->clock_count += arrival->clock_mhz > 0;
+    fold->clock_sum_mhz += arrival->clock_mhz;
     if (time_ns < fold->true_hour.first_ns)
         fold->true_hour.first_ns = time_ns;
     fold->true_hour.batches += arrival->true_ns != arrival->received_ns;

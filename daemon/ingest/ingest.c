@@ -2,6 +2,7 @@
  * come first, outside the writer's turn. */
 #include "ingest.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "batch_ids.h"
@@ -244,6 +245,7 @@ enum store_status ingest_batch(struct ingest *ingest, const struct batch *batch,
                                           .time_ns = batch->time_ns,
                                           .received_ns = now_ns,
                                           .true_ns = true_time_of(store, batch, now_ns),
+                                          .clock_mhz = lround(fmax(batch->source.clock_mhz, 0)),
                                           .driver = batch->source.driver},
                               .urgency = is_prompt ? URGENCY_AWAITED : URGENCY_NONE};
     do

@@ -1,8 +1,10 @@
 /* Where commit and driver both changed, the runs around may single one out: a good run on the new
  * driver or a bad one on the old clears the driver, and a good run of the new commit clears that.
- */
+ * A kernel that takes the same cycles at a lower clock is the fault of neither. */
 #include "causes.h"
 
+#include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,6 +12,8 @@
 #include "track.h"
 
 #define WITNESSES 16 /* runs on either side */
+
+#define LEAST_SHARE_OF_CLOCK 0.7 /* of a rise, for the clock to be its cause */
 
 /* Where ranks differ, the one that most of them have. */
 #define DRIVER_OF(run, hour, model)                                                                \
@@ -129,6 +133,48 @@ static char *new_commit(const struct inquiry *inquiry)
     return commit;
 }
 
+#define CLOCK_OF(run, hour)                                                                        \
+    "SELECT clock_sum_mhz / clock_count FROM run_hours WHERE run_id = " run " AND hour >= " hour   \
+    " AND clock_count > 0 ORDER BY hour LIMIT 1"
+
+static int64_t clock_at(const struct inquiry *inquiry, struct place place)
+{
+    return database_integer(inquiry->writer, CLOCK_OF("?1", "?2"),
+                            VALUES(place.run_id, place.hour));
+}
+
+/* Each of the runs that made the rise must have had the lower clock. */
+static bool blame_clock(const struct inquiry *inquiry, struct buffer *blame)
+{
+    const struct finding *finding = inquiry->finding;
+    if (finding->kind != KIND_DURATION)
+        return false;
+    int64_t good_mhz = clock_at(inquiry, finding->last_good),
+            bad_mhz = clock_at(inquiry, finding->first);
+    int64_t later_mhz = database_integer(
+        inquiry->writer,
+        "SELECT max((" CLOCK_OF(
+            "j.run_id",
+            "start_hour") "))" RUNS_OF_SERIES " AND " HAS_STEM_OF_SERIES
+                          " AND position_ns > ?6 AND position_ns <= ?7 AND j.run_id <> ?8",
+        SERIES_VALUES(inquiry->series, finding->first.time_ns, finding->changed_ns,
+                      finding->first.run_id));
+    if (good_mhz == 0 || bad_mhz == 0 ||
+        log((double)good_mhz / fmax((double)bad_mhz, (double)later_mhz)) <
+            LEAST_SHARE_OF_CLOCK * log(finding->after / finding->before))
+        return false;
+    struct rows *row = database_row(
+        inquiry->writer,
+        "SELECT min(host) FROM gpu_hours CROSS JOIN hosts WHERE run_id = ?1 AND hosts.id = host_id"
+        " HAVING count(DISTINCT host) = 1",
+        VALUES(finding->first.run_id));
+    const char *host = row ? column_text(row, 0) : NULL;
+    buffer_format(blame, "clock %" PRId64 " MHz%s%s", bad_mhz, host ? " on " : "",
+                  host ? host : "");
+    rows_end(row);
+    return true;
+}
+
 void causes_store(struct database *writer, const struct series *series, int64_t regression_id,
                   const struct finding *finding)
 {
@@ -138,10 +184,12 @@ void causes_store(struct database *writer, const struct series *series, int64_t 
     char *commit = new_commit(&inquiry);
     bool has_new_driver = inquiry.old_driver && inquiry.new_driver &&
                           strcmp(inquiry.old_driver, inquiry.new_driver) != 0;
-    bool blames_driver = has_new_driver && !(commit && clears_driver(&inquiry));
-    bool blames_commit =
-        commit && !(blames_driver && (clears_commit(&inquiry) || strikes_others(&inquiry, commit)));
     struct buffer blame = {0};
+    bool blames_clock = blame_clock(&inquiry, &blame);
+    bool blames_driver = !blames_clock && has_new_driver && !(commit && clears_driver(&inquiry));
+    bool blames_commit =
+        !blames_clock && commit &&
+        !(blames_driver && (clears_commit(&inquiry) || strikes_others(&inquiry, commit)));
     if (blames_commit)
         buffer_format(&blame, "commit %s%s", commit, blames_driver ? " or " : "");
     if (blames_driver)

@@ -106,7 +106,7 @@ static const struct {
                       " SELECT DISTINCT run_id, kernel_id, runs.first_ns FROM evidence JOIN runs"
                       " ON runs.id = run_id WHERE kernel_id IN (SELECT id FROM kernel_keys)"
                       " ON CONFLICT DO NOTHING"},
-    {" run_hours ", "INSERT INTO run_hours SELECT run_id, hour,"
+    {" run_hours ", "INSERT INTO run_hours (run_id, hour, first_ns, batches) SELECT run_id, hour,"
                     " max(min(runs.first_ns), hour * 3600000000000), 1 FROM evidence JOIN runs"
                     " ON runs.id = run_id GROUP BY run_id, hour ON CONFLICT DO NOTHING"},
     {" series regressions checkpoints changed_kernels run_hours judged_runs stem_runs ",

@@ -7,8 +7,6 @@
 
 #include "batch.h"
 
-/* For qsort. */
-
 /* Methods, and the two kinds of counter, are never compared with each other. */
 #define FAMILY_COUNT (2 * METHOD_COUNT)
 #define FAMILY(method, counts_all_traffic) (2 * (int)(method) + (counts_all_traffic))

@@ -22,7 +22,7 @@ UPDATE checkpoints SET series_id = -series_id;
 DELETE FROM old_series WHERE floor_ns = 0 AND -id NOT IN (SELECT series_id FROM regressions);
 
 -- A run that was dated after its arrival had a wrong clock.
-INSERT INTO run_hours
+INSERT INTO run_hours (run_id, hour, first_ns, batches)
 SELECT run_id, hour, min(max(runs.first_ns, hour * 3600000000000), (heard_hour + 1) * 3600000000000),
        count(*) * (hour <= heard_hour + 1)
 FROM old_gpu_hours JOIN runs ON runs.id = run_id GROUP BY run_id, hour;

@@ -200,7 +200,8 @@ CREATE TABLE IF NOT EXISTS arrivals (
     breakdown BLOB,
     evidence BLOB,
     launches BLOB,
-    true_ns INTEGER -- where time_ns is known to be wrong
+    true_ns INTEGER, -- where time_ns is known to be wrong
+    clock_mhz INTEGER
 );
 
 -- Those of them that have not been folded. Folding goes run by run, and deleting the large rows in
@@ -420,6 +421,8 @@ CREATE TABLE IF NOT EXISTS run_hours (
     hour INTEGER NOT NULL,
     first_ns INTEGER NOT NULL,
     batches INTEGER NOT NULL,
+    clock_count INTEGER NOT NULL DEFAULT 0, -- of the batches that gave their GPU's clock
+    clock_sum_mhz INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (run_id, hour)
 ) WITHOUT ROWID;
 

@@ -246,6 +246,17 @@ class CauseTest(RunsTestCase):
         ]:
             self.assertEqual(self.cause_of(name, *runs), cause, name)
 
+    def test_the_same_cycles_at_a_lower_clock_are_no_commits_fault(self):
+        for name, cause, clocks in [("throttled", "clock 1500 MHz on hot", [1500] * 3),
+                                    ("a little", "commit c3", [1850] * 3),
+                                    ("by chance", "commit c3", [1500, 1980, 1980]),
+                                    ("unknown", "commit c3", [None] * 3)]:
+            for number, clock in enumerate([1980] * 3 + clocks):
+                self.send_run(number, [launch(duration_ns=26_400 if number > 2 else 20_000)] * 3,
+                              workload=name, source={"clock_mhz": clock, "host": "hot"})
+            (found,) = self.daemon.items("regressions", workload=name)
+            self.assert_holds(found, kind="duration", cause=cause)
+
     def test_the_least_worth_of_an_alert_is_of_its_cause(self):
         symbols = named(*(f"kernel{number}" for number in range(150)))
         for name, slowed in [("all", 150), ("one", 1)]:

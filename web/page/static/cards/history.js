@@ -67,7 +67,7 @@ function tipOf({ time, point, begun }) {
 function markOf(begun) {
   if (begun.length !== 1) return begun.length > 1 ? `▲ ${begun.length} regressions` : undefined;
   const [{ first_commit, within_run, cause }] = begun;
-  if (cause?.startsWith('driver ')) {
+  if (cause && /^(driver|clock) /.test(cause)) {
     return `▲ Regression with ${format.printable(cause).slice(0, 24)}`;
   }
   const commit = format.printable(format.shortCommit(first_commit ?? '')).slice(0, 16);

@@ -92,6 +92,8 @@ function cautions(regression) {
   const cause = regression.cause ?? '';
   const drivers = `The driver went from ${driver_before} to ${driver_after} at the same time`;
   return [
+    cause.startsWith('clock ') && 'The kernel takes about as many cycles as before, but at the '
+      + `lower ${cause}. Look at the power and the cooling, not at the code.`,
     regression.kernel_gone && 'It is resolved because the kernel no longer runs.',
     within_run && 'It rose in the middle of one run, so look at its inputs or its phase first.',
     regression.gradual && 'It crept up over several runs, so no single commit may be the cause.',
