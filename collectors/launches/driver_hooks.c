@@ -47,7 +47,7 @@ static const struct {
 #define WORDS(X)                                                                                   \
     X(a), X(b), X(c), X(d), X(e), X(f), X(g), X(h), X(i), X(j), X(k), X(l), X(m), X(n), X(o),      \
         X(p), X(q), X(r), X(s), X(t)
-#define PARAMETER(name) void *name
+#define PARAMETER(name) void *name /* NOLINT(bugprone-macro-parentheses) */
 #define ARGUMENT(name) name
 typedef int driver_function(WORDS(PARAMETER));
 

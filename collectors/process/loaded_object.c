@@ -145,7 +145,7 @@ bool loaded_object_redirect_import(const struct loaded_object *object, const cha
         size_t count = dynamic_value(object, tables[table][1]) / sizeof *links;
         /* Those that name no symbol come first, and can be hundreds of thousands. */
         size_t first = tables[table][0] == DT_RELA ? dynamic_value(object, DT_RELACOUNT) : 0;
-        for (size_t i = first; i < count; i++) {
+        for (size_t i = first; links && i < count; i++) {
             const ElfW(Sym) *symbol = &object->symbols[ELF64_R_SYM(links[i].r_info)];
             if (symbol->st_shndx == SHN_UNDEF && strcmp(object->names + symbol->st_name, name) == 0)
                 is_done &= loaded_object_write(

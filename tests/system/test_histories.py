@@ -114,7 +114,8 @@ class OrderTest(RunsTestCase):
 
     def test_a_commit_dated_in_the_future_outranks_nothing(self):
         for number, degree in enumerate([1, 1, 8], 20):
-            self.send_run(number, degree, commit_time=at(hours_from_now(DAY) if number == 21 else number))
+            self.send_run(number, degree,
+                          commit_time=at(hours_from_now(DAY) if number == 21 else number))
         self.assertEqual(self.verdicts(), [("r22", "open")])
 
     def problems(self, run):

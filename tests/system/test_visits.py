@@ -57,7 +57,7 @@ class Visits(JobTestCase):
         def run(words):
             job = self.job(*words, BANKWATCH_ATTACH="visit", BANKWATCH_COUNTERS="none",
                            ASAN_OPTIONS="detect_leaks=0" if "fork" in words else "")
-            return job.end(has_visited(15))
+            return job.end(lambda job: has_visited(15)(job) and job.windows())
 
         cases = [["dependent"], ["capture"], ["graph"], ["seldom", "waiter"], ["fork"],
                  ["thread", "dependent", "capture"]]

@@ -115,6 +115,11 @@ def age(options: argparse.Namespace, folder: pathlib.Path, path: pathlib.Path) -
         old = make_fleet(options, server, gpus=options.gpus).play(old_runs=options.runs)
         say(f"{options.runs:,} old runs have {old['launches']:,} launches, stored in "
             f"{old['seconds']:.0f} s and judged {await_rest(server):.0f} s later.")
+        # In a real month, each hour would have been settled as it ended.
+        with contextlib.closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as database:
+            seconds_until(lambda: not database.execute(
+                "SELECT 1 FROM rollups WHERE level = 0 AND hour < ? LIMIT 1",
+                [time.time() // 3600 - 1]).fetchall(), 3600, 1)
 
 
 def measure_fleet(options: argparse.Namespace, server: Server, gpus: int, meters: Meters,
