@@ -124,7 +124,7 @@ static bool answer_for_run(struct query *query)
     }
     if (ranks.items)
         qsort(ranks.items, (size_t)ranks.count, sizeof(cJSON *), slowest_first);
-    for (int i = 0; i < ranks.count; i++)
+    for (int i = 0; ranks.items && i < ranks.count; i++)
         if (i >= limit || !cJSON_AddItemToArray(slowest, ranks.items[i]))
             cJSON_Delete(ranks.items[i]);
     if (is_fetched) {

@@ -38,7 +38,8 @@ static __device__ SanitizerPatchResult note(void *userdata, uint64_t pc, uint32_
     if (lane == leader) {
         auto *used = reinterpret_cast<unsigned long long *>(&log->used);
         uint32_t number = atomicAdd(&log->executions[warp][log_counter_of(pc)], 1);
-        uint32_t weight = log_weight_of(number, warp, *static_cast<volatile uint64_t *>(&log->used));
+        uint32_t weight =
+            log_weight_of(number, warp, *static_cast<volatile uint64_t *>(&log->used));
         unsigned long long place = weight > 0 ? atomicAdd(used, 1ULL) : LOG_CAPACITY;
         if (place < LOG_CAPACITY) {
             index = static_cast<uint32_t>(place);

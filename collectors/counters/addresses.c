@@ -9,6 +9,8 @@
 
 #define MOST_CUBIN_BYTES ((size_t)1 << 30)
 
+#define BY_HANDLE(handle) MAP_BYTES((uintptr_t){(uintptr_t)(handle)})
+
 #define SANITIZER_FUNCTIONS(X)                                                                     \
     X(sanitizerAddPatches)                                                                         \
     X(sanitizerAlloc)                                                                              \
@@ -110,9 +112,9 @@ static struct cubin keep_cubin(const Sanitizer_ResourceModuleData *data)
 static bool patch_module(const Sanitizer_ResourceModuleData *data, struct problem *problem)
 {
     struct context *context =
-        map_add(&recorder.contexts, MAP_BYTES(data->context), sizeof *context, NULL);
+        map_add(&recorder.contexts, BY_HANDLE(data->context), sizeof *context, NULL);
     struct module *module =
-        map_add(&recorder.modules, MAP_BYTES(data->module), sizeof *module, NULL);
+        map_add(&recorder.modules, BY_HANDLE(data->module), sizeof *module, NULL);
     if (!require_memory(context, problem) || !require_memory(module, problem))
         return false;
     context->has_patches =
@@ -139,8 +141,8 @@ static double choose_blocks(const struct batch_kernel *kernel, uint64_t blocks[L
 
 static bool begin_launch(const Sanitizer_LaunchData *data, struct problem *problem)
 {
-    struct context *context = map_find(&recorder.contexts, MAP_BYTES(data->context));
-    const struct module *module = map_find(&recorder.modules, MAP_BYTES(data->module));
+    struct context *context = map_find(&recorder.contexts, BY_HANDLE(data->context));
+    const struct module *module = map_find(&recorder.modules, BY_HANDLE(data->module));
     if (context && context->recorded_for == &pending) /* a launch that failed has no end */
         context->recorded_for = NULL;
     if (!context || !module || !module->is_patched || !data->functionName)
@@ -202,7 +204,7 @@ static struct recorded_launch *fetch(const Sanitizer_LaunchData *data, struct ad
 /* Other threads may launch while this one waits. */
 static bool end_launch(const Sanitizer_LaunchData *data, struct problem *problem)
 {
-    struct context *context = map_find(&recorder.contexts, MAP_BYTES(data->context));
+    struct context *context = map_find(&recorder.contexts, BY_HANDLE(data->context));
     if (!context || context->recorded_for != &pending)
         return true;
     void *on_gpu = context->log;
@@ -211,7 +213,7 @@ static bool end_launch(const Sanitizer_LaunchData *data, struct problem *problem
     struct recorded_launch *launch = fetch(data, on_gpu, log, problem);
     free(log);
     pthread_mutex_lock(&recorder.mutex);
-    if ((context = map_find(&recorder.contexts, MAP_BYTES(data->context))))
+    if ((context = map_find(&recorder.contexts, BY_HANDLE(data->context))))
         context->recorded_for = NULL;
     if (launch)
         recorder.listener.take(recorder.listener.context, launch);
@@ -228,7 +230,7 @@ static bool handle(Sanitizer_CallbackDomain domain, Sanitizer_CallbackId id, con
     if (id == SANITIZER_CBID_RESOURCE_MODULE_LOADED)
         return patch_module(data, problem);
     struct context *context = map_find(
-        &recorder.contexts, MAP_BYTES(((const Sanitizer_ResourceContextData *)data)->context));
+        &recorder.contexts, BY_HANDLE(((const Sanitizer_ResourceContextData *)data)->context));
     if (context)
         map_remove(&recorder.contexts, context);
     return true;

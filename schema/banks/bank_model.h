@@ -27,9 +27,11 @@ struct bank_cost bank_cost_of(const struct bank_request *request);
 /* The lanes that take turns with another, for a bank. */
 uint32_t bank_conflicting_lanes(const struct bank_request *request);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `lane` */
 #define FOR_EACH_LANE(lane, lanes)                                                                 \
     for (uint32_t lane, lane##_left = (lanes);                                                     \
          lane##_left && (lane = (uint32_t)__builtin_ctz(lane##_left), true);                       \
          lane##_left &= lane##_left - 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

@@ -110,7 +110,7 @@ static size_t find_strides(const struct array_use *use, uint32_t strides[MOST_ST
 struct batch_layout layout_best_padding(const struct array_use *use)
 {
     struct search search = begin_search(use);
-    uint32_t strides[MOST_STRIDES + 1];
+    uint32_t strides[MOST_STRIDES + 1] = {0};
     for (size_t i = 0, count = find_strides(use, strides); i < count; i++)
         if (__builtin_popcount(strides[i]) > 1)
             try_rows(&search, strides[i]);

@@ -1,5 +1,6 @@
 # The types and the writer need only libc, as they run inside jobs.
-bankwatch_part(schema_batch SOURCES batch.c columns.c explanation.c line_set.c PUBLIC common)
+bankwatch_part(schema_batch SOURCES batch.c batch_writer.c columns.c explanation.c line_set.c
+               PUBLIC common)
 if(BANKWATCH_LIBRARY_ONLY)
   return()
 endif()

@@ -24,7 +24,8 @@ def degree_of(shape):
 @unittest.skipUnless((harness.BUILD / "libbankwatch-explain.so").exists(), "needs --explain built")
 class Addresses(GpuTestCase):
     def shapes(self, program, flag):
-        result = harness.bankwatch("run", "--json", "--server", self.daemon.url, flag, "--", program)
+        result = harness.bankwatch("run", "--json", "--server", self.daemon.url, flag, "--",
+                                   program)
         self.assertEqual(result.returncode, 0, result.stderr)
         found = json.loads(result.stderr)
         self.assertEqual(found["problems"], [])

@@ -102,7 +102,8 @@ class Layouts(ExplainTestCase):
     def test_a_wide_access_keeps_its_alignment(self):
         shape = self.explain(request(1, STORE, lambda lane: 16 * lane, size=16), tile(2, 0, 128))
         pad, swizzle = shape["fixes"]
-        self.assertEqual((pad["pad_bytes"], swizzle["base"], pad["after"]["wavefronts"]), (16, 4, 4))
+        self.assertEqual((pad["pad_bytes"], swizzle["base"], pad["after"]["wavefronts"]),
+                         (16, 4, 4))
 
     def test_where_no_layout_helps_it_says_why(self):
         seeded = random.Random(1)
@@ -117,7 +118,8 @@ class Layouts(ExplainTestCase):
                              ([], [kind]))
 
     def test_a_long_loop_is_thinned_out_and_still_adds_up(self):
-        shape = self.explain(*(request(1, LOAD, lambda lane: lane * (128 if i % 2 else 4), warp=warp)
+        shape = self.explain(*(request(1, LOAD, lambda lane: lane * (128 if i % 2 else 4),
+                                       warp=warp)
                                for warp in range(8) for i in range(2000)))
         (line,) = shape["lines"]
         self.assertEqual(line["wavefronts"] - line["excess_wavefronts"], 16000)
