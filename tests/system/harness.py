@@ -40,6 +40,11 @@ COLUMNS = ["kernel", "start_ns", "duration_ns", "load_conflicts", "store_conflic
            "load_wavefronts", "store_wavefronts"]
 TRANSPOSE = {"symbol": "_Z9transposePfS_", "grid": [132, 1, 1], "block": [256, 1, 1],
              "shared_bytes": 4096}
+PADDING = {"kind": "pad", "row_bytes": 128, "pad_bytes": 4, "added_bytes": 128,
+           "array_start": 0, "array_bytes": 4096, "element_bytes": 4, "access": "load",
+           "access_bytes": 4, "degree_before": 16.5, "degree": 1,
+           "addresses_before": [128 * lane for lane in range(32)],
+           "addresses": [132 * lane for lane in range(32)]}
 SOURCE = {"host": "node1", "rank": 0, "gpu_uuid": "GPU-1", "gpu_model": "NVIDIA H200",
           "sms": 132, "clock_mhz": 1980}
 

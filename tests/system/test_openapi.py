@@ -10,7 +10,7 @@ import re
 import unittest
 import urllib.parse
 
-from harness import (ON_POSTGRESQL, PATIENCE_SECONDS, ROOT, TRANSPOSE, batch, launch,
+from harness import (ON_POSTGRESQL, PADDING, PATIENCE_SECONDS, ROOT, TRANSPOSE, batch, launch,
                      recorded_batches, wait_for)
 from runs import RunsTestCase
 
@@ -130,9 +130,12 @@ class OpenApi(RunsTestCase):
         self.restart("--webhook", self.dead_url(), "--teams-file", self.folder / "teams")
         lines = [{"file": "k.cu", "line": 7, "access": "load", "wavefronts": 32,
                   "excess_wavefronts": 31}, {"offset": 96, "wavefronts": 2, "excess_wavefronts": 1}]
+        explained = {"lines": lines, "races": [{"offset": 96, "certain": True}], "fixes": [
+            PADDING, {**PADDING, "kind": "swizzle", "bits": 5, "base": 2, "shift": 5},
+            {**PADDING, "kind": "data"}]}
         self.send_runs(1, 1, 1, 1, 16, job="4411", user="u1", cluster="east",
                        branch="main", source={"driver": "580.159"}, labels={"team": "vision"},
-                       kernels=[{**TRANSPOSE, "lines": lines}], attachment={"mode": "left"},
+                       kernels=[{**TRANSPOSE, **explained}], attachment={"mode": "left"},
                        problems=[{"code": "window_lost", "message": "why"}])
         self.daemon.send(recorded_batches()[0])
         self.daemon.send(batch([[0]], workload="bare", columns=["kernel"],

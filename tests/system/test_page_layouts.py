@@ -1,20 +1,15 @@
 """What run --explain found, on a kernel's page."""
 
-from harness import TRANSPOSE, launch
+from harness import PADDING, TRANSPOSE, launch
 from page.case import RecentRunsTestCase
 
 PLACE = {"file": "/src/<b>tiles.cu", "line": 17}
-FIX = {**PLACE, "kind": "pad", "row_bytes": 128, "pad_bytes": 4, "added_bytes": 128,
-       "array_start": 0, "array_bytes": 4096, "element_bytes": 4, "access": "load",
-       "access_bytes": 4, "degree_before": 16.5, "degree": 1,
-       "addresses_before": [128 * lane for lane in range(32)],
-       "addresses": [132 * lane for lane in range(32)]}
 
 
 class LayoutsTest(RecentRunsTestCase):
     def test_the_worst_request_is_drawn_before_and_after(self):
         self.send([launch(32)], kernels=[{
-            **TRANSPOSE, "fixes": [FIX, {"kind": "of a later release"}],
+            **TRANSPOSE, "fixes": [{**PADDING, **PLACE}, {"kind": "of a later release"}],
             "races": [{**PLACE, "certain": True}],
             "lines": [{**PLACE, "access": "load", "wavefronts": 32, "excess_wavefronts": 31}]}])
         self.browser.resize(390, 800)
