@@ -17,6 +17,7 @@
 #define FIRST_HOURS 256 /* among which a run's start is looked for */
 #define LONG_RUN_HOURS 3
 #define NO_LANE (-1)
+#define RELEASE_LANE 2 /* a private lane is odd */
 
 /* What a run says of itself: the columns of judged_runs, in their order. */
 struct facts {
@@ -147,11 +148,15 @@ static struct facts find_facts(const struct taking *taking, int64_t run_id)
         facts.lane = 0;
     else if (branch_is_private(branch))
         facts.lane = private_lane(column_text(row, 1), branch);
+    else if (branch_is_release(branch))
+        facts.lane = RELEASE_LANE;
     facts.code = code_of(column_text(row, 3), branch);
     facts.commit_ns = facts.code != 0 ? column_integer(row, 4) : 0;
     int64_t heard_ns = column_integer(row, 5);
     rows_end(row);
-    return facts.lane != NO_LANE && find_start(taking, run_id, heard_ns, &facts)
+    /* A release's short runs are its tests, and may be of an old line of releases. */
+    return facts.lane != NO_LANE && find_start(taking, run_id, heard_ns, &facts) &&
+                   (facts.lane != RELEASE_LANE || facts.is_long)
                ? facts
                : (struct facts){.lane = NO_LANE};
 }

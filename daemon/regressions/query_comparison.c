@@ -3,9 +3,12 @@
 #include <string.h>
 
 #include "base_runs.h"
+#include "compare_runs.h"
 #include "query_search.h"
 #include "stored_profile.h"
 #include "text.h"
+
+#define MAX_EARLIER_TRIES 16
 
 /* 0, with a status and a failure, unless there is exactly one. `preferred` settles a tie. */
 static int64_t find_run(struct view *view, const char *run, const char *required,
@@ -66,6 +69,58 @@ static enum store_status load_named_base(struct view *view, int64_t head_id, con
     return load_branch_or_commit(view, head_id, base, runs) ? STORE_OK : STORE_NOT_FOUND;
 }
 
+static void load_from_baseline(struct database *reader, int64_t head_id, struct compared_runs *runs)
+{
+    runs->is_against_baseline = true;
+    runs->is_head_in_baseline =
+        database_integer(reader, "SELECT 1 FROM baseline_runs WHERE id = ?1", VALUES(head_id));
+    base_runs_load(reader, head_id, FROM_BASELINE, NULL, runs);
+}
+
+static bool has_other_commit(const struct compared_runs *runs)
+{
+    for (const struct profile *base = runs->bases; base < runs->bases + runs->base_count; base++)
+        if (code_of(base->commit, base->branch) != code_of(runs->head.commit, runs->head.branch))
+            return true;
+    return false;
+}
+
+static bool fails_against_other_commit(struct database *reader, int64_t run_id,
+                                       const struct policy *policy)
+{
+    struct compared_runs runs = {.policy = *policy};
+    struct comparison comparison = {0};
+    stored_profile_load(reader, run_id, true, &runs.head);
+    load_from_baseline(reader, run_id, &runs);
+    bool fails = has_other_commit(&runs) && !database_has_failed(reader) &&
+                 database_require_memory(reader, compare_runs(&runs, &comparison)) &&
+                 comparison.outcome == CHECK_FAILED;
+    runs.policy = (struct policy){0};
+    compared_runs_free(&runs);
+    comparison_free(&comparison);
+    return fails;
+}
+
+/* A retry that lands on another runner or GPU model must not pass for the start of a baseline. */
+static bool has_failed_before(struct database *reader, int64_t head_id, const struct policy *policy)
+{
+    int64_t ids[MAX_EARLIER_TRIES];
+    size_t count = 0;
+    struct rows *rows = database_query(
+        reader,
+        "SELECT twin.id FROM runs AS head CROSS JOIN baseline_runs AS twin WHERE head.id = ?1"
+        " AND twin.workload = head.workload AND twin.team = head.team"
+        " AND twin.commit_id = head.commit_id AND twin.first_ns < head.first_ns"
+        " ORDER BY twin.first_ns DESC LIMIT ?2",
+        VALUES(head_id, MAX_EARLIER_TRIES));
+    while (rows_next(rows))
+        ids[count++] = column_integer(rows, 0);
+    for (size_t i = 0; i < count; i++)
+        if (fails_against_other_commit(reader, ids[i], policy))
+            return true;
+    return false;
+}
+
 enum store_status query_comparison(struct view *view, const char *head, const char *base,
                                    const char *workload, struct compared_runs *runs,
                                    struct failure *failure)
@@ -79,9 +134,9 @@ enum store_status query_comparison(struct view *view, const char *head, const ch
     stored_profile_add_problems(reader, head_id, &runs->head);
     if (base)
         return load_named_base(view, head_id, base, runs, failure);
-    runs->is_against_baseline = true;
-    runs->is_head_in_baseline =
-        database_integer(reader, "SELECT 1 FROM baseline_runs WHERE id = ?1", VALUES(head_id));
-    base_runs_load(reader, head_id, FROM_BASELINE, NULL, runs);
+    load_from_baseline(reader, head_id, runs);
+    runs->has_failed_before = runs->is_head_in_baseline && runs->lack != LACKS_SIZE &&
+                              !has_other_commit(runs) &&
+                              has_failed_before(reader, head_id, &runs->policy);
     return STORE_OK;
 }

@@ -11,6 +11,9 @@
 #define MAX_LACKING 0.1
 
 #define SAMPLE_BOTH "measure both sides with --method sampled"
+#define OR_RAISE " or raise the policy's max_uncompared"
+#define MEASURE_ALIKE "remove the causes below, measure both sides alike and for as long," OR_RAISE
+#define MEASURE_MORE "run it for longer, remove any problem below," OR_RAISE
 #define ALLOW_NEW "--allow-new passes a change that brings a new one"
 
 static void conclude(struct comparison *comparison, enum check_result outcome, const char *reason,
@@ -21,22 +24,30 @@ static void conclude(struct comparison *comparison, enum check_result outcome, c
     comparison->fix = fix;
 }
 
-static double sum_of(const double parts[COVER_LACKING + 1])
+static double sum_of(const double parts[COVER_COUNT])
 {
-    return parts[COVER_WHOLE] + parts[COVER_NEW] + parts[COVER_LACKING];
+    double sum = 0;
+    for (int cover = 0; cover < COVER_COUNT; cover++)
+        sum += parts[cover];
+    return sum;
 }
 
 /* By the number of kernels or by GPU time, whichever is worse. */
 static double share_compared(const struct covered *side)
 {
-    return fmin(side->kernels[COVER_WHOLE] / sum_of(side->kernels),
+    return fmin((side->kernels[COVER_WHOLE] + side->kernels[COVER_UNTIMED]) / sum_of(side->kernels),
                 side->gpu_ns[COVER_WHOLE] / sum_of(side->gpu_ns));
+}
+
+static bool is_any_compared(const struct covered *side)
+{
+    return side->kernels[COVER_WHOLE] + side->kernels[COVER_UNTIMED] > 0;
 }
 
 static double share_lacking(const struct covered *side)
 {
     const double *parts = sum_of(side->gpu_ns) > 0 ? side->gpu_ns : side->kernels;
-    return parts[COVER_LACKING] / sum_of(parts);
+    return (parts[COVER_UNTIMED] + parts[COVER_UNMEASURED] + parts[COVER_LACKING]) / sum_of(parts);
 }
 
 static bool has_problem(const struct compared_runs *runs, const char *code)
@@ -104,9 +115,16 @@ static void conclude_without_base(const struct compared_runs *runs, struct compa
 static void conclude_too_little(struct comparison *comparison, const char *whose,
                                 const struct covered *side)
 {
-    conclude(comparison, CHECK_UNKNOWN, "",
-             "remove the causes below, measure both sides alike and for as long, or raise the"
-             " policy's max_uncompared");
+    static const char *const fixes[COVER_COUNT] = {
+        [COVER_NEW] = MEASURE_ALIKE,
+        [COVER_LACKING] = MEASURE_ALIKE,
+        [COVER_UNTIMED] =
+            "give both sides one input of a fixed size, leave out --max-slowdown," OR_RAISE,
+        [COVER_UNMEASURED] = MEASURE_MORE};
+    enum kernel_cover worst = COVER_NEW;
+    for (enum kernel_cover cover = COVER_NEW; cover < COVER_COUNT; cover++)
+        worst = side->gpu_ns[cover] > side->gpu_ns[worst] ? cover : worst;
+    conclude(comparison, CHECK_UNKNOWN, "", fixes[worst]);
     double gpu_ns = sum_of(side->gpu_ns);
     int length = snprintf(comparison->reason, sizeof comparison->reason,
                           "only %.0f of %s %.0f kernels were compared", side->kernels[COVER_WHOLE],
@@ -114,6 +132,18 @@ static void conclude_too_little(struct comparison *comparison, const char *whose
     if (gpu_ns > 0)
         snprintf(comparison->reason + length, sizeof comparison->reason - (size_t)length,
                  ", with %.0f%% of its GPU time", floor(100 * side->gpu_ns[COVER_WHOLE] / gpu_ns));
+}
+
+static void conclude_from_gaps(const struct covered *head, struct comparison *comparison)
+{
+    if (is_any_compared(head)) {
+        conclude_too_little(comparison, "this run's", head);
+        return;
+    }
+    conclude(comparison, CHECK_UNKNOWN, "", MEASURE_MORE);
+    snprintf(comparison->reason, sizeof comparison->reason,
+             "kernels with %.0f%% of this run's GPU time were not measured",
+             100 * share_lacking(head));
 }
 
 /* By so much that the whole run is slower than a kernel may be. */
@@ -134,7 +164,7 @@ static void conclude_from_cover(const struct compared_runs *runs, const struct c
     if (!comparison->base.is_measured)
         conclude(comparison, CHECK_UNKNOWN, "nothing was measured in the base",
                  "choose another base, or see its problems with top --run");
-    else if (head->kernels[COVER_WHOLE] == 0 && least > 0)
+    else if (!is_any_compared(head) && least > 0)
         conclude(comparison, CHECK_UNKNOWN,
                  "the two runs have no kernel, GPU model and method in common",
                  "make the base with the same command on the same GPU model or, if the kernels are"
@@ -165,13 +195,18 @@ void check_outcome_decide(const struct compared_runs *runs, const struct covered
     else if (!comparison->head.is_measured)
         conclude(comparison, CHECK_UNKNOWN, "nothing was measured in this run",
                  "run bankwatch doctor on that machine");
+    else if (runs->has_failed_before)
+        conclude(comparison, CHECK_UNKNOWN,
+                 "an earlier run of this commit regressed, and this one has no base, as its labels,"
+                 " GPU model or method are new",
+                 "run it as the earlier one was run, or fix that regression");
     else if (runs->base_count == 0 || runs->lack != LACKS_NOTHING)
         conclude_without_base(runs, comparison);
     else
         conclude_from_cover(runs, head, base, comparison);
     if (comparison->outcome == CHECK_PASSED && !conclude_from_problems(runs, comparison) &&
         share_lacking(head) > (policy->sets_share ? policy->spared_share : MAX_LACKING))
-        conclude_too_little(comparison, "this run's", head);
-    bool is_unfounded = comparison->outcome == CHECK_PASSED && head->kernels[COVER_WHOLE] == 0;
+        conclude_from_gaps(head, comparison);
+    bool is_unfounded = comparison->outcome == CHECK_PASSED && !is_any_compared(head);
     comparison->result = is_unfounded ? CHECK_UNKNOWN : comparison->outcome;
 }

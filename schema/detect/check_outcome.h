@@ -7,7 +7,7 @@
 
 /* One side's kernels, by enum kernel_cover. Those of a base that the head lacks count as new. */
 struct covered {
-    double kernels[COVER_LACKING + 1], gpu_ns[COVER_LACKING + 1];
+    double kernels[COVER_COUNT], gpu_ns[COVER_COUNT];
 };
 
 /* Sets the result, outcome, reason and fix of a comparison that has all else. */

@@ -9,6 +9,7 @@
 #include "check_outcome.h"
 #include "configuration.h"
 #include "share_change.h"
+#include "step.h"
 
 #define MAX_MEETINGS 1000000 /* of new kernels with old ones, whatever their stems */
 
@@ -55,8 +56,8 @@ static struct compared_kernel *add_item(struct comparison *comparison,
 static void count_kernel(struct covered *side, enum kernel_cover cover,
                          const struct evidence *total)
 {
-    side->kernels[cover == COVER_UNTIMED ? COVER_WHOLE : cover]++;
-    side->gpu_ns[cover == COVER_UNTIMED ? COVER_LACKING : cover] += total->sums[EVIDENCE_GPU_NS];
+    side->kernels[cover]++;
+    side->gpu_ns[cover] += total->sums[EVIDENCE_GPU_NS];
 }
 
 /* A kernel that had no shared memory brings its conflicts as a new one does. */
@@ -137,6 +138,8 @@ static bool compare_kernels(struct comparing *comparing, struct stem_range kerne
             profile_stem(&runs->bases[i], stem, is_part ? kernels.first->identity : INT64_MIN,
                          is_part ? kernels.end[-1].identity : INT64_MAX);
         ignored.failed = !observe(comparing, &runs->bases[i], i, old, &observation);
+        /* The head must not undo an improvement that is too recent to be confirmed. */
+        rules.trusts_falls = i + TRACK_STREAK > comparing->base_count;
         detector_step(&detector, &rules, &observation, &ignored);
     }
     size_t count = 0;
@@ -179,41 +182,46 @@ static struct likeness likeness_in(const struct profile_kernel *kernel)
         &(struct observation){.items = kernel->shapes.items, .count = kernel->shapes.count});
 }
 
-/* Another instance of a template, or another of a stem. */
-static bool are_kin(const struct profile_kernel *a, const struct profile_kernel *b)
+static bool are_of_one_template(const struct profile_kernel *a, const struct profile_kernel *b)
 {
     size_t length = strcspn(a->name, "<");
-    return a->stem == b->stem || (a->name[length] && strncmp(a->name, b->name, length + 1) == 0 &&
-                                  strcmp(a->gpu_model, b->gpu_model) == 0);
+    return a->stem != b->stem && a->name[length] && strncmp(a->name, b->name, length + 1) == 0 &&
+           strcmp(a->gpu_model, b->gpu_model) == 0;
 }
 
-/* Where one kernel has come and one of its kin has gone, their times can still be compared. */
-static void judge_replacement(struct comparing *comparing, struct stranger stranger)
+static bool are_kin(const struct profile_kernel *a, const struct profile_kernel *b)
+{
+    return a->stem == b->stem || are_of_one_template(a, b);
+}
+
+/* The kernel that has gone, where one of its kin has come and no other of them did either. */
+static const struct profile_kernel *find_replaced(const struct comparing *comparing,
+                                                  const struct profile_kernel *kernel)
 {
     const struct profile *base = latest_base(comparing->runs);
-    double limit = policy_limits_of(&comparing->runs->policy, stranger.kernel->name).max_slowdown;
     const struct profile_kernel *old = NULL;
     size_t count = 0;
     for (size_t i = 0; i < comparing->stranger_count; i++)
-        count += are_kin(stranger.kernel, comparing->strangers[i].kernel);
+        count += are_kin(kernel, comparing->strangers[i].kernel);
     for (size_t i = 0; i < base->kernel_count; i++) {
-        if (!comparing->is_taken[i] && are_kin(stranger.kernel, &base->kernels[i])) {
+        if (!comparing->is_taken[i] && are_kin(kernel, &base->kernels[i])) {
             old = &base->kernels[i];
             count++;
         }
     }
-    if (!old || count != 2 || limit == 0 || comparing->input_varies ||
-        !(kernel_methods(old) & kernel_methods(stranger.kernel)))
-        return;
-    struct change time = {.before = likeness_in(old).duration_ns,
-                          .after = likeness_in(stranger.kernel).duration_ns};
-    if (!kernel_is_slower(time, limit))
-        return;
-    stranger.item->base_name = old->name;
-    stranger.item->duration_ns = time;
-    stranger.item->verdict = CHANGE_REGRESSED;
-    stranger.item->reason = "it is slower than the kernel that it replaces";
-    stranger.item->result = stranger.item->is_muted ? CHECK_PASSED : CHECK_FAILED;
+    return count == 2 && !comparing->input_varies ? old : NULL;
+}
+
+static enum kernel_cover judge_replacement(const struct comparing *comparing,
+                                           struct stranger stranger)
+{
+    const struct profile_kernel *old = find_replaced(comparing, stranger.kernel);
+    struct kernel_pair pair = {
+        .head = stranger.kernel,
+        old,
+        .limits = policy_limits_of(&comparing->runs->policy, stranger.kernel->name)};
+    pair.link.is_in_doubt = old && !are_of_one_template(stranger.kernel, old);
+    return old ? kernel_change_judge_replacement(&pair, stranger.item) : COVER_NEW;
 }
 
 /* A kernel that was given a wholly new name is known by being in all else as one that has gone. */
@@ -239,10 +247,11 @@ static void meet_strangers(struct comparing *comparing)
             if (!isnan(before.degree) && !isnan(now.degree) && likeness_is_twin(&before, &now))
                 twin = old;
         }
+        enum kernel_cover cover = twin        ? COVER_WHOLE
+                                  : is_sought ? judge_replacement(comparing, stranger)
+                                              : COVER_NEW;
         if (is_counted)
-            count_kernel(&comparing->head, twin ? COVER_WHOLE : COVER_NEW, &total);
-        if (!twin && is_sought)
-            judge_replacement(comparing, stranger);
+            count_kernel(&comparing->head, cover, &total);
         if (!twin)
             continue;
         total = profile_total(twin);

@@ -23,6 +23,8 @@ struct compared_runs {
     size_t base_count;
     enum base_lack lack;
     bool is_against_baseline, is_head_in_baseline;
+    bool has_failed_before; /* it has no base of another commit, and a run of its own one regressed
+                             */
     struct policy policy;
 };
 

@@ -1,6 +1,7 @@
 #include "configuration.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
@@ -36,24 +37,45 @@ bool branch_is_private(const char *branch)
                       strcmp(branch, "unknown") == 0 || strcmp(branch, "HEAD") == 0);
 }
 
-/* As `seed`, `ci.build` and `run_id` do, but not `build_type`. */
-static bool sounds_like_id(const char *name)
+bool branch_is_release(const char *branch)
 {
-    static const char *const words[] = {
-        "attempt",  "build",     "commit",  "date",     "host", "image",  "job", "node",
-        "pipeline", "pod",       "release", "revision", "run",  "seed",   "sha", "tag",
-        "time",     "timestamp", "uid",     "url",      "uuid", "version"};
+    static const char *const patterns[] = {"refs/tags/*", "v[0-9]*", "[0-9]*.[0-9]*", "release*",
+                                           "*/release*"};
+    for (size_t i = 0; branch && i < COUNT_OF(patterns); i++)
+        if (fnmatch(patterns[i], branch, 0) == 0)
+            return !text_ends_with(branch, "+pull");
+    return false;
+}
+
+/* As `seed`, `ci.seed` and `seed_id` end in "seed", but not `seed_type`. */
+static bool ends_in(const char *name, const char *const *words, size_t count)
+{
     size_t end = strlen(name) - (text_ends_with(name, "_id")       ? strlen("_id")
                                  : text_ends_with(name, "_number") ? strlen("_number")
                                                                    : 0);
     size_t start = end;
     while (start > 0 && isalpha((unsigned char)name[start - 1]))
         start--;
-    for (size_t i = 0; i < COUNT_OF(words); i++)
+    for (size_t i = 0; i < count; i++)
         if (strlen(words[i]) == end - start &&
             strncasecmp(name + start, words[i], end - start) == 0)
             return true;
     return false;
+}
+
+static bool sounds_like_id(const char *name)
+{
+    static const char *const words[] = {
+        "build",    "commit", "date",      "host",     "image", "job",  "node",
+        "pipeline", "pod",    "release",   "revision", "run",   "seed", "sha",
+        "tag",      "time",   "timestamp", "uid",      "url",   "uuid", "version"};
+    return ends_in(name, words, COUNT_OF(words));
+}
+
+static bool counts_tries(const char *name)
+{
+    static const char *const words[] = {"attempt", "rerun", "retries", "retry", "try"};
+    return ends_in(name, words, COUNT_OF(words));
 }
 
 void traits_add_label(struct run_traits *traits, const char *name, const char *value)
@@ -61,7 +83,7 @@ void traits_add_label(struct run_traits *traits, const char *name, const char *v
     struct label_trait label = {(uint32_t)hash_mix(hash_text(HASH_START, name)) << 1 |
                                     sounds_like_id(name),
                                 (uint32_t)hash_mix(hash_text(HASH_START, value)) | 1};
-    if (traits->label_count == TRAITS_MAX_LABELS)
+    if (traits->label_count == TRAITS_MAX_LABELS || counts_tries(name))
         return;
     size_t at = traits->label_count++;
     for (; at > 0 && traits->labels[at - 1].name > label.name; at--)

@@ -72,4 +72,7 @@ int64_t code_of(const char *commit, const char *branch);
  * changed, detached or unreadable. */
 bool branch_is_private(const char *branch);
 
+/* Whether it is named as a release's tag or branch is. */
+bool branch_is_release(const char *branch);
+
 #endif

@@ -117,7 +117,8 @@ static void step_kernel(struct detector *detector, const struct detector_rules *
     lineage->rule_kernel = rule ? rule->kernel : 0;
     lineage_step(lineage,
                  &(struct lineage_rules){rule ? rule->thresholds : rules->thresholds,
-                                         rules->accepted, rules->is_across_runs},
+                                         rules->accepted, rules->is_across_runs,
+                                         rules->trusts_falls},
                  kernel, findings);
 }
 

@@ -35,6 +35,7 @@ struct detector_rules {
     struct thresholds thresholds;
     const struct findings *accepted; /* or NULL; a creep past one of these is a new finding */
     bool is_across_runs;
+    bool trusts_falls;                      /* a clear one is the new level at once */
     const struct kernel_rule *kernel_rules; /* each lasts through its kernel's later names */
     size_t kernel_rule_count;
 };

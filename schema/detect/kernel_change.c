@@ -15,6 +15,12 @@ static const struct thresholds single_run_thresholds = {
 #define MOST 0.5 /* of a kernel's launches */
 #define SHAPE_SLOWDOWN 0.5
 #define SURE_LAUNCHES 3
+#define REGULAR_LAUNCHES                                                                           \
+    8 /* a sampled run is unlikely to miss a kernel of which another has so many */
+
+/* Where the input varies, one shape holds several problems. In a recorded server, one shape's time
+ * differed by up to this between two parts of the run. */
+#define VARIED_TIME_CHANGE 0.4
 
 static const struct change unknown_change = {.before = NAN, .after = NAN};
 
@@ -123,7 +129,8 @@ static void find_risen_shape(const struct kernel_pair *pair, struct compared_ker
     }
 }
 
-bool kernel_is_slower(struct change time, double threshold)
+/* By the share `threshold`, and by more than a clock's noise. */
+static bool kernel_is_slower(struct change time, double threshold)
 {
     return time.after >= time.before * (1 + threshold) * (1 - 1e-6) &&
            time.after - time.before >= step_least_added(KIND_DURATION, false);
@@ -239,6 +246,36 @@ static bool compare_levels(const struct kernel_pair *pair, enum measure measure,
     return !track->levels.lacks_memory;
 }
 
+/* Whether a rise in time may come from the input alone. The shapes that both sides have count by
+ * their weight. */
+static bool may_be_input(const struct kernel_pair *pair, struct change time)
+{
+    const struct evidence_list *shapes = &pair->head->shapes;
+    double sum = 0, squares = 0;
+    if (!pair->link.own.input_varies || !time.has_risen)
+        return false;
+    for (const struct evidence *own = shapes->items; own < shapes->items + shapes->count; own++) {
+        double ns = own->sums[EVIDENCE_TIMED] * evidence_duration_ns(own);
+        if (ns > 0 && counterpart(pair, own)) {
+            sum += ns;
+            squares += ns * ns;
+        }
+    }
+    return log(time.after / time.before) < VARIED_TIME_CHANGE * (sum > 0 ? sqrt(squares) / sum : 1);
+}
+
+/* A kernel that loops over any input has problems of one size but of different degrees. So a small
+ * rise counts only if it goes beyond all that the base has shown. */
+static bool is_within_old_degrees(const struct kernel_pair *pair, struct change degree)
+{
+    bool is_of_all_traffic;
+    return pair->link.own.input_varies &&
+           profile_total(pair->head).sizing != SIZED_BY_WORK_OR_GRID &&
+           degree.after < degree.before * TRACK_JUMP_FACTOR &&
+           degree_of_sort(pair->head, false) <= highest_degree(pair->base, 1, &is_of_all_traffic) *
+                                                    (1 + threshold_of(pair, KIND_CONFLICTS));
+}
+
 static bool find_changes(const struct kernel_pair *pair, struct compared_kernel *item)
 {
     struct lineage *lineage = pair->link.lineage;
@@ -256,6 +293,7 @@ static bool find_changes(const struct kernel_pair *pair, struct compared_kernel 
     free(shapes.items);
     if (!has_memory)
         return false;
+    degree.has_risen = degree.has_risen && !is_within_old_degrees(pair, degree);
     bool takes_all = isnan(degree.before) ? !isnan(all_degree.before)
                                           : all_degree.has_risen && !degree.has_risen;
     if (takes_all || !isnan(degree.before)) {
@@ -300,7 +338,7 @@ static const char *why_not_compared(const struct kernel_pair *pair, bool has_deg
                                     const struct compared_kernel *item, enum kernel_cover *cover)
 {
     unsigned methods = kernel_methods(pair->head), base_methods = kernel_methods(pair->base);
-    *cover = COVER_LACKING;
+    *cover = methods ? COVER_LACKING : COVER_UNMEASURED;
     if (!methods)
         return "it has no counters in this run";
     if (!pair->base) {
@@ -322,8 +360,17 @@ static const char *why_not_compared(const struct kernel_pair *pair, bool has_deg
     if (pair->limits.max_slowdown > 0 && isnan(item->duration_ns.before) &&
         times_of(pair->head, methods).launches > 0)
         return "the base has no time for launches like these";
+    if (pair->limits.max_slowdown > 0 && may_be_input(pair, item->duration_ns))
+        return "it is slower, but so little that its input may be the cause";
     *cover = COVER_WHOLE;
     return NULL;
+}
+
+static void set_result(struct compared_kernel *item)
+{
+    item->result = item->verdict == CHANGE_NOT_COMPARED                   ? CHECK_UNKNOWN
+                   : item->verdict == CHANGE_REGRESSED && !item->is_muted ? CHECK_FAILED
+                                                                          : CHECK_PASSED;
 }
 
 bool kernel_change_judge(const struct kernel_pair *pair, struct compared_kernel *item,
@@ -337,6 +384,7 @@ bool kernel_change_judge(const struct kernel_pair *pair, struct compared_kernel 
     double limit = fmax(limits->max_degree, limits->max_degree > 0 ? limits->approved_degree : 0);
     double highest = highest_degree(pair->head, limit, &is_of_all_traffic);
     const char *lack = why_not_compared(pair, !isnan(highest), item, cover);
+    item->duration_ns.has_risen &= !may_be_input(pair, item->duration_ns);
     bool has_risen =
         degree->has_risen && degree->after > limits->approved_degree * DEGREE_TOLERANCE;
     item->verdict = CHANGE_REGRESSED;
@@ -363,8 +411,45 @@ bool kernel_change_judge(const struct kernel_pair *pair, struct compared_kernel 
         item->verdict =
             degree->after * factor <= degree->before ? CHANGE_IMPROVED : CHANGE_UNCHANGED;
     }
-    item->result = item->verdict == CHANGE_NOT_COMPARED                   ? CHECK_UNKNOWN
-                   : item->verdict == CHANGE_REGRESSED && !item->is_muted ? CHECK_FAILED
-                                                                          : CHECK_PASSED;
+    set_result(item);
     return true;
+}
+
+static bool is_regular(const struct evidence *total)
+{
+    return !is_sampled(total) || total->sums[EVIDENCE_MEASURED] >= REGULAR_LAUNCHES;
+}
+
+enum kernel_cover kernel_change_judge_replacement(const struct kernel_pair *pair,
+                                                  struct compared_kernel *item)
+{
+    const struct limits *limits = &pair->limits;
+    struct evidence old = profile_total(pair->base), own = profile_total(pair->head);
+    if (!(kernel_methods(pair->base) & kernel_methods(pair->head)))
+        return COVER_NEW;
+    struct change degree = {.before = evidence_degree(&old), evidence_degree(&own)};
+    struct change time = {.before = evidence_duration_ns(&old), evidence_duration_ns(&own)};
+    degree.has_risen = old.family == own.family &&
+                       step_is_jump(KIND_CONFLICTS, log(degree.after / degree.before),
+                                    step_of_threshold(threshold_of(pair, KIND_CONFLICTS))) &&
+                       degree.after > limits->approved_degree * DEGREE_TOLERANCE &&
+                       adds_enough(&own, degree.before);
+    time.has_risen = kernel_is_slower(time, threshold_of(pair, KIND_DURATION));
+    if (!degree.has_risen && !time.has_risen)
+        return COVER_NEW;
+    item->base_name = pair->base->name;
+    item->degree.before = old.family == own.family ? degree.before : NAN;
+    item->duration_ns = time;
+    if (degree.has_risen && !pair->link.is_in_doubt && is_regular(&old) && is_regular(&own)) {
+        item->verdict = CHANGE_REGRESSED;
+        item->reason = "its degree is far above that of the kernel that it replaces";
+    } else if (degree.has_risen && !(time.has_risen && limits->max_slowdown > 0)) {
+        item->reason = "it has far more conflicts than the kernel that it may replace";
+        return COVER_LACKING;
+    } else {
+        item->verdict = limits->max_slowdown > 0 ? CHANGE_REGRESSED : CHANGE_SLOWER;
+        item->reason = "it is slower than the kernel that it replaces";
+    }
+    set_result(item);
+    return COVER_NEW;
 }

@@ -17,17 +17,21 @@ struct kernel_pair {
 /* What of a kernel was compared. */
 enum kernel_cover {
     COVER_WHOLE,
-    COVER_NEW,     /* there is nothing to compare it with */
-    COVER_UNTIMED, /* its degree, but not the time that is asked for */
-    COVER_LACKING  /* there is, or may be, but the measurements do not allow it */
+    COVER_NEW,        /* there is nothing to compare it with */
+    COVER_UNTIMED,    /* its degree, but not the time that is asked for */
+    COVER_UNMEASURED, /* it has no counters in the head */
+    COVER_LACKING,    /* there is, or may be, but the measurements do not allow it */
+    COVER_COUNT
 };
 
 /* Fills in the item's changes, verdict, reason and result. False without memory. */
 bool kernel_change_judge(const struct kernel_pair *pair, struct compared_kernel *item,
                          enum kernel_cover *cover);
 
-/* By the share `threshold`, and by more than a clock's noise. */
-bool kernel_is_slower(struct change time, double threshold);
+/* The same for a new kernel, whose `base` is one that it replaces or, if the link is in doubt, may
+ * replace. The link has nothing else. */
+enum kernel_cover kernel_change_judge_replacement(const struct kernel_pair *pair,
+                                                  struct compared_kernel *item);
 
 /* A bit for each method by which the kernel was measured. */
 unsigned kernel_methods(const struct profile_kernel *kernel);

@@ -240,6 +240,7 @@ void lineage_step(struct lineage *lineage, const struct lineage_rules *rules,
             .accepted = rules->accepted,
             .ignores_new_shapes = kernel->code != 0 && kernel->code == lineage->code,
             .is_across_runs = rules->is_across_runs,
+            .trusts_falls = rules->trusts_falls,
             .is_wary = kernel->input_varies && measure == MEASURE_DURATION,
         };
         if (has_measure(&rekeyed, measure))

@@ -39,7 +39,7 @@ struct lineage {
 struct lineage_rules {
     struct thresholds thresholds;
     const struct findings *accepted; /* or NULL */
-    bool is_across_runs;
+    bool is_across_runs, trusts_falls;
 };
 
 /* Replaces the list's items by the kernel's, with the keys that its levels go by, and without the

@@ -138,6 +138,9 @@ struct step step_find(const struct level_view *view, const struct step_search *s
         added >= step_least_added(kind, view->is_sampled) && !search->ignores_jumps &&
         (sign < 0 || may_begin(view, search, 1)))
         return (struct step){1, change, false};
+    if (sign < 0 && search->trusts_falls && !search->is_wary &&
+        change >= fmax(search->threshold, ALONE_DEVIATIONS * view->noise))
+        return (struct step){1, change, false};
     struct step step = {0};
     if (added >= min_added_per_launch[kind])
         for (size_t i = 0; i < COUNT_OF(streak_rules) && step.length == 0; i++)

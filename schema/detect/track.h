@@ -29,6 +29,7 @@ struct track_rules {
     double least_share; /* of an observation that must have known shapes for a step to count */
     bool is_silent;     /* it follows the level, but opens nothing */
     bool ignores_jumps, ignores_new_shapes;
+    bool trusts_falls;   /* a clear one is the new level at once */
     bool is_wary;        /* it wants more proof of a step */
     bool is_across_runs; /* a rise from one hour of a run to the next is for another track */
 };

@@ -444,7 +444,7 @@ CREATE TABLE IF NOT EXISTS baseline_branches (
 CREATE TABLE IF NOT EXISTS judged_runs (
     run_id INTEGER PRIMARY KEY,
     workload_id INTEGER NOT NULL,
-    lane INTEGER NOT NULL, -- 0 for the baseline, or a hash of a user and a private branch
+    lane INTEGER NOT NULL, -- 0 for the baseline, 2 for releases, or a hash of a user and a private branch
     time_ns INTEGER NOT NULL, -- when it really began
     start_hour INTEGER NOT NULL,
     last_hour INTEGER NOT NULL,

@@ -1,6 +1,9 @@
 """A check passes only for what it compared: its outcomes, its bases and its policy."""
 
+import gzip
 import json
+import random
+import re
 import shutil
 import subprocess
 import unittest
@@ -61,6 +64,58 @@ class OutcomeTest(OutcomeTestCase):
                     self.daemon.post(f"regressions/{found[0]['id']}/accept")
                 statuses.append(self.check(f"r{number}", "--workload", name).returncode)
             self.assertEqual(statuses, [0, 0, 1, 1, 1, 0], name)
+
+    def test_a_retry_that_is_run_otherwise_does_not_start_a_baseline(self):
+        for name, usual, retry, status, words in [
+                ("attempt", {"labels": {"attempt": "1"}}, {"labels": {"attempt": "2"}}, 1, "rose"),
+                ("pool", {"labels": {"pool": "a"}}, {"labels": {"pool": "b"}}, 2, "earlier run"),
+                ("model", {}, {"source": {"gpu_model": "NVIDIA A100"}}, 2, "earlier run")]:
+            self.send_runs(1, 1, 1, workload=name, **usual)
+            self.send_run(4, 8, workload=name, **usual)
+            for number in (5, 6):
+                self.send_run(number, 8, workload=name, commit="c4", **retry)
+                self.assert_ends(self.check(f"r{number}", "--workload", name), status, words)
+        self.send_runs(1, 1, 1, workload="sweep", labels={"tile": "16"})
+        self.send_run(4, 8, workload="sweep", commit="c3", labels={"tile": "32"})
+        self.assert_ends(self.check("r4", "--workload", "sweep"), 0, "this run starts it")
+
+    def test_a_change_that_undoes_an_improvement_fails_however_recent_that_is(self):
+        for better_runs in (1, 2, 3):
+            name = f"after-{better_runs}"
+            self.send_runs(*[2.5] * 12, *[2] * better_runs, workload=name)
+            for degree, status in [(2.5, 1), (2, 0)]:
+                self.send_run(20, degree, run=f"at-{degree}", workload=name, branch="try")
+                self.assertEqual(self.check(f"at-{degree}", "--workload", name).returncode, status)
+        self.send_runs(*[2.5] * 12, 2, 2.5, workload="outlier")
+        self.send_run(20, 2.5, workload="outlier", branch="try")
+        self.assert_ends(self.check("r20", "--workload", "outlier"), 0, "no regression")
+
+    def test_a_replacement_with_far_more_conflicts_does_not_pass(self):
+        def run(symbol, degree, block, duration_ns=26_000):
+            return batch(rows_of(*[1] * 4) + [launch(degree, 4, duration_ns=duration_ns)],
+                         kernels=TEN[:4] + [{**TRANSPOSE, "symbol": symbol, "block": [block, 1, 1]}],
+                         method="exact")
+
+        for old, new, status, words in [
+                ("gemm<64>", run("gemm<128>", 1.5, 512), 1, "that it replaces"),
+                ("gemm<64>", run("gemm<128>", 1, 512, 78_000), 0, "slower than the kernel"),
+                ("triton_red_fused_sum_3", run("triton_red_fused_sum_4", 1.5, 512), 2, "may replace")]:
+            self.assert_ends(self.files(run(old, 1, 256), new), status, words)
+
+    def test_two_parts_of_a_recorded_server_do_not_fail_each_other(self):
+        dice = random.Random(2)
+        for name in ("serving-base", "serving-longer-prompts"):
+            text = gzip.decompress((DATA / "changes" / f"{name}.jsonl.gz").read_bytes())
+            windows = re.split(rb"(?m)^(?=\{)", text)[1:]
+            for _ in range(10):
+                dice.shuffle(windows)
+                half = len(windows) // 2
+                self.assert_ends(self.files(b"".join(windows[:half]), b"".join(windows[half:]),
+                                            "--max-slowdown", "5%"), 2, "NO VERDICT")
+
+    def test_a_first_run_that_was_hardly_measured_says_so(self):
+        self.send_run(1, rows_of(1, 0), kernels=TEN[:2])
+        self.assert_ends(self.check("r1"), 2, "kernels with 50% of this run's GPU time were not")
 
     def test_without_commits_a_small_step_stays_red_too(self):
         statuses = []

@@ -202,6 +202,13 @@ class LinesOfWorkTest(RunsTestCase):
         self.serve(3, range(20 * DAY, 21 * DAY, 6), 20_000)
         self.assert_holds(self.only_regression(), state="resolved", resolved_run="r3")
 
+    def test_so_is_one_that_is_deployed_from_a_tag_but_not_its_short_tests(self):
+        for number, branch in enumerate(["v1.0", "release/1.1", "faster-attention"]):
+            self.serve(number, range(number * DAY, (number + 1) * DAY, 4), 20_000 + 5000 * number,
+                       branch=branch)
+        self.send_runs(1, 1, 8, first=80, branch="v1.2")
+        self.assert_holds(self.only_regression(), before=20_000, after=25_000, first_run="r1")
+
     def test_so_is_a_canary_beside_it(self):
         self.serve(1, range(30), 20_000, labels={"track": "stable"})
         self.serve(2, range(30, 33), 25_000, labels={"track": "canary"})
