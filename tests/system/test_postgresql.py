@@ -7,8 +7,8 @@ import socket
 import string
 import subprocess
 
-from harness import (BUILD, Daemon, FolderTestCase, bankwatch, batch, environment, launch,
-                     needs_postgresql, postgresql_uri, shared_postgresql, wait_for)
+from harness import (BUILD, TRANSPOSE, Daemon, FolderTestCase, bankwatch, batch, environment,
+                     launch, needs_postgresql, postgresql_uri, shared_postgresql, wait_for)
 from make_release_fixture import FOR_EVER, RELEASES, replies, split_batches
 from postgresql import QUICK, Postgresql, free_port, program, psql
 from test_releases import assert_covers, read
@@ -101,6 +101,25 @@ class PostgresqlTest(FolderTestCase):
                 self.assertEqual(daemon.get("/healthz"), {"status": "ok"})
             wait_for(lambda: not daemon.sql(waiting), "the query to end")
         self.assertEqual(daemon.items("rules"), [])
+
+    def test_a_restore_under_a_running_daemon_mixes_up_no_names(self):
+        def send(*names):
+            for name in names:
+                daemon.send(batch(run=name, workload=name,
+                                  kernels=[{**TRANSPOSE, "symbol": f"of_{name}"}]))
+
+        daemon, dump = self.start_daemon(self.uri), self.folder / "dump"
+        send("a")
+        (schema,), = psql(self.uri, "SELECT current_schema()")
+        subprocess.run([program("pg_dump"), "-Fc", "-n", schema, "-f", dump, self.uri], check=True)
+        send("b")
+        wait_for(lambda: subprocess.run([program("pg_restore"), "--clean", "-1", "-d", self.uri,
+                                         dump], capture_output=True).returncode == 0,
+                 "a restore that meets no deadlock")
+        send("c", "b")
+        self.assertEqual(sorted((kernel["workload"], kernel["name"], kernel["launches"])
+                                for kernel in daemon.items("kernels")),
+                         [(name, f"of_{name}", 1) for name in "abc"])
 
     def test_backup_says_what_to_use(self):
         daemon = self.start_daemon(self.uri)

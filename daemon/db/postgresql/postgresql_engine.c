@@ -91,17 +91,30 @@ static void end_silent_holders(struct link *link)
     link_script(link, sql);
 }
 
+/* pg_restore puts other tables in the place of these and leaves the connection standing. What the
+ * daemon remembers is then as stale as after a failover, so it is made to connect anew. Having read
+ * a table also keeps a restore from committing before this transaction ends. */
+static void notice_restore(struct link *link, int64_t file_id)
+{
+    if (file_id == 0 || (link->file_id != 0 && file_id != link->file_id))
+        database_fail(&link->base, "its tables are being restored");
+    link->file_id = file_id;
+}
+
 static void take_write_lock(struct link *link)
 {
     char sql[256];
     snprintf(sql, sizeof sql,
              "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '1s';"
              "SELECT pg_advisory_xact_lock(" WRITE_LOCK ", %" PRId64 ");"
-             "SET LOCAL lock_timeout = 0",
-             link->schema_id);
+             "SET LOCAL lock_timeout = 0; %s",
+             link->schema_id,
+             link->is_patient ? "" : "SELECT pg_relation_filenode(tableoid) FROM upkeep");
     for (int tries = 0; link->connection && (link->is_patient || tries < MAX_LOCK_TRIES); tries++) {
         link->has_timed_out = false;
-        link_script(link, sql);
+        int64_t file_id = link_script(link, sql);
+        if (!link->base.failed && !link->is_patient)
+            notice_restore(link, file_id);
         if (!link->has_timed_out || !link->connection)
             return;
         link->base.failed = false;

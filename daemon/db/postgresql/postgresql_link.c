@@ -63,6 +63,7 @@ void link_drop(struct link *link)
     PQfinish(link->connection);
     link->connection = NULL;
     link->unanswered = 0;
+    link->file_id = 0;
     link->base.leads = false;
     link->base.is_cut_off = true;
     link->base.reconnect_count++;

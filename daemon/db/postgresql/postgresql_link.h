@@ -12,6 +12,7 @@ struct link {
     const char *uri;    /* the engine's */
     PGconn *connection; /* NULL while there is none */
     int64_t schema_id;  /* of the schema that holds the tables */
+    int64_t file_id;    /* of one of them, as this connection first saw it; or 0 */
     bool is_patient;    /* it waits for the server for as long as that takes */
     bool has_timed_out; /* the failure is that a lock was not to be had */
     int unanswered;     /* statements */
