@@ -76,7 +76,7 @@ static int move_runs(struct database *writer, const struct move *move, const cha
         if (strcmp(each->owner.team, team) == 0)
             count += database_change(
                 writer,
-                "UPDATE runs SET team = ?3" OF_OLD_TEAM " AND has_fixed_team = 0"
+                "UPDATE runs SET team = ?3" OF_OLD_TEAM
                 " AND coalesce(user_name, '') = coalesce(?4, '')"
                 " AND coalesce(account, '') = coalesce(?5, '')"
                 " AND coalesce(namespace, '') = coalesce(?6, '') AND NOT EXISTS (SELECT 1"
@@ -102,17 +102,33 @@ static void move_workload(struct database *writer, void *context)
             split_series(writer, values);
         else
             hand_over_series(writer, values);
-        database_change(writer,
-                        "INSERT INTO rules (team, workload, kernel_id, conflicts, duration,"
-                        " lost_share, muted) SELECT ?3, workload, kernel_id, conflicts, duration,"
-                        " lost_share, muted FROM rules" OF_OLD_TEAM
-                        " AND team <> '' ON CONFLICT DO NOTHING",
-                        values);
-        database_change(writer,
-                        "DELETE FROM rules" OF_OLD_TEAM " AND team <> ''"
-                        " AND NOT EXISTS (SELECT 1 FROM runs" OF_OLD_TEAM ")",
-                        values);
     }
+}
+
+/* The rules and the record, which may be about workloads that have no runs. */
+static void hand_over_decisions(struct database *writer, void *values)
+{
+    database_change(writer,
+                    "INSERT INTO rules (team, workload, kernel_id, conflicts, duration,"
+                    " lost_share, muted) SELECT ?2, workload, kernel_id, conflicts, duration,"
+                    " lost_share, muted FROM rules WHERE team = ?1 ON CONFLICT DO NOTHING",
+                    values);
+    database_change(writer, "UPDATE changes SET team = ?2 WHERE team = ?1", values);
+}
+
+static void delete_old_rules(struct database *writer, void *values)
+{
+    database_change(writer, "DELETE FROM rules WHERE team = ?1", values);
+}
+
+/* Of what has `team` now, by its owner if that is none, and else by a renaming alone. */
+static void place(struct teams *teams, const char *team, struct run_owner *owner)
+{
+    text_copy(owner->team, sizeof owner->team, team);
+    owner->has_fixed_team = *team;
+    teams_place(teams, owner);
+    if (strcmp(owner->team, team) == 0) /* the file has changed back meanwhile */
+        *owner->team = '\0';
 }
 
 static enum store_status reassign_team(struct reassignment *reassignment, const char *old_team,
@@ -125,7 +141,7 @@ static enum store_status reassign_team(struct reassignment *reassignment, const 
     struct rows *rows = database_query(
         reader,
         "SELECT DISTINCT workload, user_name, account, namespace FROM runs WHERE team = ?1"
-        " AND has_fixed_team = 0 ORDER BY workload",
+        " ORDER BY workload",
         VALUES(old_team));
     while (rows_next(rows) &&
            database_require_memory(reader, ARRAY_RESERVE(items, capacity, count + 1)))
@@ -138,11 +154,8 @@ static enum store_status reassign_team(struct reassignment *reassignment, const 
          status == STORE_OK && first < count && !reassignment->worker.is_stopping; first = end) {
         bool moves_any = false;
         for (; end < count && items[end].workload == items[first].workload; end++) {
-            struct run_owner *owner = &items[end].owner;
-            teams_place(reassignment->teams, owner);
-            if (strcmp(owner->team, old_team) == 0) /* the file has changed back meanwhile */
-                *owner->team = '\0';
-            moves_any |= *owner->team != '\0';
+            place(reassignment->teams, old_team, &items[end].owner);
+            moves_any |= *items[end].owner.team != '\0';
         }
         if (moves_any)
             status = store_write_as_leader(reassignment->store, move_workload,
@@ -154,31 +167,61 @@ static enum store_status reassign_team(struct reassignment *reassignment, const 
     return status;
 }
 
-/* Replaces `team` by the next that has runs, or by "" after the last. */
-static enum store_status next_team(struct store *store, char team[TEAM_NAME_BYTES],
-                                   struct failure *failure)
+/* Both names have the rules while the runs move, so that what was muted does not fire meanwhile. */
+static enum store_status rename_team(struct reassignment *reassignment, const char *old_team,
+                                     struct failure *failure)
 {
-    char before[TEAM_NAME_BYTES];
-    memcpy(before, team, sizeof before);
-    struct database *reader = store_begin_lookup(store);
-    struct rows *row =
-        database_row(reader, "SELECT min(team) FROM runs WHERE team > ?1", VALUES(before));
-    text_copy(team, TEAM_NAME_BYTES, row && column_text(row, 0) ? column_text(row, 0) : "");
-    return store_end_read(store, reader, failure);
+    struct store *store = reassignment->store;
+    struct run_owner heir = {0};
+    place(reassignment->teams, old_team, &heir);
+    if (!*heir.team)
+        return STORE_OK;
+    void *names = (void *)VALUES(old_team, heir.team);
+    if (store_write_as_leader(store, hand_over_decisions, names, failure) != STORE_OK ||
+        reassign_team(reassignment, old_team, failure) != STORE_OK)
+        return STORE_FAILED;
+    return reassignment->worker.is_stopping
+               ? STORE_OK
+               : store_write_as_leader(store, delete_old_rules, names, failure);
+}
+
+static enum store_status report_lost_teams(struct reassignment *reassignment,
+                                           struct failure *failure)
+{
+    struct database *reader = store_begin_read(reassignment->store, (struct give_up){0});
+    struct rows *rows = database_query(
+        reader, "SELECT DISTINCT team FROM runs WHERE team <> '' AND has_fixed_team = 0", NULL);
+    while (rows_next(rows)) {
+        const char *team = column_text(rows, 0);
+        struct failure note;
+        if (!team || teams_has(reassignment->teams, team))
+            continue;
+        failure_set(&note,
+                    "team %s has runs but is no longer in the teams file; to give them to another "
+                    "team, add \"formerly\": \"%s\" to that",
+                    team, team);
+        reassignment->teams->log(note.message);
+    }
+    return store_end_read(reassignment->store, reader, failure);
 }
 
 static bool make_pass(struct reassignment *reassignment, struct failure *failure)
 {
-    char team[TEAM_NAME_BYTES] = "";
+    char team[TEAM_NAME_BYTES];
+    struct buffer former = {0};
+    int64_t version_before = reassignment->version;
     reassignment->version = teams_version(reassignment->teams);
     reassignment->due_ns = time_monotonic_ns() + PASS_GAP_NS;
-    do {
-        if ((!teams_has(reassignment->teams, team) &&
-             reassign_team(reassignment, team, failure) != STORE_OK) ||
-            next_team(reassignment->store, team, failure) != STORE_OK)
-            return FAIL(failure, "cannot give runs their teams: %s", failure->message);
-    } while (*team);
-    return true;
+    teams_add_former_names(reassignment->teams, &former);
+    enum store_status status = reassign_team(reassignment, "", failure);
+    for (struct scope rest = {former.data};
+         status == STORE_OK && rest.teams && scope_take(&rest, team);)
+        status = rename_team(reassignment, team, failure);
+    buffer_free(&former);
+    if (status == STORE_OK && reassignment->version != version_before)
+        status = report_lost_teams(reassignment, failure);
+    return status == STORE_OK ||
+           FAIL(failure, "cannot give runs their teams: %s", failure->message);
 }
 
 static int64_t take_turn(void *context)

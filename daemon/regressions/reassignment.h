@@ -1,6 +1,7 @@
-/* Gives a run the team that the teams file now has for its owner, if it has none or one that the
- * file no longer names. Any other run keeps its team, so that someone who changes teams leaves
- * their work behind. Regressions go with their runs, and keep their ids and alerts. */
+/* Gives a run without a team the one that the teams file now has for its owner, and gives all that
+ * is under a team's former name to that team. Any other run keeps its team, so that someone who
+ * changes teams leaves their work behind. Regressions go with their runs, and keep their ids and
+ * alerts. */
 #ifndef BANKWATCH_REASSIGNMENT_H
 #define BANKWATCH_REASSIGNMENT_H
 

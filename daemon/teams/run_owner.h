@@ -8,7 +8,7 @@
 struct run_owner {
     const char *user, *account, *namespace;
     char team[TEAM_NAME_BYTES]; /* empty for none */
-    bool has_fixed_team;        /* by its ingest token, so the teams file has no say */
+    bool has_fixed_team;        /* by its ingest token, not by the teams file */
 };
 
 #endif

@@ -71,9 +71,19 @@ bool teams_is_broken(struct teams *teams)
 bool teams_has(struct teams *teams, const char *team)
 {
     enter(teams);
-    bool has = map_find(&teams->file.teams, MAP_TEXT(team));
+    bool has = map_find(&teams->file.teams, MAP_TEXT(team)) ||
+               map_find(&teams->file.lists[TEAM_FORMER_NAMES], MAP_TEXT(team));
     leave(teams);
     return has;
+}
+
+void teams_add_former_names(struct teams *teams, struct buffer *scope)
+{
+    const struct team_listing *listing;
+    enter(teams);
+    MAP_FOR_EACH (listing, &teams->file.lists[TEAM_FORMER_NAMES])
+        buffer_format(scope, "%s%s,", scope->length ? "" : ",", map_key_of(listing).text);
+    leave(teams);
 }
 
 static const struct team_listing *find(const struct teams *teams, enum team_list list,
@@ -129,11 +139,13 @@ static const struct team *team_of(struct teams *teams, const struct run_owner *o
 
 void teams_place(struct teams *teams, struct run_owner *owner)
 {
-    if (owner->has_fixed_team)
-        return;
     enter(teams);
-    const struct team *team = team_of(teams, owner);
-    text_copy(owner->team, sizeof owner->team, team ? team->name : "");
+    const struct team_listing *heir = find(teams, TEAM_FORMER_NAMES, owner->team);
+    const struct team *team = !owner->has_fixed_team ? team_of(teams, owner)
+                              : heir                 ? heir->first
+                                                     : NULL;
+    if (team || !owner->has_fixed_team)
+        text_copy(owner->team, sizeof owner->team, team ? team->name : "");
     leave(teams);
 }
 

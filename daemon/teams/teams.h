@@ -32,9 +32,13 @@ int64_t teams_version(struct teams *teams);
 /* Whether the file as it is now cannot be used. */
 bool teams_is_broken(struct teams *teams);
 
+/* Whether it is a team's name, or a former one. */
 bool teams_has(struct teams *teams, const char *team);
 
-/* Sets the owner's `team` from its other members, unless that is fixed. */
+/* Adds to the text of a scope each name that a team had before. */
+void teams_add_former_names(struct teams *teams, struct buffer *scope);
+
+/* Sets the owner's `team` from its other members. One that is fixed only follows a renaming. */
 void teams_place(struct teams *teams, struct run_owner *owner);
 
 /* Adds a person's teams to the text of a scope. `groups`, with commas, are any that the person has

@@ -14,6 +14,7 @@
 static const char *const list_names[TEAM_LIST_COUNT] = {
     [TEAM_USERS] = "users",           [TEAM_GROUPS] = "groups",   [TEAM_ACCOUNTS] = "accounts",
     [TEAM_NAMESPACES] = "namespaces", [TEAM_WEBHOOK] = "webhook", [TEAM_SLACK] = "slack",
+    [TEAM_FORMER_NAMES] = "formerly",
 };
 
 static bool read_text(const char *path, struct buffer *text, struct failure *failure)
@@ -86,14 +87,16 @@ static bool add_item(struct teams_file *file, const struct team *team, enum team
                     "\"%.100s\" in %s is not one name: it is empty, or has a comma or a space "
                     "around it",
                     text, key);
+    if (list == TEAM_FORMER_NAMES && !team_name_is_valid(text))
+        return FAIL(failure, "\"%.64s\" in %s is no team's name", text, key);
     struct team_listing *listing =
         map_add(&file->lists[list], MAP_TEXT(text), sizeof *listing, NULL);
     if (!listing)
         return FAIL(failure, "out of memory");
     if (!listing->first)
         listing->first = team;
-    if (listing->first != team && (list == TEAM_ACCOUNTS || list == TEAM_NAMESPACES))
-        return FAIL(failure, "\"%.100s\" is among the %s of team %s too", text, key,
+    if (listing->first != team && list >= TEAM_ACCOUNTS && list <= TEAM_FORMER_NAMES)
+        return FAIL(failure, "\"%.100s\" is in \"%s\" of team %s too", text, key,
                     listing->first->name);
     if (list >= TEAM_WEBHOOK && file->lists[list].count > MAX_URLS)
         return FAIL(failure, "the file may have at most %d URLs under %s", MAX_URLS, key);
@@ -119,7 +122,7 @@ static bool read_member(struct teams_file *file, struct team *team, const cJSON 
     if (list == TEAM_LIST_COUNT)
         return FAIL(failure,
                     "unknown key \"%.24s\"; a team has users, groups, accounts, namespaces, "
-                    "webhook, slack and " ROLE_KEY,
+                    "formerly, webhook, slack and " ROLE_KEY,
                     member->string);
     if (!cJSON_IsArray(member))
         return cJSON_IsNull(member) || add_item(file, team, list, text, failure);
@@ -151,6 +154,16 @@ static bool read_team(struct teams_file *file, const cJSON *object, struct failu
     return true;
 }
 
+static bool check_former_names(const struct teams_file *file, struct failure *failure)
+{
+    const struct team_listing *listing;
+    MAP_FOR_EACH (listing, &file->lists[TEAM_FORMER_NAMES])
+        if (map_find(&file->teams, map_key_of(listing)))
+            return FAIL(failure, "team %s was formerly %s, but there is still a team of that name",
+                        listing->first->name, map_key_of(listing).text);
+    return true;
+}
+
 bool teams_file_read(struct teams_file *file, const char *path, struct failure *failure)
 {
     struct buffer text = {0};
@@ -160,6 +173,7 @@ bool teams_file_read(struct teams_file *file, const char *path, struct failure *
                                                        "{\"vision\": {\"users\": [\"u1\"]}}"));
     for (const cJSON *team = is_read ? json->child : NULL; is_read && team; team = team->next)
         is_read = read_team(file, team, failure);
+    is_read = is_read && check_former_names(file, failure);
     cJSON_Delete(json);
     buffer_free(&text);
     return is_read || FAIL(failure, "cannot use the teams file %s: %s", path, failure->message);

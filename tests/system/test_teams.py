@@ -112,7 +112,7 @@ class ChangingFileTest(TeamsTestCase):
         wait_for(lambda: len(self.client("maps").items("runs")) == 3, "the runs to move")
         self.site.post("rules", {"team": "maps", "workload": "transpose", "degree_threshold": 1})
         self.site.post(f"regressions/{before['id']}/accept")
-        self.write_teams({"geo": {"users": ["u7"]}})
+        self.write_teams({"geo": {"users": ["u7"], "formerly": "maps"}})
         geo = self.client("geo")
         wait_for(lambda: len(geo.items("runs")) == 3, "the runs to move again")
         (after,) = geo.items("regressions")
@@ -120,6 +120,26 @@ class ChangingFileTest(TeamsTestCase):
         self.assertEqual([rule["team"] for rule in self.site.items("rules")], ["geo"])
         self.assertEqual([change["action"] for change in geo.items("changes")], ["accept", "rule"])
         self.assertEqual(self.site.teams_of_runs()["own1"], "speech")
+
+    def test_a_renamed_team_s_runs_do_not_follow_a_member_who_left(self):
+        self.site.send_runs(1, 1, 16, user="u1")
+        self.vision.send_runs(1, prefix="ci", workload="ci")
+        for workload in ("transpose", "planned"):
+            self.vision.post("rules", {"workload": workload, "muted": True})
+        teams = {"speech": {"users": ["u1", "u3"]}, "sight": {"users": "u2"}}
+        self.write_teams(teams)
+        wait_for(lambda: "team vision has runs but is no longer" in self.daemon.log, "the log")
+        self.assertEqual(set(self.site.teams_of_runs().values()), {"vision"})
+        teams["sight"]["formerly"] = ["vision"]
+        self.write_teams(teams)
+        self.vision.send_runs(1, first=2, prefix="ci", workload="ci")
+        wait_for(lambda: [rule["team"] for rule in self.site.items("rules")] == ["sight"] * 2,
+                 "the rules to move")
+        self.assertEqual(list(self.site.teams_of_runs().values()), ["sight"] * 5)
+        self.assertEqual([change["team"] for change in self.site.items("changes")], ["sight"] * 2)
+        self.assert_holds(self.site.items("regressions")[0], team="sight", muted=True)
+        for route in ("runs", "regressions", "rules", "changes"):
+            self.assertEqual(self.speech.items(route), [])
 
     def test_a_shared_workload_is_split_and_its_true_regression_keeps_its_id(self):
         self.site.send_runs(1, 1, 4, 4, user="u7")
@@ -193,6 +213,9 @@ class ChangingFileTest(TeamsTestCase):
                             ('{"a":{"slack":"hooks.example/s3cret"}}', "must be a URL"),
                             ('{"a":{"all_teams":true}}', '"read" or "admin"'),
                             ('{"a":{"accounts":"x"},"b":{"accounts":"x"}}', "of team a too"),
+                            ('{"a":{"formerly":"x"},"b":{"formerly":"x"}}', "of team a too"),
+                            ('{"a":{"formerly":"b"},"b":{}}', "still a team of that name"),
+                            ('{"a":{"formerly":"b c"}}', "no team's"),
                             (" " * 5_000_000, "line")]:
             with self.subTest(text[:40]):
                 (self.folder / "bad").write_text(text)
