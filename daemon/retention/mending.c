@@ -6,6 +6,7 @@
 
 #include "catalog_rows.h"
 #include "launch_log.h"
+#include "rollups.h"
 
 #define LOST(id) "'(lost ' || " id " || ')'"
 #define STAND_INS(table, columns, values, ids)                                                     \
@@ -18,12 +19,74 @@
     "(SELECT total(" column ".launches) FROM rollups AS r " more                                   \
     " WHERE subject = 0 AND level IN (0, " level ") AND owner = runs.id)"
 #define KERNEL_ROWS "JOIN rollup_kernels AS k USING (kernel_list)"
+#define SAME_SOURCE " AND model_id = r.model_id AND method = r.method AND driver_id = r.driver_id"
 #define FIGURE_TABLES " runs rollups rollup_kernels gpu_hours "
+
+/* The rollups still have their workloads, GPU models and names, from which their ids follow. */
+static void add_lost_kernels(struct database *writer)
+{
+    struct rows *rows = database_query(
+        writer,
+        "SELECT workload_id, model_id, workload, gpu_model, key, name_id FROM (SELECT workload_id, "
+        "model_id,"
+        " name_id FROM runs JOIN rollups ON subject = 0 AND level IN (0, 3) AND owner = runs.id"
+        " JOIN rollup_kernels USING (kernel_list) EXCEPT SELECT workload_id, model_id, name_id"
+        " FROM kernel_keys) JOIN workloads ON workloads.id = workload_id"
+        " JOIN gpu_models ON gpu_models.id = model_id JOIN names ON names.id = name_id",
+        NULL);
+    while (rows_next(rows)) {
+        const char *workload = column_text(rows, 2), *gpu_model = column_text(rows, 3),
+                   *key = column_text(rows, 4);
+        struct catalog_source source = {.workload_id = column_integer(rows, 0),
+                                        .model_id = column_integer(rows, 1)};
+        if (workload && gpu_model && key)
+            catalog_add_kernels(writer, &source,
+                                &(struct wanted_kernel){catalog_kernel_id(workload, gpu_model, key),
+                                                        .name_id = column_integer(rows, 5)},
+                                1);
+    }
+}
+
+/* The two below are ordered by what no index has, so that all is read before a row is added. */
+
+/* A run's GPUs still have its figures, though not by kernel. */
+static void add_lost_hours(struct database *writer)
+{
+    struct rows *rows = database_query(
+        writer,
+        "SELECT 0, 1, r.run_id, r.hour, r.model_id, r.method, r.host_id, r.driver_id, 0, r.last_ns,"
+        " {r.@} FROM gpu_hours AS r JOIN runs ON runs.id = r.run_id WHERE NOT EXISTS (SELECT 1 FROM"
+        " rollups WHERE subject = 0 AND level IN (0, 1) AND owner = r.run_id AND hour = r.hour"
+        " AND host_id = r.host_id" SAME_SOURCE ") ORDER BY r.last_ns",
+        NULL);
+    while (rows_next(rows)) {
+        struct rollup hour = rollups_read(rows);
+        rollups_add_rollup(writer, hour.key, &hour);
+    }
+}
+
+/* Its days, and its sum over all time, follow from its hours. */
+static void add_lost_rollups(struct database *writer)
+{
+    add_lost_hours(writer);
+    for (enum rollup_level level = LEVEL_DAY; level <= LEVEL_ALL; level++) {
+        struct rows *rows = database_query(
+            writer,
+            "SELECT " ROLLUP_COLUMNS " FROM rollups AS r WHERE r.subject = 0 AND r.level = 1"
+            " AND NOT EXISTS (SELECT 1 FROM rollups WHERE subject = 0 AND level = ?1"
+            " AND owner = r.owner AND hour = r.hour / ?2 * ?2" SAME_SOURCE ") ORDER BY r.last_ns",
+            VALUES((int64_t)level, level == LEVEL_DAY ? HOURS_PER_DAY : END_OF_HOURS));
+        while (rows_next(rows)) {
+            struct rollup hour = rollups_read(rows);
+            rollups_add_rollup(writer, rollup_key_at(hour.key, level), &hour);
+        }
+    }
+}
 
 /* clang-format off */
 static const struct {
     const char *tables; /* of which one must have lost rows; NULL for any */
-    const char *sql;
+    const char *sql;    /* NULL where a function does the work */
 } steps[] = {
     {NULL, "INSERT INTO upkeep SELECT 0, 0, 0, 0 WHERE NOT EXISTS (SELECT 1 FROM upkeep)"},
     {NULL, "INSERT INTO alert_settings SELECT 0 WHERE NOT EXISTS (SELECT 1 FROM alert_settings)"},
@@ -85,6 +148,7 @@ static const struct {
     {" rollup_kernels ", "UPDATE rollups SET kernel_list = 0 WHERE kernel_list <> 0 AND NOT EXISTS"
                          " (SELECT 1 FROM rollup_kernels WHERE kernel_list = rollups.kernel_list)"},
     {" rollups ", "DELETE FROM rollup_kernels WHERE kernel_list NOT IN (SELECT kernel_list FROM rollups)"},
+    {" rollups ", NULL}, /* add_lost_rollups */
     {FIGURE_TABLES,
      "INSERT INTO problems SELECT id, 'damaged_batch', 'the database was damaged, so some launches"
      " are left out' FROM runs WHERE EXISTS (SELECT 1 FROM (SELECT"
@@ -123,31 +187,6 @@ static bool shares_a_word(const char *left, const char *right)
     return false;
 }
 
-/* The rollups still have their workloads, GPU models and names, from which their ids follow. */
-static void add_lost_kernels(struct database *writer)
-{
-    struct rows *rows = database_query(
-        writer,
-        "SELECT workload_id, model_id, workload, gpu_model, key, name_id FROM (SELECT workload_id, "
-        "model_id,"
-        " name_id FROM runs JOIN rollups ON subject = 0 AND level IN (0, 3) AND owner = runs.id"
-        " JOIN rollup_kernels USING (kernel_list) EXCEPT SELECT workload_id, model_id, name_id"
-        " FROM kernel_keys) JOIN workloads ON workloads.id = workload_id"
-        " JOIN gpu_models ON gpu_models.id = model_id JOIN names ON names.id = name_id",
-        NULL);
-    while (rows_next(rows)) {
-        const char *workload = column_text(rows, 2), *gpu_model = column_text(rows, 3),
-                   *key = column_text(rows, 4);
-        struct catalog_source source = {.workload_id = column_integer(rows, 0),
-                                        .model_id = column_integer(rows, 1)};
-        if (workload && gpu_model && key)
-            catalog_add_kernels(writer, &source,
-                                &(struct wanted_kernel){catalog_kernel_id(workload, gpu_model, key),
-                                                        .name_id = column_integer(rows, 5)},
-                                1);
-    }
-}
-
 static void mend(struct database *writer, void *lossy)
 {
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
@@ -155,6 +194,8 @@ static void mend(struct database *writer, void *lossy)
             continue;
         if (steps[i].sql)
             database_change(writer, steps[i].sql, VALUES(LAUNCH_PIECE_BYTES));
+        else if (shares_a_word(" rollups ", steps[i].tables))
+            add_lost_rollups(writer);
         else
             add_lost_kernels(writer);
     }

@@ -185,6 +185,20 @@ class SalvageTest(RecoveryTestCase):
                 self.assertIn(table, self.salvaged(sound.read_bytes(), page))
                 self.assert_works(table)
 
+    def test_no_run_is_lost_with_any_page_of_its_figures(self):
+        self.fill()
+        wait_for(lambda: not self.daemon.sql("SELECT 1 FROM rollups WHERE level = 0"), "settling")
+        self.daemon.stop()
+        sound, damaged = self.folder / "sound.db", []
+        sound.write_bytes(self.daemon.database.read_bytes())
+        for page in pages_of(sound, "rollups"):
+            self.salvaged(sound.read_bytes(), page)
+            runs = self.daemon.items("runs")
+            self.assertEqual([run["launches"] for run in runs], [100] * 60, page)
+            damaged += [problem["code"] for run in runs for problem in run["problems"]]
+        self.assertEqual(set(damaged), {"damaged_batch"})
+        self.assertLessEqual(len(damaged), 60)  # only with its hours does a run lose its kernels
+
     def assert_works(self, table):
         wait_for(lambda: not self.daemon.sql("SELECT 1 FROM stale_rollups UNION ALL"
                                              " SELECT 1 FROM removed_runs"), "the totals")
