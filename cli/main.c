@@ -255,7 +255,8 @@ static const struct command commands[] = {
         .summary = "Fetch a consistent copy of the daemon's live database",
         .details = "Where there are tokens, it needs the admin's. On PostgreSQL, use pg_dump.",
         .operand = "FILE",
-        .settings = SETTINGS(CLIENT_SETTINGS),
+        .settings =
+            SETTINGS(SETTING_SERVER, SETTING_TOKEN_FILE, SETTING_CA_FILE, SETTING_BACKUP_TIMEOUT),
         .examples = EXAMPLES("bankwatch backup --token-file admin.token copy.db"),
         .entry = backup_command,
     },

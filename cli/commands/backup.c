@@ -15,7 +15,6 @@
 #include "command.h"
 #include "recovery.h"
 
-#define DEFAULT_TIMEOUT "12h"
 #define SQLITE_MAGIC "SQLite format 3"
 
 /* If an old write-ahead log lay beside the file, SQLite would apply it to the copy and corrupt
@@ -34,8 +33,7 @@ static bool may_replace(const char *path, struct failure *failure)
 static bool fetch(const struct settings *given, int fd, struct failure *failure)
 {
     struct settings settings = *given;
-    if (!settings.given[SETTING_TIMEOUT])
-        settings.given[SETTING_TIMEOUT] = DEFAULT_TIMEOUT;
+    settings.given[SETTING_TIMEOUT] = settings_text(given, SETTING_BACKUP_TIMEOUT);
     struct http_client *client = api_connect(&settings, &command_must_stop, failure);
     char magic[sizeof SQLITE_MAGIC] = "";
     bool is_fetched = client && api_download(client, "/api/v1/backup", fd, failure);

@@ -56,9 +56,12 @@ static void append_table(struct query *query)
          cell_group, .max_columns = 32}};
     for (int column = 0; column < REPORT_COLUMN_COUNT; column++) {
         names[column][0] = (char)(column + 1);
-        columns[column + 1] =
-            (struct table_column){in_capitals(headings[column + 1], report_headings[column]),
-                                  names[column], cell_figure, .traits = TABLE_RIGHT};
+        /* Without these, a column "Before" would not say of what. */
+        bool is_kept = column == REPORT_GPU_HOURS || column == REPORT_HOURS_LOST ||
+                       column == REPORT_MEASURED || column == REPORT_REGRESSIONS;
+        columns[column + 1] = (struct table_column){
+            in_capitals(headings[column + 1], report_headings[column]), names[column], cell_figure,
+            .traits = TABLE_RIGHT | (is_kept ? TABLE_KEPT : 0)};
     }
     cJSON *rows = query_items(query);
     cJSON_AddItemToArray(rows, cJSON_DetachItemFromObject(query->reply.json, "total"));

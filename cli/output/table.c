@@ -45,7 +45,7 @@ static bool place(struct filled_column *filled, const char *const *texts, size_t
 {
     const struct table_column *column = filled->column;
     const char *common = common_text(texts, count);
-    if (common && (!*common || column->traits & TABLE_SHARED)) {
+    if (common && (*common ? column->traits & TABLE_SHARED : !(column->traits & TABLE_KEPT))) {
         if (*common)
             append_shared(caption, column->heading, common);
         return true;

@@ -13,6 +13,7 @@ enum table_trait {
     TABLE_SHARED = 1 << 1, /* if all rows agree, said once above the table instead */
     TABLE_KERNEL = 1 << 2, /* kernel names, shortened to the width that is left; the last column */
     TABLE_SPARE = 1 << 3,  /* left out, from the right, while the table is too wide */
+    TABLE_KEPT = 1 << 4,   /* shown even if it is empty in every row */
 };
 
 /* Appends what a row shows for its member `name`. Appending nothing shows "-". */

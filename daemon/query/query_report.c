@@ -101,7 +101,13 @@ void query_report(struct view *view, struct group_by group_by, struct list *list
                   struct report *report)
 {
     struct selection current;
-    selection_open(&current, view, &list->filter);
+    struct filter filter = list->filter;
+    selection_open(&current, view, &filter);
+    if (current.first_hour >= current.end_hour && filter.since_ns < INT64_MAX - HOUR_NS) {
+        filter.since_ns -= filter.since_ns % HOUR_NS; /* a period has at least one hour */
+        filter.until_ns = filter.since_ns + HOUR_NS;
+        selection_open(&current, view, &filter);
+    }
     if (current.end_hour > INT64_MAX / HOUR_NS)
         current.end_hour = INT64_MAX / HOUR_NS;
     if (current.first_hour > current.end_hour)

@@ -145,6 +145,13 @@ class ReportTest(RunsTestCase):
         self.assertNotIn("history begins", self.report())
         self.assertIn("the period before is not whole", self.report("--until", at(50)))
 
+    def test_a_period_without_runs_keeps_its_columns_and_has_at_least_an_hour(self):
+        self.assertRegex(self.report("--since", at(49), "--until", at(72)),
+                         r"TEAM +GPU HOURS +HOURS LOST +MEASURED +BEFORE +REGRESSIONS +BEFORE\n")
+        report = self.daemon.get("report", since=at(25.25), until=at(25.5))
+        self.assertEqual((report["since"][11:16], report["until"][11:16],
+                          report["total"]["launches"]), ("01:00", "02:00", 1))
+
     def test_a_team_that_could_not_be_measured_has_its_row(self):
         for hours in (30, 31):
             self.send_run(hours, [], user="u3", problems=[{"code": "forbidden"}])
