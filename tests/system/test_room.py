@@ -103,11 +103,13 @@ class DiskTest(FolderTestCase):
             nonlocal sent
             sent += self.takes(many_kernels(sent))
             self.daemon.get("runs", limit=1)
-            return "is full" in self.daemon.request("GET", "/healthz").text
+            health = self.daemon.request("GET", "/healthz")
+            if "is full" in health.text:
+                self.assertEqual(health.status, 503)
+            return "is full" in health.text and "batches are refused" in self.daemon.log
 
-        wait_for(is_full, "the disk to be full")
-        wait_for(lambda: "batches are refused" in self.daemon.log, "the log to say so")
-        self.assertEqual(self.daemon.request("GET", "/healthz").status, 503)
+        # Folding the last batch can free some room, so sending goes on meanwhile.
+        wait_for(is_full, "the disk to be full, and the log to say so")
         self.assertEqual(len(self.daemon.items("runs")), sent)
         for number in range(sent // 2):
             reply = self.daemon.request("DELETE", f"/api/v1/runs/run-{number:04}")
