@@ -17,11 +17,12 @@ cd "$scratch"
 
 echo "== From a clone"
 git clone --quiet "file://$checkout" clone
-cmake -S clone -B clone/build -DBANKWATCH_TESTS=ON -DCUDA_HOME="$checkout/build/cuda-12.6" \
-  -DCUPTI_LIBRARY=OFF >/dev/null
-cmake --build clone/build --parallel "$(nproc)" \
-  --target bankwatch library double_job double_cupti double_nvml >/dev/null
+cmake -S clone -B clone/build -DCUDA_HOME="$checkout/build/cuda-12.6" -DCUPTI_LIBRARY=OFF >/dev/null
+cmake --build clone/build --parallel "$(nproc)" >/dev/null
 cmake --install clone/build --prefix "$scratch/a prefix" >/dev/null
+cmake -S clone -B clone/build -DBANKWATCH_TESTS=ON >/dev/null
+cmake --build clone/build --parallel "$(nproc)" \
+  --target double_job double_cupti double_nvml >/dev/null
 mkdir double
 cp clone/build/tests/double/{double_job,libcuda.so.1,libcupti.so,libnvidia-ml.so.1} double
 rm -rf clone
