@@ -92,14 +92,15 @@ class OutcomeTest(OutcomeTestCase):
 
     def test_a_replacement_with_far_more_conflicts_does_not_pass(self):
         def run(symbol, degree, block, duration_ns=26_000):
+            kernel = {**TRANSPOSE, "symbol": symbol, "block": [block, 1, 1]}
             return batch(rows_of(*[1] * 4) + [launch(degree, 4, duration_ns=duration_ns)],
-                         kernels=TEN[:4] + [{**TRANSPOSE, "symbol": symbol, "block": [block, 1, 1]}],
-                         method="exact")
+                         kernels=TEN[:4] + [kernel], method="exact")
 
         for old, new, status, words in [
                 ("gemm<64>", run("gemm<128>", 1.5, 512), 1, "that it replaces"),
                 ("gemm<64>", run("gemm<128>", 1, 512, 78_000), 0, "slower than the kernel"),
-                ("triton_red_fused_sum_3", run("triton_red_fused_sum_4", 1.5, 512), 2, "may replace")]:
+                ("triton_red_fused_sum_3", run("triton_red_fused_sum_4", 1.5, 512), 2,
+                 "may replace")]:
             self.assert_ends(self.files(run(old, 1, 256), new), status, words)
 
     def test_two_parts_of_a_recorded_server_do_not_fail_each_other(self):

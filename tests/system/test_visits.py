@@ -55,7 +55,9 @@ class Visits(JobTestCase):
 
     def test_it_attaches_and_detaches_only_at_a_standstill(self):
         def run(words):
+            # TSan would have each child sleep for a second, so that the job hardly launched.
             job = self.job(*words, BANKWATCH_ATTACH="visit", BANKWATCH_COUNTERS="none",
+                           TSAN_OPTIONS="halt_on_error=1 atexit_sleep_ms=0",
                            ASAN_OPTIONS="detect_leaks=0" if "fork" in words else "")
             return job.end(lambda job: has_visited(15)(job) and job.windows())
 
