@@ -101,7 +101,8 @@ static void every_setting_has_a_line_of_help(void **state)
 static void a_variable_means_one_thing(void **state)
 {
     (void)state;
-    const char *alike_everywhere = "BANKWATCH_WORKLOAD BANKWATCH_RUN BANKWATCH_GPU_MODEL";
+    const char *alike_everywhere =
+        "BANKWATCH_WORKLOAD BANKWATCH_RUN BANKWATCH_GPU_MODEL BANKWATCH_TIMEOUT";
     char one[SETTING_VARIABLE_BYTES], other[SETTING_VARIABLE_BYTES];
     for (enum setting i = SETTING_END + 1; i < SETTING_COUNT; i++)
         for (enum setting j = SETTING_END + 1; j < i; j++)
