@@ -86,69 +86,70 @@ static void add_lost_rollups(struct database *writer)
 /* clang-format off */
 static const struct {
     const char *tables; /* of which one must have lost rows; NULL for any */
-    const char *sql;    /* NULL where a function does the work */
+    const char *sql;
+    void (*call)(struct database *writer); /* in its place */
 } steps[] = {
-    {NULL, "INSERT INTO upkeep SELECT 0, 0, 0, 0 WHERE NOT EXISTS (SELECT 1 FROM upkeep)"},
-    {NULL, "INSERT INTO alert_settings SELECT 0 WHERE NOT EXISTS (SELECT 1 FROM alert_settings)"},
-    {NULL, "DELETE FROM unfolded WHERE id NOT IN (SELECT id FROM arrivals)"},
+    {NULL, "INSERT INTO upkeep SELECT 0, 0, 0, 0 WHERE NOT EXISTS (SELECT 1 FROM upkeep)", NULL},
+    {NULL, "INSERT INTO alert_settings SELECT 0 WHERE NOT EXISTS (SELECT 1 FROM alert_settings)", NULL},
+    {NULL, "DELETE FROM unfolded WHERE id NOT IN (SELECT id FROM arrivals)", NULL},
 
     {" workloads ", "INSERT INTO workloads (id, workload) SELECT workload_id, workload FROM runs"
-                    " WHERE TRUE ON CONFLICT DO NOTHING"},
+                    " WHERE TRUE ON CONFLICT DO NOTHING", NULL},
     {" workloads ", STAND_INS("workloads", "workload", LOST("id"),
-                              "SELECT workload_id AS id FROM kernel_keys")},
+                              "SELECT workload_id AS id FROM kernel_keys"), NULL},
     {" workloads ", "UPDATE workloads SET kernel_count = greatest(kernel_count,"
-                    " (SELECT max(number) + 1 FROM kernel_keys WHERE workload_id = workloads.id))"},
+                    " (SELECT max(number) + 1 FROM kernel_keys WHERE workload_id = workloads.id))", NULL},
     {" gpu_models ", STAND_INS("gpu_models", "gpu_model", LOST("id"),
-                               "SELECT model_id AS id FROM rollups UNION SELECT model_id FROM kernel_keys")},
-    {" drivers ", STAND_INS("drivers", "driver", LOST("id"), "SELECT driver_id AS id FROM gpu_hours")},
+                               "SELECT model_id AS id FROM rollups UNION SELECT model_id FROM kernel_keys"), NULL},
+    {" drivers ", STAND_INS("drivers", "driver", LOST("id"), "SELECT driver_id AS id FROM gpu_hours"), NULL},
     {" hosts ", STAND_INS("hosts", "host", LOST("id"),
-                          "SELECT host_id AS id FROM gpu_hours UNION SELECT host_id FROM arrivals")},
+                          "SELECT host_id AS id FROM gpu_hours UNION SELECT host_id FROM arrivals"), NULL},
     {" gpus ", STAND_INS("gpus", "gpu_uuid, known_by_host, gpu_model", LOST("id") ", '', " LOST("id"),
-                         "SELECT gpu_id AS id FROM gpu_hours UNION SELECT gpu_id FROM arrivals")},
+                         "SELECT gpu_id AS id FROM gpu_hours UNION SELECT gpu_id FROM arrivals"), NULL},
     {" names ", STAND_INS("names", "hash, name, key", "0, " LOST("id") ", " LOST("id"),
-                          "SELECT name_id AS id FROM kernel_keys UNION SELECT name_id FROM rollup_kernels")},
+                          "SELECT name_id AS id FROM kernel_keys UNION SELECT name_id FROM rollup_kernels"), NULL},
     {" shapes ", STAND_INS("shapes", "grid, block, shared_bytes", "'null', 'null', -1 - id",
-                           "SELECT shape_id AS id FROM rollup_kernels")},
-    {" symbols ", "DELETE FROM kernel_symbols WHERE symbol_id NOT IN (SELECT id FROM symbols)"},
+                           "SELECT shape_id AS id FROM rollup_kernels"), NULL},
+    {" symbols ", "DELETE FROM kernel_symbols WHERE symbol_id NOT IN (SELECT id FROM symbols)", NULL},
 
-    {" kernel_keys ", NULL}, /* add_lost_kernels */
-    {" kernel_keys ", WITHOUT_KERNEL("kernel_runs")},
-    {" kernel_keys ", WITHOUT_KERNEL("changed_kernels")},
-    {" kernel_keys ", WITHOUT_KERNEL("stem_runs")},
-    {" kernel_keys ", WITHOUT_KERNEL("regressions")},
-    {NULL, "DELETE FROM regressions WHERE series_id NOT IN (SELECT id FROM series)"},
-    {NULL, "DELETE FROM checkpoints WHERE series_id NOT IN (SELECT id FROM series)"},
+    {" kernel_keys ", NULL, add_lost_kernels},
+    {" kernel_keys ", WITHOUT_KERNEL("kernel_runs"), NULL},
+    {" kernel_keys ", WITHOUT_KERNEL("changed_kernels"), NULL},
+    {" kernel_keys ", WITHOUT_KERNEL("stem_runs"), NULL},
+    {" kernel_keys ", WITHOUT_KERNEL("regressions"), NULL},
+    {NULL, "DELETE FROM regressions WHERE series_id NOT IN (SELECT id FROM series)", NULL},
+    {NULL, "DELETE FROM checkpoints WHERE series_id NOT IN (SELECT id FROM series)", NULL},
     {NULL, "DELETE FROM outbox WHERE regression_id <> 0"
-           " AND regression_id NOT IN (SELECT id FROM regressions)"},
+           " AND regression_id NOT IN (SELECT id FROM regressions)", NULL},
 
     /* The daemon removes the rest of a lost run as it does that of a deleted one. */
     {" runs removed_runs ",
      "INSERT INTO removed_runs SELECT run_id, 0 FROM (SELECT run_id FROM gpu_hours UNION"
      " SELECT owner FROM rollups WHERE subject = 0 EXCEPT SELECT id FROM runs) WHERE TRUE"
-     " ON CONFLICT DO NOTHING"},
-    {" runs ", WITHOUT_RUN("kernel_runs")},
-    {" runs ", WITHOUT_RUN("changed_kernels")},
-    {" runs ", WITHOUT_RUN("run_hours")},
-    {" runs ", WITHOUT_RUN("judged_runs")},
-    {" runs ", WITHOUT_RUN("stem_runs")},
-    {" runs ", WITHOUT_RUN("batch_ids")},
-    {" runs ", WITHOUT_RUN("compared_runs")},
-    {" runs ", WITHOUT_RUN("slowdowns")},
-    {" runs ", WITHOUT_RUN("held_evidence")},
-    {" runs ", "UPDATE series SET stale_ns = 0"},
+     " ON CONFLICT DO NOTHING", NULL},
+    {" runs ", WITHOUT_RUN("kernel_runs"), NULL},
+    {" runs ", WITHOUT_RUN("changed_kernels"), NULL},
+    {" runs ", WITHOUT_RUN("run_hours"), NULL},
+    {" runs ", WITHOUT_RUN("judged_runs"), NULL},
+    {" runs ", WITHOUT_RUN("stem_runs"), NULL},
+    {" runs ", WITHOUT_RUN("batch_ids"), NULL},
+    {" runs ", WITHOUT_RUN("compared_runs"), NULL},
+    {" runs ", WITHOUT_RUN("slowdowns"), NULL},
+    {" runs ", WITHOUT_RUN("held_evidence"), NULL},
+    {" runs ", "UPDATE series SET stale_ns = 0", NULL},
 
     {" launch_pieces ",
      "DELETE FROM launches WHERE (position + length - 1) / ?1 - position / ?1 + 1 <>"
      " (SELECT count(*) FROM launch_pieces"
-     "  WHERE id BETWEEN position / ?1 AND (position + launches.length - 1) / ?1)"},
+     "  WHERE id BETWEEN position / ?1 AND (position + launches.length - 1) / ?1)", NULL},
     {" launch_pieces launches ",
      "UPDATE runs SET held_launches ="
-     " (SELECT coalesce(sum(launch_count), 0) FROM launches WHERE run_id = runs.id)"},
+     " (SELECT coalesce(sum(launch_count), 0) FROM launches WHERE run_id = runs.id)", NULL},
 
     {" rollup_kernels ", "UPDATE rollups SET kernel_list = 0 WHERE kernel_list <> 0 AND NOT EXISTS"
-                         " (SELECT 1 FROM rollup_kernels WHERE kernel_list = rollups.kernel_list)"},
-    {" rollups ", "DELETE FROM rollup_kernels WHERE kernel_list NOT IN (SELECT kernel_list FROM rollups)"},
-    {" rollups ", NULL}, /* add_lost_rollups */
+                         " (SELECT 1 FROM rollup_kernels WHERE kernel_list = rollups.kernel_list)", NULL},
+    {" rollups ", "DELETE FROM rollup_kernels WHERE kernel_list NOT IN (SELECT kernel_list FROM rollups)", NULL},
+    {" rollups ", NULL, add_lost_rollups},
     {FIGURE_TABLES,
      "INSERT INTO problems SELECT id, 'damaged_batch', 'the database was damaged, so some launches"
      " are left out' FROM runs WHERE EXISTS (SELECT 1 FROM (SELECT"
@@ -158,24 +159,24 @@ static const struct {
      " UNION SELECT " LAUNCHES_OF_RUN("2", "k", KERNEL_ROWS)
      " UNION SELECT " LAUNCHES_OF_RUN("3", "k", KERNEL_ROWS) ")"
      " WHERE launches <> (SELECT total(launches) FROM gpu_hours WHERE run_id = runs.id))"
-     " ON CONFLICT DO NOTHING"},
+     " ON CONFLICT DO NOTHING", NULL},
     {FIGURE_TABLES " stale_rollups ",
      "INSERT INTO stale_rollups SELECT 1, subject, owner, hour FROM rollups"
      " WHERE subject > 0 AND level < 2"
      " UNION SELECT 1, 1, workload_id, hour FROM gpu_hours JOIN runs ON runs.id = run_id"
      " UNION SELECT 1, 2, 0, hour FROM gpu_hours UNION SELECT 1, 3, host_id, hour FROM gpu_hours"
-     " UNION SELECT 1, 4, gpu_id, hour FROM gpu_hours WHERE TRUE ON CONFLICT DO NOTHING"},
+     " UNION SELECT 1, 4, gpu_id, hour FROM gpu_hours WHERE TRUE ON CONFLICT DO NOTHING", NULL},
 
     {" kernel_runs ", "INSERT INTO kernel_runs (run_id, kernel_id, run_ns)"
                       " SELECT DISTINCT run_id, kernel_id, runs.first_ns FROM evidence JOIN runs"
                       " ON runs.id = run_id WHERE kernel_id IN (SELECT id FROM kernel_keys)"
-                      " ON CONFLICT DO NOTHING"},
+                      " ON CONFLICT DO NOTHING", NULL},
     {" run_hours ", "INSERT INTO run_hours (run_id, hour, first_ns, batches) SELECT run_id, hour,"
                     " max(min(runs.first_ns), hour * 3600000000000), 1 FROM evidence JOIN runs"
-                    " ON runs.id = run_id GROUP BY run_id, hour ON CONFLICT DO NOTHING"},
+                    " ON runs.id = run_id GROUP BY run_id, hour ON CONFLICT DO NOTHING", NULL},
     {" series regressions checkpoints changed_kernels run_hours judged_runs stem_runs ",
      "INSERT INTO changed_kernels SELECT run_id, kernel_id, 0 FROM kernel_runs WHERE TRUE"
-     " ON CONFLICT (run_id, kernel_id) DO UPDATE SET hour = 0"},
+     " ON CONFLICT (run_id, kernel_id) DO UPDATE SET hour = 0", NULL},
 };
 /* clang-format on */
 
@@ -194,10 +195,8 @@ static void mend(struct database *writer, void *lossy)
             continue;
         if (steps[i].sql)
             database_change(writer, steps[i].sql, VALUES(LAUNCH_PIECE_BYTES));
-        else if (shares_a_word(" rollups ", steps[i].tables))
-            add_lost_rollups(writer);
         else
-            add_lost_kernels(writer);
+            steps[i].call(writer);
     }
 }
 
