@@ -27,7 +27,8 @@ struct table_column {
     size_t max_columns; /* longer cells are cut, staying distinct; 0 for no limit */
 };
 
-/* Leaves out columns that are empty in every row. Whatever the rows hold comes out printable. */
+/* Leaves out columns that are empty in every row, unless they are TABLE_KEPT. Whatever the rows
+ * hold comes out printable. */
 void table_append(struct buffer *text, const struct table_column *columns, size_t column_count,
                   const cJSON *rows);
 

@@ -28,9 +28,7 @@ struct move {
 static void hand_over_series(struct database *writer, const struct sql_value *values)
 {
     database_change(writer, "UPDATE series SET team = ?3" OF_OLD_TEAM, values);
-    database_change(writer,
-                    "UPDATE changes SET team = ?3" OF_OLD_TEAM
-                    " AND (team <> '' OR regression_id <> 0)",
+    database_change(writer, "UPDATE changes SET team = ?3" OF_OLD_TEAM " AND regression_id <> 0",
                     values);
 }
 

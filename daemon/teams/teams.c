@@ -140,12 +140,14 @@ static const struct team *team_of(struct teams *teams, const struct run_owner *o
 void teams_place(struct teams *teams, struct run_owner *owner)
 {
     enter(teams);
-    const struct team_listing *heir = find(teams, TEAM_FORMER_NAMES, owner->team);
-    const struct team *team = !owner->has_fixed_team ? team_of(teams, owner)
-                              : heir                 ? heir->first
-                                                     : NULL;
-    if (team || !owner->has_fixed_team)
+    if (owner->has_fixed_team) {
+        const struct team_listing *heir = find(teams, TEAM_FORMER_NAMES, owner->team);
+        if (heir)
+            text_copy(owner->team, sizeof owner->team, heir->first->name);
+    } else {
+        const struct team *team = team_of(teams, owner);
         text_copy(owner->team, sizeof owner->team, team ? team->name : "");
+    }
     leave(teams);
 }
 

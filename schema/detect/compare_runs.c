@@ -216,12 +216,14 @@ static enum kernel_cover judge_replacement(const struct comparing *comparing,
                                            struct stranger stranger)
 {
     const struct profile_kernel *old = find_replaced(comparing, stranger.kernel);
+    if (!old)
+        return COVER_NEW;
     struct kernel_pair pair = {
         .head = stranger.kernel,
-        old,
+        .base = old,
+        .link.is_in_doubt = !are_of_one_template(stranger.kernel, old),
         .limits = policy_limits_of(&comparing->runs->policy, stranger.kernel->name)};
-    pair.link.is_in_doubt = old && !are_of_one_template(stranger.kernel, old);
-    return old ? kernel_change_judge_replacement(&pair, stranger.item) : COVER_NEW;
+    return kernel_change_judge_replacement(&pair, stranger.item);
 }
 
 /* A kernel that was given a wholly new name is known by being in all else as one that has gone. */

@@ -15,8 +15,9 @@ static const struct thresholds single_run_thresholds = {
 #define MOST 0.5 /* of a kernel's launches */
 #define SHAPE_SLOWDOWN 0.5
 #define SURE_LAUNCHES 3
-#define REGULAR_LAUNCHES                                                                           \
-    8 /* a sampled run is unlikely to miss a kernel of which another has so many */
+
+/* A sampled run is unlikely to miss a kernel of which another has so many. */
+#define REGULAR_LAUNCHES 8
 
 /* Where the input varies, one shape holds several problems. In a recorded server, one shape's time
  * differed by up to this between two parts of the run. */
