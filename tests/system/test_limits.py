@@ -4,6 +4,7 @@ import concurrent.futures
 import contextlib
 import gzip
 import http.client
+import os
 import random
 import select
 import signal
@@ -30,6 +31,14 @@ class LimitTest(GuardedTestCase):
 
     def wait_until_stored(self, body):
         wait_for(lambda: self.ask("POST", "/api/v1/batches", body).status == 200, "room")
+
+    def wait_until_cut(self, client):
+        """... and until its thread has ended, as it takes up a place for as long."""
+        wait_for(lambda: is_closed(client), "the idlest to be cut")
+        wait_for(lambda: self.thread_count() <= self.own_threads + 12, "its thread to end")
+
+    def thread_count(self):
+        return len(os.listdir(f"/proc/{self.daemon.process.pid}/task"))
 
     def test_what_is_too_large_or_compressed_gets_a_4xx(self):
         self.serve()
@@ -71,19 +80,21 @@ class LimitTest(GuardedTestCase):
 
     def test_idle_connections_make_way_for_new_ones(self):
         self.serve("--max-connections", 16, "--idle-timeout", "1h")
+        self.own_threads = self.thread_count()
         body = batch()
         sender, _ = self.announce(len(body))
         idle = []
         for number in range(40):
             idle.append(self.connect(b"GET /healthz HTTP/1.1\r\n" * (number % 2)))
             if number >= 11:
-                wait_for(lambda: is_closed(idle[number - 11]), "the idlest to be cut")
+                self.wait_until_cut(idle[number - 11])
         self.assertEqual(self.ask("GET", "/healthz").status, 200)
         sender.sendall(body)
         self.assertEqual(self.reply_on(sender).json["stored"], 1)
 
     def test_strangers_cannot_take_the_places_of_those_with_a_token(self):
         self.serve("--max-connections", 16, "--ingest-token-file", self.file("tokens", b"s3cret"))
+        self.own_threads = self.thread_count()
         heads = [b"GET /healthz HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n",
                  b"GET / HTTP/1.1\r\nHost: a\r\nContent-Length: 99\r\n\r\n",
                  b"POST /api/v1/batches HTTP/1.1\r\nHost: a\r\nContent-Length: 99\r\n\r\n"]
@@ -91,7 +102,7 @@ class LimitTest(GuardedTestCase):
         for number in range(30):
             strangers.append(self.connect(heads[number % 3]))
             if number >= 12:
-                wait_for(lambda: is_closed(strangers[number - 12]), "the oldest to be cut")
+                self.wait_until_cut(strangers[number - 12])
         self.assertEqual(self.ask("POST", "/api/v1/batches", batch(), token="s3cret").status, 200)
 
     def test_a_trickle_of_bytes_does_not_keep_a_connection(self):
