@@ -97,7 +97,9 @@ static void keep_record(const CUpti_ActivityKernel9 *record)
         .block = {record->blockX, record->blockY, record->blockZ},
         .shared_bytes = (int64_t)record->staticSharedMemory + record->dynamicSharedMemory,
         .registers = record->registersPerThread,
+        .local_bytes = record->localMemoryPerThread,
         .represents = NAN,
+        .has_local_bytes = true,
     };
     if (tracer.trace.launch_count >= MOST_LAUNCHES || !trace_add(&tracer.trace, launch, &kernel))
         note_loss("there are too many");

@@ -24,7 +24,7 @@
 #define BATCH_MAX_ID_BYTES 128
 #define BATCH_MAX_TEXT_BYTES 1024
 #define BATCH_MAX_SYMBOL_BYTES 65536
-#define BATCH_MAX_LABELS 64
+#define BATCH_MAX_LABELS 64 /* and libraries */
 #define BATCH_MAX_PROBLEMS 64
 #define BATCH_MAX_LINES 1000 /* of one `kernels` entry */
 
@@ -64,6 +64,8 @@ struct batch_source {
     double clock_mhz; /* NAN if absent */
     const char *driver;
     double dram_gb_per_s; /* the most that its memory can move; absent unless above 0 */
+    const struct batch_label *libraries; /* that the process has loaded, with their versions */
+    size_t library_count;
 };
 
 /* Stored lines name their access by these numbers: append only. */
@@ -95,8 +97,10 @@ struct batch_kernel {
     int64_t grid[3]; /* all three, or none, NOT_MEASURED; likewise `block` */
     int64_t block[3];
     int64_t shared_bytes;
-    int64_t registers; /* per thread; absent unless above 0 */
-    double represents; /* real launches that its rows stand for; NAN means just themselves */
+    int64_t registers;   /* per thread; absent unless above 0 */
+    int64_t local_bytes; /* per thread, for spills and the stack; absent unless has_local_bytes */
+    double represents;   /* real launches that its rows stand for; NAN means just themselves */
+    bool has_local_bytes;
     const struct batch_line *lines;
     size_t line_count;
     const struct batch_explanation *explanation; /* or NULL; see explanation.h */
@@ -104,6 +108,22 @@ struct batch_kernel {
 
 struct batch_launch {
     int64_t cells[COLUMN_COUNT]; /* NOT_MEASURED where null or not among the batch's columns */
+};
+
+struct stretch_kernel {
+    struct batch_kernel kernel; /* its symbol and shape; nothing from `represents` on is read */
+    int64_t launches;           /* at least 1 */
+    int64_t busy_ns;            /* kernels that overlap share that time equally */
+};
+
+/* Every launch on the GPU over a time, as sums. It is apart from the rows, and adds to no total. */
+struct batch_stretch {
+    int64_t span_ns;    /* `idle_ns` and every `busy_ns` add up to it; 0 if there is no stretch */
+    int64_t idle_ns;    /* in which no kernel ran */
+    int64_t steps;      /* how often the launches repeated in it; 0 if they were not seen to */
+    double uncertainty; /* the standard error of its time per work, as a share of that */
+    const struct stretch_kernel *kernels;
+    size_t kernel_count;
 };
 
 /* Why something went unmeasured. */
@@ -133,12 +153,14 @@ struct batch {
     const struct batch_problem *problems;
     size_t problem_count;
     struct batch_attachment attachment;
+    struct batch_stretch stretch; /* it began at `time_ns` */
 };
 
 /* Whether `id` may name a batch or a run: [A-Za-z0-9][A-Za-z0-9_.:+-]{0,127}. */
 bool batch_id_is_valid(const char *id);
 
-/* The key of a kernel's symbol, shape and registers, for a map. It points into `kernel`. */
+/* The key of a kernel's symbol, shape, registers and local memory, for a map. It points into
+ * `kernel`. */
 struct map_key batch_kernel_key(const struct batch_kernel *kernel);
 
 /* A launch with every cell NOT_MEASURED. */

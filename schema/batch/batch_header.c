@@ -12,10 +12,16 @@
 #define MAX_CLOCK_MHZ 100000.0
 #define MAX_DRAM_GB_PER_S 1e9
 
+static int64_t required_count(struct reading *reading, const cJSON *json, const char *name)
+{
+    int64_t count = field_count(reading, json, name);
+    field_require(reading, name, count != NOT_MEASURED);
+    return count;
+}
+
 static void read_format(struct reading *reading, const cJSON *json)
 {
-    int64_t format = field_count(reading, json, "format");
-    field_require(reading, "format", format != NOT_MEASURED);
+    int64_t format = required_count(reading, json, "format");
     if (format > BATCH_FORMAT)
         field_refuse(reading, BATCH_READ_NEWER_FORMAT, "format",
                      "is newer than this release reads; upgrade Bankwatch");
@@ -27,8 +33,7 @@ static void read_basics(struct reading *reading, const cJSON *json, struct batch
 {
     batch->id = field_id(reading, json);
 
-    int64_t launches = field_count(reading, json, "launches");
-    field_require(reading, "launches", launches != NOT_MEASURED);
+    int64_t launches = required_count(reading, json, "launches");
     if (launches > BATCH_MAX_LAUNCHES)
         field_refuse_size(reading, "launches", BATCH_MAX_LAUNCHES, "rows");
     batch->launch_count = (size_t)launches;
@@ -42,28 +47,31 @@ static void read_basics(struct reading *reading, const cJSON *json, struct batch
         field_refuse(reading, BATCH_READ_MALFORMED, "method", "must be sampled, exact or imported");
 }
 
-static void read_labels(struct reading *reading, const cJSON *json, struct batch_header *header)
+/* Reads the object of texts `key`, and returns how many it has. */
+static size_t read_labels(struct reading *reading, const cJSON *json, const char *key,
+                          struct batch_label labels[BATCH_MAX_LABELS])
 {
-    const cJSON *labels = field_as_object(reading, field_find(reading, json, "labels"), "labels"),
-                *label;
-    struct batch_run *run = &header->batch.run;
-    run->labels = header->labels;
-    if (cJSON_GetArraySize(labels) > BATCH_MAX_LABELS) {
-        field_refuse_size(reading, "labels", BATCH_MAX_LABELS, "entries");
-        return;
+    const cJSON *object = field_as_object(reading, field_find(reading, json, key), key), *label;
+    char a_name[32], a_value[32];
+    size_t count = 0;
+    if (cJSON_GetArraySize(object) > BATCH_MAX_LABELS) {
+        field_refuse_size(reading, key, BATCH_MAX_LABELS, "entries");
+        return 0;
     }
-    cJSON_ArrayForEach(label, labels)
+    snprintf(a_name, sizeof a_name, "%s: a name", key);
+    snprintf(a_value, sizeof a_value, "%s: a value", key);
+    cJSON_ArrayForEach(label, object)
     {
         if (strlen(label->string) > BATCH_MAX_TEXT_BYTES)
-            field_refuse_size(reading, "labels: a name", BATCH_MAX_TEXT_BYTES, "bytes");
+            field_refuse_size(reading, a_name, BATCH_MAX_TEXT_BYTES, "bytes");
         if (cJSON_IsNull(label))
             continue;
-        if (cJSON_GetObjectItemCaseSensitive(labels, label->string) != label)
-            field_refuse(reading, BATCH_READ_MALFORMED, "labels: a name", "is given twice");
-        const char *value = field_as_text(reading, label, "labels: a value", BATCH_MAX_TEXT_BYTES);
-        header->labels[run->label_count++] =
-            (struct batch_label){label->string, value ? value : ""};
+        if (cJSON_GetObjectItemCaseSensitive(object, label->string) != label)
+            field_refuse(reading, BATCH_READ_MALFORMED, a_name, "is given twice");
+        const char *value = field_as_text(reading, label, a_value, BATCH_MAX_TEXT_BYTES);
+        labels[count++] = (struct batch_label){label->string, value ? value : ""};
     }
+    return count;
 }
 
 static void read_run(struct reading *reading, struct batch_header *header)
@@ -80,7 +88,8 @@ static void read_run(struct reading *reading, struct batch_header *header)
     run->commit_time_ns =
         field_as_time(reading, field_text(reading, json, "commit_time"), "commit_time");
     run->branch = field_text(reading, json, "branch");
-    read_labels(reading, json, header);
+    run->labels = header->labels;
+    run->label_count = read_labels(reading, json, "labels", header->labels);
 }
 
 static void read_source(struct reading *reading, struct batch_header *header)
@@ -96,6 +105,8 @@ static void read_source(struct reading *reading, struct batch_header *header)
     source->driver = field_text(reading, json, "driver");
     source->dram_gb_per_s =
         fmax(field_number(reading, json, "dram_gb_per_s", MAX_DRAM_GB_PER_S), 0);
+    source->libraries = header->libraries;
+    source->library_count = read_labels(reading, json, "libraries", header->libraries);
 }
 
 static void read_line(struct reading *reading, const cJSON *json, struct batch_line *line)
@@ -105,10 +116,8 @@ static void read_line(struct reading *reading, const cJSON *json, struct batch_l
     line->offset = field_count(reading, json, "offset");
     line->access =
         field_choice(reading, json, "access", batch_access_names, ACCESS_COUNT, ACCESS_OTHER);
-    line->wavefronts = field_count(reading, json, "wavefronts");
-    field_require(reading, "wavefronts", line->wavefronts != NOT_MEASURED);
-    line->excess_wavefronts = field_count(reading, json, "excess_wavefronts");
-    field_require(reading, "excess_wavefronts", line->excess_wavefronts != NOT_MEASURED);
+    line->wavefronts = required_count(reading, json, "wavefronts");
+    line->excess_wavefronts = required_count(reading, json, "excess_wavefronts");
     if (line->excess_wavefronts > line->wavefronts)
         field_refuse(reading, BATCH_READ_IMPOSSIBLE, "excess_wavefronts", "is above wavefronts");
 }
@@ -135,6 +144,60 @@ static void read_lines(struct reading *reading, const cJSON *json, size_t kernel
     }
 }
 
+static void read_shape(struct reading *reading, const cJSON *json, struct batch_kernel *kernel)
+{
+    kernel->symbol = field_as_text(reading, field_find(reading, json, "symbol"), "symbol",
+                                   BATCH_MAX_SYMBOL_BYTES);
+    field_require(reading, "symbol", kernel->symbol);
+    field_dimensions(reading, json, "grid", kernel->grid);
+    field_dimensions(reading, json, "block", kernel->block);
+    kernel->shared_bytes = field_count(reading, json, "shared_bytes");
+    int64_t registers = field_count(reading, json, "registers");
+    kernel->registers = registers == NOT_MEASURED ? 0 : registers;
+    int64_t local_bytes = field_count(reading, json, "local_bytes");
+    kernel->has_local_bytes = local_bytes != NOT_MEASURED;
+    kernel->local_bytes = kernel->has_local_bytes ? local_bytes : 0;
+}
+
+static void read_stretch(struct reading *reading, struct batch_header *header)
+{
+    reading->scope[0] = '\0';
+    if (!field_find(reading, header->json, "stretch"))
+        return;
+    struct batch_stretch *stretch = &header->batch.stretch;
+    const cJSON *json = field_enter(reading, header->json, "stretch"), *item;
+    stretch->span_ns = required_count(reading, json, "span_ns");
+    stretch->idle_ns = required_count(reading, json, "idle_ns");
+    stretch->steps = required_count(reading, json, "steps");
+    stretch->uncertainty = field_number(reading, json, "uncertainty", 1);
+    field_require(reading, "uncertainty", !isnan(stretch->uncertainty));
+    const cJSON *array = field_array(reading, json, "kernels", BATCH_MAX_KERNELS);
+    field_require(reading, "kernels", cJSON_GetArraySize(array) > 0);
+    stretch->kernels = header->stretch_kernels =
+        calloc((size_t)cJSON_GetArraySize(array) + 1, sizeof *header->stretch_kernels);
+    if (!stretch->kernels) {
+        field_refuse(reading, BATCH_READ_NO_MEMORY, "kernels", "does not fit in memory");
+        return;
+    }
+    int64_t left_ns = stretch->span_ns - stretch->idle_ns;
+    cJSON_ArrayForEach(item, array)
+    {
+        json = field_enter_item(reading, item, "stretch.kernels", stretch->kernel_count);
+        struct stretch_kernel *counted = &header->stretch_kernels[stretch->kernel_count++];
+        read_shape(reading, json, &counted->kernel);
+        counted->launches = required_count(reading, json, "launches");
+        counted->busy_ns = required_count(reading, json, "busy_ns");
+        if (counted->launches == 0)
+            field_refuse(reading, BATCH_READ_IMPOSSIBLE, "launches", "must be at least 1");
+        if (left_ns >= 0)
+            left_ns -= counted->busy_ns;
+    }
+    reading->scope[0] = '\0';
+    if (left_ns != 0 || stretch->span_ns == 0)
+        field_refuse(reading, BATCH_READ_IMPOSSIBLE, "stretch.span_ns",
+                     "must be above 0, and the sum of idle_ns and every busy_ns");
+}
+
 static void read_kernels(struct reading *reading, struct batch_header *header)
 {
     reading->scope[0] = '\0';
@@ -150,14 +213,7 @@ static void read_kernels(struct reading *reading, struct batch_header *header)
     {
         const cJSON *json = field_enter_item(reading, item, "kernels", header->batch.kernel_count);
         struct batch_kernel *kernel = &header->kernels[header->batch.kernel_count++];
-        kernel->symbol = field_as_text(reading, field_find(reading, json, "symbol"), "symbol",
-                                       BATCH_MAX_SYMBOL_BYTES);
-        field_require(reading, "symbol", kernel->symbol);
-        field_dimensions(reading, json, "grid", kernel->grid);
-        field_dimensions(reading, json, "block", kernel->block);
-        kernel->shared_bytes = field_count(reading, json, "shared_bytes");
-        int64_t registers = field_count(reading, json, "registers");
-        kernel->registers = registers == NOT_MEASURED ? 0 : registers;
+        read_shape(reading, json, kernel);
         kernel->represents = field_number(reading, json, "represents", MAX_REPRESENTS);
         kernel->explanation = explanation_read(reading, json, header->batch.kernel_count - 1);
         read_lines(reading,
@@ -231,6 +287,7 @@ enum batch_read_status batch_header_read(const char *line, size_t length,
     read_columns(&reading, header);
     read_problems(&reading, header);
     read_attachment(&reading, header);
+    read_stretch(&reading, header);
     return reading.status;
 }
 
@@ -242,4 +299,5 @@ void batch_header_free(struct batch_header *header)
         free((void *)header->kernels[i].explanation);
     }
     free(header->kernels);
+    free(header->stretch_kernels);
 }

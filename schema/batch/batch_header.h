@@ -16,7 +16,8 @@ struct batch_header {
     struct batch batch;
     struct cJSON *json; /* holds the texts */
     struct batch_kernel *kernels;
-    struct batch_label labels[BATCH_MAX_LABELS];
+    struct stretch_kernel *stretch_kernels;
+    struct batch_label labels[BATCH_MAX_LABELS], libraries[BATCH_MAX_LABELS];
     struct batch_problem problems[BATCH_MAX_PROBLEMS];
     enum batch_column cell_columns[BATCH_HEADER_MAX_COLUMNS]; /* what a row's cells are */
     size_t cell_count;

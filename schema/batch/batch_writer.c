@@ -42,6 +42,17 @@ static void optional_dimensions(struct buffer *json, const char *key, const int6
         batch_write_dimensions(json, key, dimensions);
 }
 
+static void optional_labels(struct buffer *json, const char *key, const struct batch_label *labels,
+                            size_t count)
+{
+    if (count == 0)
+        return;
+    json_open_object(json, key);
+    for (size_t i = 0; i < count; i++)
+        json_text(json, labels[i].name, labels[i].value);
+    json_close_object(json);
+}
+
 static void write_run(struct buffer *json, const struct batch_run *run)
 {
     json_open_object(json, "run");
@@ -55,12 +66,7 @@ static void write_run(struct buffer *json, const struct batch_run *run)
     if (run->commit_time_ns > 0)
         json_time(json, "commit_time", run->commit_time_ns);
     optional_text(json, "branch", run->branch);
-    if (run->label_count > 0) {
-        json_open_object(json, "labels");
-        for (size_t i = 0; i < run->label_count; i++)
-            json_text(json, run->labels[i].name, run->labels[i].value);
-        json_close_object(json);
-    }
+    optional_labels(json, "labels", run->labels, run->label_count);
     json_close_object(json);
 }
 
@@ -76,6 +82,7 @@ static void write_source(struct buffer *json, const struct batch_source *source)
     optional_text(json, "driver", source->driver);
     if (source->dram_gb_per_s > 0)
         json_number(json, "dram_gb_per_s", source->dram_gb_per_s);
+    optional_labels(json, "libraries", source->libraries, source->library_count);
     json_close_object(json);
 }
 
@@ -102,18 +109,46 @@ static void write_lines(struct buffer *json, const struct batch_kernel *kernel)
     json_close_array(json);
 }
 
+static void write_shape(struct buffer *json, const struct batch_kernel *kernel)
+{
+    json_text(json, "symbol", kernel->symbol);
+    optional_dimensions(json, "grid", kernel->grid);
+    optional_dimensions(json, "block", kernel->block);
+    optional_count(json, "shared_bytes", kernel->shared_bytes);
+    if (kernel->registers > 0)
+        json_count(json, "registers", kernel->registers);
+    if (kernel->has_local_bytes)
+        json_count(json, "local_bytes", kernel->local_bytes);
+}
+
+static void write_stretch(struct buffer *json, const struct batch_stretch *stretch)
+{
+    if (stretch->span_ns == 0)
+        return;
+    json_open_object(json, "stretch");
+    json_count(json, "span_ns", stretch->span_ns);
+    json_count(json, "idle_ns", stretch->idle_ns);
+    json_count(json, "steps", stretch->steps);
+    json_number(json, "uncertainty", stretch->uncertainty);
+    json_open_array(json, "kernels");
+    for (size_t i = 0; i < stretch->kernel_count; i++) {
+        json_open_object(json, NULL);
+        write_shape(json, &stretch->kernels[i].kernel);
+        json_count(json, "launches", stretch->kernels[i].launches);
+        json_count(json, "busy_ns", stretch->kernels[i].busy_ns);
+        json_close_object(json);
+    }
+    json_close_array(json);
+    json_close_object(json);
+}
+
 static void write_kernels(struct buffer *json, const struct batch *batch)
 {
     json_open_array(json, "kernels");
     for (size_t i = 0; i < batch->kernel_count; i++) {
         const struct batch_kernel *kernel = &batch->kernels[i];
         json_open_object(json, NULL);
-        json_text(json, "symbol", kernel->symbol);
-        optional_dimensions(json, "grid", kernel->grid);
-        optional_dimensions(json, "block", kernel->block);
-        optional_count(json, "shared_bytes", kernel->shared_bytes);
-        if (kernel->registers > 0)
-            json_count(json, "registers", kernel->registers);
+        write_shape(json, kernel);
         optional_number(json, "represents", kernel->represents);
         write_lines(json, kernel);
         if (kernel->explanation)
@@ -160,6 +195,7 @@ void batch_write(struct buffer *text, const struct batch *batch)
     write_run(text, &batch->run);
     write_source(text, &batch->source);
     write_kernels(text, batch);
+    write_stretch(text, &batch->stretch);
     json_open_array(text, "columns");
     for (int column = 0; column < COLUMN_COUNT; column++)
         if (batch->columns & COLUMN_BIT(column))

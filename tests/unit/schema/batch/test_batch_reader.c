@@ -8,13 +8,17 @@
     "{\"format\":1,\"id\":\"b-1\",\"launches\":2,\"time\":\"2026-12-25T10:02:11.250Z\","           \
     "\"method\":\"sampled\",\"run\":{\"id\":\"4411+1\",\"workload\":\"w\","                        \
     "\"commit_time\":\"2026-12-24T08:00:00.001Z\"},"                                               \
-    "\"source\":{\"gpu_model\":\"H200\",\"clock_mhz\":1980,\"dram_gb_per_s\":4814.3},"             \
-    "\"kernels\":[{\"symbol\":\"k\",\"grid\":[132,1,1],\"registers\":40,\"represents\":2.5,"       \
+    "\"source\":{\"gpu_model\":\"H200\",\"clock_mhz\":1980,\"dram_gb_per_s\":4814.3,"              \
+    "\"libraries\":{\"nccl\":\"2.28.9\"}},"                                                        \
+    "\"kernels\":[{\"symbol\":\"k\",\"grid\":[132,1,1],\"registers\":40,\"local_bytes\":0,"        \
+    "\"represents\":2.5,"                                                                          \
     "\"lines\":["                                                                                  \
     "{\"file\":\"k.cu\",\"line\":12,\"offset\":null,\"access\":\"store\",\"wavefronts\":64,"       \
     "\"excess_wavefronts\":62},"                                                                   \
     "{\"file\":null,\"line\":null,\"offset\":96,\"access\":\"other\",\"wavefronts\":5,\"excess_"   \
     "wavefronts\":0}]}],"                                                                          \
+    "\"stretch\":{\"span_ns\":900,\"idle_ns\":100,\"steps\":4,\"uncertainty\":0.25,"               \
+    "\"kernels\":[{\"symbol\":\"s\",\"launches\":8,\"busy_ns\":800}]},"                            \
     "\"columns\":[\"kernel\",\"load_conflicts\",\"load_wavefronts\"]}"
 #define ROWS "[0,5000000000000001,9223372036854775807]\n[0,null,7]\n"
 
@@ -131,6 +135,11 @@ static void faults_are_named_with_their_line(void **state)
         {"2.5", "1e999", BATCH_READ_IMPOSSIBLE, "kernels[0].represents"},
         {"2.5", "-1", BATCH_READ_IMPOSSIBLE, "kernels[0].represents"},
         {"4814.3", "-1", BATCH_READ_IMPOSSIBLE, "source.dram_gb_per_s"},
+        {"\"2.28.9\"", "2", BATCH_READ_MALFORMED, "source.libraries: a value must be a string"},
+        {":800}", ":801}", BATCH_READ_IMPOSSIBLE, "stretch.span_ns must be above 0, and the sum"},
+        {":8,", ":0,", BATCH_READ_IMPOSSIBLE, "stretch.kernels[0].launches must be at least 1"},
+        {"0.25", "1.5", BATCH_READ_IMPOSSIBLE, "stretch.uncertainty must be a number"},
+        {"\"idle_ns\":100,", "", BATCH_READ_MALFORMED, "stretch.idle_ns is missing"},
         {":62", ":65", BATCH_READ_IMPOSSIBLE, "kernels[0].lines[0].excess_wavefronts is above"},
         {":5,", ":null,", BATCH_READ_MALFORMED, "kernels[0].lines[1].wavefronts is missing"},
         {"[132,1,1]", "[132,1]", BATCH_READ_MALFORMED, "kernels[0].grid"},
