@@ -34,8 +34,7 @@ static void write_without_signal(const struct buffer *text, int fd)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-/* Keeps no descriptor open in the job, and never waits for a reader. Failures are ignored. */
-static void log_append(const char *path, const struct buffer *text)
+void log_append(const char *path, const struct buffer *text)
 {
     int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
     if (fd < 0)

@@ -28,7 +28,6 @@ static void note(struct address_log *log, const struct logged_request *state, ch
         request.lanes |= (uint32_t)(*address != '-') << lane;
         request.addresses[lane] = (uint32_t)strtoul(address, NULL, 10);
     }
-    request.barriers = log->barriers[request.warp];
     request.weight = log_weight_of(log->executions[request.warp][log_counter_of(request.pc)]++,
                                    request.warp, log->used);
     if (request.weight > 0 && log->used++ < LOG_CAPACITY)
@@ -47,10 +46,10 @@ static void run_kernel(struct address_log *log, const char *symbol)
             is_own = strcmp(strrchr(line, ' ') + 1, symbol) == 0;
         else if (is_own && *line == 'R')
             note(log, &state, line + 1);
-        else if (is_own && *line == 'B')
-            log->barriers[state.warp]++;
         else if (is_own)
-            *(*line == 'W' ? &state.warp : &state.value) = (uint32_t)strtoul(line + 1, NULL, 10);
+            *(*line == 'W'   ? &state.warp
+              : *line == 'B' ? &state.barriers
+                             : &state.value) = (uint32_t)strtoul(line + 1, NULL, 10);
     }
     fclose(file);
 }

@@ -142,8 +142,8 @@ class Races(ExplainTestCase):
     def races(self, *requests):
         return [(race["line"], race["certain"]) for race in self.explain(*requests)["races"]]
 
-    def update(self, address_of, values, between=""):
-        return [request(1, LOAD, address_of, warp=warp) + between
+    def update(self, address_of, values, barriers=0):
+        return ["B 0\n" + request(1, LOAD, address_of, warp=warp) + f"B {barriers}\n"
                 + request(2, STORE, address_of, warp=warp, value=value)
                 for warp, value in enumerate(values)]
 
@@ -158,7 +158,7 @@ class Races(ExplainTestCase):
                 "flag": [request(2, STORE, lambda lane: 8, value=1)],
                 "tested flag": self.update(lambda lane: 8, [1])
                 + [request(1, LOAD, lambda lane: 8, warp=1)],
-                "barrier": self.update(lambda lane: 8, [1, 2], "B\n"),
+                "barrier": self.update(lambda lane: 8, [1, 2], barriers=1),
                 "own cells": self.update(lambda lane: 4 * lane, [1]) * 2,
                 "one thread": self.update(lambda lane: None if lane else 8, [1]) * 2}.items():
             self.assertEqual(self.races(*requests), [], name)
@@ -180,6 +180,12 @@ class Recording(ExplainTestCase):
                                    ("a", ["--skip", "1"], "none_chosen")]:
             self.assertEqual([each["code"] for each in self.report(steps, *flags)["problems"]],
                              [code])
+
+    def test_a_recording_plays_back_to_the_same_explanation(self):
+        path = self.folder / "recording"
+        first = self.report(TRANSPOSE, BANKWATCH_RECORD=str(path))["shapes"][0]
+        again = self.report(TRANSPOSE, addresses=path.read_text())["shapes"][0]
+        self.assertEqual((again["lines"], again["fixes"]), (first["lines"], first["fixes"]))
 
     def test_any_call_may_fail(self):
         functions = re.findall(r"X\((sanitizer\w+)\)",

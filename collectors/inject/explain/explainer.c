@@ -16,6 +16,7 @@
 #define MOST_WAITING_REQUESTS ((size_t)16 * LOG_CAPACITY)
 
 struct collector {
+    const struct options *options;
     struct vendor *vendor;
     struct reporter *reporter;
     struct choice choice; /* this and the next are the listener's */
@@ -80,9 +81,12 @@ struct collector *collector_create(const struct options *options, struct vendor 
         free(collector);
         return NULL;
     }
-    *collector =
-        (struct collector){vendor, reporter, .mutex = PTHREAD_MUTEX_INITIALIZER,
-                           .changed = PTHREAD_COND_INITIALIZER, .waiting_end = &collector->waiting};
+    *collector = (struct collector){options,
+                                    vendor,
+                                    reporter,
+                                    .mutex = PTHREAD_MUTEX_INITIALIZER,
+                                    .changed = PTHREAD_COND_INITIALIZER,
+                                    .waiting_end = &collector->waiting};
     if (cupti_problem)
         fail(collector, cupti_problem);
     else if (!vendor_open_lines(vendor, &problem))
@@ -139,6 +143,7 @@ static void explain(struct collector *collector, struct recorded_launch *launch)
     struct line_set lines = {0};
     struct batch_explanation explanation;
     struct sm_limits limits = device_sm_limits(collector->vendor, launch->device);
+    launch_sample_record(collector->options->record, launch);
     bool has_memory = launch_sample_make(launch, collector->vendor, &sample);
     fill_in_sizes(launch, &sample);
     if (has_memory && explain_launch(&sample, &launch->kernel, &limits, &lines, &explanation))

@@ -1,6 +1,9 @@
 #include "launch_sample.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+
+#include "log.h"
 
 #define MATRIX_ROWS 8
 
@@ -89,4 +92,22 @@ void launch_sample_free(struct address_sample *sample)
         free((char *)sample->instructions[i].file);
     free((void *)sample->instructions);
     free((void *)sample->requests);
+}
+
+void launch_sample_record(const char *path, const struct recorded_launch *launch)
+{
+    struct buffer text = {0};
+    if (!*path)
+        return;
+    buffer_format(&text, "K %zu %s\n", launch->count, launch->kernel.symbol);
+    for (size_t i = 0; i < launch->count; i++) {
+        const struct logged_request *each = &launch->requests[i];
+        buffer_format(&text, "W %u\nB %u\nV %u\nR %" PRIu64 " %u %u", each->warp, each->barriers,
+                      each->value, each->pc - launch->first_pc, each->kind, each->bytes);
+        for (int lane = 0; lane < WARP_LANES; lane++)
+            buffer_format(&text, each->lanes >> lane & 1 ? " %u" : " -", each->addresses[lane]);
+        buffer_append_text(&text, "\n");
+    }
+    log_append(path, &text);
+    buffer_free(&text);
 }

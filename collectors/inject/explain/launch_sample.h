@@ -11,4 +11,8 @@ bool launch_sample_make(const struct recorded_launch *launch, const struct vendo
 
 void launch_sample_free(struct address_sample *sample);
 
+/* Appends what was logged to the file `path`, unless that is "". tests/data/README.md has the
+ * format. */
+void launch_sample_record(const char *path, const struct recorded_launch *launch);
+
 #endif
