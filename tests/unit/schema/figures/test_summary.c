@@ -95,9 +95,9 @@ static void keeps_workloads_and_models_apart_and_counts_problems(void **state)
 {
     (void)state;
     const struct batch_kernel kernels[] = {
-        {"_Z4copyPf", {1, 1, 1}, {32, 1, 1}, 0, 0, NAN, NULL, 0, NULL},
-        {"never_launched", {1, 1, 1}, {32, 1, 1}, 0, 0, NAN, NULL, 0, NULL},
-        {"_Z4copyPf", {2, 1, 1}, {32, 1, 1}, 0, 0, NAN, NULL, 0, NULL},
+        {.symbol = "_Z4copyPf", .grid = {1, 1, 1}, .block = {32, 1, 1}, .represents = NAN},
+        {.symbol = "never_launched", .grid = {1, 1, 1}, .block = {32, 1, 1}, .represents = NAN},
+        {.symbol = "_Z4copyPf", .grid = {2, 1, 1}, .block = {32, 1, 1}, .represents = NAN},
     };
     struct batch_launch launches[] = {batch_launch_unmeasured(), batch_launch_unmeasured()};
     launches[0].cells[COLUMN_KERNEL] = 0;
