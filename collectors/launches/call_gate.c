@@ -6,36 +6,22 @@
 #include <linux/futex.h>
 #include <linux/membarrier.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "call_gate_shortcut.h"
 #include "times.h"
 
 /* The gate is closed for milliseconds. Should whoever closed it hang, the job still goes on. */
 #define LONGEST_HOLD_NS (2 * SECOND_NS)
 
-#define CACHE_LINE_BYTES 64
-#define LOAD(place) atomic_load_explicit(&(place), memory_order_acquire)
-#define STORE(place, value) atomic_store_explicit(&(place), value, memory_order_release)
+/* A thread gets the shortcut after so many launches without it. */
+#define LAUNCHES_FOR_SHORTCUT 1024
 
-/* Only its own thread writes to it. It is never freed: a later thread takes it over. */
-struct gate_thread {
-    _Alignas(CACHE_LINE_BYTES) _Atomic enum call_kind inside;
-    _Atomic uint64_t launches, graph_launches;
-    atomic_bool is_taken;
-    struct gate_thread *next;
-};
-
-enum {
-    OPEN,
-    CLOSED,
-    CLOSING_AFTER_WAIT, /* still open */
-};
+struct gate_front call_gate_front;
 
 static struct {
-    atomic_int state; /* a futex */
     _Atomic int64_t held_since_ns;
     struct gate_thread *_Atomic threads;
     pthread_key_t ending; /* tells of a thread's end */
@@ -54,18 +40,19 @@ static void release_thread(void *record)
     struct gate_thread *thread = record;
     this_thread = NULL;
     STORE(thread->inside, CALL_NONE); /* it may have been cancelled in a call */
-    thread->is_taken = false;
+    thread->owner = NULL;
 }
 
 static struct gate_thread *find_free_thread(void)
 {
+    void *self = __builtin_thread_pointer();
     for (struct gate_thread *thread = gate.threads; thread; thread = thread->next)
-        if (!thread->is_taken && !atomic_exchange(&thread->is_taken, true))
+        if (!thread->owner && atomic_compare_exchange_strong(&thread->owner, &(void *){NULL}, self))
             return thread;
     struct gate_thread *thread = aligned_alloc(CACHE_LINE_BYTES, sizeof *thread);
     if (!thread)
         return NULL;
-    *thread = (struct gate_thread){.is_taken = true, .next = gate.threads};
+    *thread = (struct gate_thread){.owner = self, .next = gate.threads};
     while (!atomic_compare_exchange_weak(&gate.threads, &thread->next, thread))
         continue;
     return thread;
@@ -83,7 +70,7 @@ __attribute__((noinline)) static struct gate_thread *register_thread(void)
 
 static void open_in_child(void)
 {
-    gate.state = OPEN;
+    call_gate_front.state = OPEN;
 }
 
 bool call_gate_init(void)
@@ -97,20 +84,20 @@ bool call_gate_init(void)
 /* For less than a second. */
 static void sleep_while(int state, int64_t limit_ns)
 {
-    syscall(SYS_futex, &gate.state, FUTEX_WAIT_PRIVATE, state,
+    syscall(SYS_futex, &call_gate_front.state, FUTEX_WAIT_PRIVATE, state,
             &(struct timespec){.tv_nsec = limit_ns}, NULL, 0);
 }
 
 static void wake_sleepers(void)
 {
-    syscall(SYS_futex, &gate.state, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+    syscall(SYS_futex, &call_gate_front.state, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 }
 
 static bool enters(struct gate_thread *thread, enum call_kind kind)
 {
     STORE(thread->inside, kind);
     atomic_signal_fence(memory_order_seq_cst); /* call_gate_close makes a real fence of it */
-    return LOAD(gate.state) != CLOSED || has_closed;
+    return LOAD(call_gate_front.state) != CLOSED || has_closed;
 }
 
 __attribute__((noinline)) static void wait_and_enter(struct gate_thread *thread,
@@ -123,7 +110,7 @@ __attribute__((noinline)) static void wait_and_enter(struct gate_thread *thread,
         if (!atomic_compare_exchange_strong(&gate.held_since_ns, &since_ns, now_ns) &&
             now_ns - since_ns > LONGEST_HOLD_NS) {
             gate.is_incomplete = true;
-            gate.state = OPEN;
+            call_gate_front.state = OPEN;
         }
         sleep_while(CLOSED, SECOND_NS / 10);
     } while (!enters(thread, kind));
@@ -141,6 +128,8 @@ struct gate_thread *call_gate_enter(enum call_kind kind)
         STORE(thread->launches, LOAD(thread->launches) + 1);
     if (kind == CALL_GRAPH_LAUNCH)
         STORE(thread->graph_launches, LOAD(thread->graph_launches) + 1);
+    if (kind == CALL_LAUNCH && LOAD(thread->launches) % LAUNCHES_FOR_SHORTCUT == 0)
+        STORE(call_gate_front.launcher, thread);
     return thread;
 }
 
@@ -191,9 +180,9 @@ void call_gate_leave(struct gate_thread *thread, enum call_kind kind, void *firs
     if (kind >= CALL_WAIT)
         note_outcome(kind, first_argument, result);
     STORE(thread->inside, CALL_NONE);
-    if (kind == CALL_WAIT && LOAD(gate.state) == CLOSING_AFTER_WAIT &&
+    if (kind == CALL_WAIT && LOAD(call_gate_front.state) == CLOSING_AFTER_WAIT &&
         !call_gate_summary().is_inside &&
-        atomic_compare_exchange_strong(&gate.state, &(int){CLOSING_AFTER_WAIT}, CLOSED))
+        atomic_compare_exchange_strong(&call_gate_front.state, &(int){CLOSING_AFTER_WAIT}, CLOSED))
         wake_sleepers();
 }
 
@@ -222,16 +211,17 @@ size_t call_gate_contexts(void *contexts[CALL_GATE_MAX_CONTEXTS])
 bool call_gate_close_after_wait(int64_t patience_ns)
 {
     gate.held_since_ns = 0;
-    gate.state = CLOSING_AFTER_WAIT;
+    call_gate_front.state = CLOSING_AFTER_WAIT;
     sleep_while(CLOSING_AFTER_WAIT, patience_ns);
-    return !atomic_compare_exchange_strong(&gate.state, &(int){CLOSING_AFTER_WAIT}, OPEN);
+    return !atomic_compare_exchange_strong(&call_gate_front.state, &(int){CLOSING_AFTER_WAIT},
+                                           OPEN);
 }
 
 bool call_gate_close(void)
 {
-    if (gate.state != CLOSED)
+    if (call_gate_front.state != CLOSED)
         gate.held_since_ns = 0;
-    gate.state = CLOSED;
+    call_gate_front.state = CLOSED;
     has_closed = true;
     /* After this, each thread has either shown that it is inside, or will see the gate closed. */
     if (syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0)
@@ -243,7 +233,7 @@ bool call_gate_close(void)
 
 void call_gate_open(void)
 {
-    gate.state = OPEN;
+    call_gate_front.state = OPEN;
     has_closed = false;
     wake_sleepers();
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "buffer.h"
-#include "call_gate.h"
+#include "call_gate_shortcut.h"
 #include "loaded_object.h"
 #include "log.h"
 
@@ -44,15 +44,18 @@ static const struct {
 
 /* The longest list of arguments in CUDA 13 has 16 words. Passing on more than a caller gave does
  * no harm: they are read from its stack frame, and the driver ignores them. */
-#define WORDS(X)                                                                                   \
-    X(a), X(b), X(c), X(d), X(e), X(f), X(g), X(h), X(i), X(j), X(k), X(l), X(m), X(n), X(o),      \
-        X(p), X(q), X(r), X(s), X(t)
+#define LAUNCH_WORDS(X) X(a), X(b), X(c), X(d), X(e), X(f), X(g), X(h), X(i), X(j), X(k)
+#define LATER_WORDS(X) X(l), X(m), X(n), X(o), X(p), X(q), X(r), X(s), X(t)
+#define WORDS(X) LAUNCH_WORDS(X), LATER_WORDS(X)
+#define NOTHING(name) NULL
 #define PARAMETER(name) void *name /* NOLINT(bugprone-macro-parentheses) */
 #define ARGUMENT(name) name
 typedef int driver_function(WORDS(PARAMETER));
+typedef int launch_function(LAUNCH_WORDS(PARAMETER));
 
 static struct hook {
     uintptr_t *slot; /* in the driver's table */
+    uintptr_t entry; /* what goes there */
     driver_function *real;
     enum call_kind kind;
 } hooks[MOST_HOOKS];
@@ -95,6 +98,30 @@ __attribute__((noinline, no_sanitize("address", "thread"))) static int pass(WORD
 EACH_NUMBER(DEFINE_ENTRY)
 static driver_function *const entries[MOST_HOOKS] = {EACH_NUMBER(NAME_ENTRY)};
 
+/* The usual ways to launch a kernel try the gate's shortcut before their ordinary hooks. */
+static const char *const shortcut_names[] = {"cuLaunchKernel", "cuLaunchKernel_ptsz",
+                                             "cuLaunchKernelEx", "cuLaunchKernelEx_ptsz"};
+static struct {
+    launch_function *real;
+    driver_function *long_way;
+} shortcuts[COUNT_OF(shortcut_names)];
+
+#define DEFINE_SHORTCUT(number)                                                                    \
+    __attribute__((no_sanitize("address", "thread"))) static int shortcut_##number(                \
+        LAUNCH_WORDS(PARAMETER))                                                                   \
+    {                                                                                              \
+        struct gate_thread *thread = call_gate_take_shortcut();                                    \
+        if (__builtin_expect(!thread, 0))                                                          \
+            return shortcuts[number].long_way(LAUNCH_WORDS(ARGUMENT), LATER_WORDS(NOTHING));       \
+        int result = shortcuts[number].real(LAUNCH_WORDS(ARGUMENT));                               \
+        call_gate_end_shortcut(thread);                                                            \
+        return result;                                                                             \
+    }
+DEFINE_SHORTCUT(0)
+DEFINE_SHORTCUT(1)
+DEFINE_SHORTCUT(2)
+DEFINE_SHORTCUT(3)
+
 static enum call_kind kind_of(const char *name)
 {
     size_t i = 0;
@@ -130,6 +157,19 @@ static uintptr_t *find_slot(const struct loaded_object *driver, const ElfW(Sym) 
     return found;
 }
 
+static void set_hook(size_t number, const char *name, uintptr_t *slot, enum call_kind kind)
+{
+    static launch_function *const ways[] = {shortcut_0, shortcut_1, shortcut_2, shortcut_3};
+    hooks[number] = (struct hook){slot, (uintptr_t)entries[number], (driver_function *)*slot, kind};
+    for (size_t i = 0; i < COUNT_OF(shortcuts); i++) {
+        if (strcmp(name, shortcut_names[i]) == 0) {
+            shortcuts[i].real = (launch_function *)*slot;
+            shortcuts[i].long_way = entries[number];
+            hooks[number].entry = (uintptr_t)ways[i];
+        }
+    }
+}
+
 /* A few exported functions that start no work have no slot. Returns the number of hooks, or 0. */
 static size_t find_hooks(const struct loaded_object *driver)
 {
@@ -147,7 +187,7 @@ static size_t find_hooks(const struct loaded_object *driver)
             return 0;
         }
         if (slot)
-            hooks[count++] = (struct hook){slot, (driver_function *)*slot, kind};
+            set_hook(count++, name, slot, kind);
         has_launch |= kind == CALL_LAUNCH;
     }
     return has_launch ? count : 0;
@@ -167,7 +207,7 @@ bool driver_hooks_install(void *driver, void (*condition_comes)(void))
     if (count == 0 || !call_gate_init())
         return false;
     for (size_t i = 0; i < count; i++)
-        if (!loaded_object_write(&object, hooks[i].slot, (uintptr_t)entries[i]))
+        if (!loaded_object_write(&object, hooks[i].slot, hooks[i].entry))
             return false;
     log_line("following %zu of the driver's functions", count);
     return true;
