@@ -1,5 +1,7 @@
-bankwatch_part(counters SOURCES cubin_sizes.c cubins.c metrics.c pm_sampling.c ranges.c sass.c
-               PUBLIC vendor)
+bankwatch_part(counters
+  SOURCES cubin_callers.c cubin_facts.c cubin_file.c cubins.c metrics.c pm_sampling.c ranges.c
+          sass.c
+  PUBLIC vendor schema_banks)
 if(NOT NVCC OR NOT SANITIZER_INCLUDE_DIR)
   message(STATUS "No nvcc or no Sanitizer API headers: run --explain is not built")
   return()

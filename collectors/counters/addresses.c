@@ -14,6 +14,7 @@
 #define SANITIZER_FUNCTIONS(X)                                                                     \
     X(sanitizerAddPatches)                                                                         \
     X(sanitizerAlloc)                                                                              \
+    X(sanitizerAllocHost)                                                                          \
     X(sanitizerEnableCallback)                                                                     \
     X(sanitizerGetFunctionPcAndSize)                                                               \
     X(sanitizerGetResultString)                                                                    \
@@ -53,7 +54,7 @@ static const struct {
 
 struct context {
     bool has_patches;
-    void *log;                /* on the GPU */
+    void *log, *copy;         /* on the GPU, and in the pinned memory that alone can be copied to */
     const void *recorded_for; /* the thread whose launch has the log */
 };
 
@@ -162,6 +163,7 @@ static bool begin_launch(const Sanitizer_LaunchData *data, struct problem *probl
     pending.scale = choose_blocks(&pending.kernel, blocks);
     size_t log_bytes = sizeof(struct address_log) + LOG_CAPACITY * sizeof(struct logged_request);
     if (!(context->log || CALL(sanitizerAlloc, data->context, &context->log, log_bytes)) ||
+        !(context->copy || CALL(sanitizerAllocHost, data->context, &context->copy, log_bytes)) ||
         !CALL(sanitizerGetFunctionPcAndSize, data->module, data->functionName, &pending.first_pc,
               &code_bytes) ||
         !CALL(sanitizerMemset, context->log, 0, sizeof(struct address_log), data->hStream) ||
@@ -178,20 +180,19 @@ static bool begin_launch(const Sanitizer_LaunchData *data, struct problem *probl
 static struct recorded_launch *fetch(const Sanitizer_LaunchData *data, struct address_log *on_gpu,
                                      struct address_log *log, struct problem *problem)
 {
-    if (!require_memory(log, problem) || !CALL(sanitizerStreamSynchronize, data->hStream) ||
+    if (!CALL(sanitizerStreamSynchronize, data->hStream) ||
         !CALL(sanitizerMemcpyDeviceToHost, log, on_gpu, sizeof *log, data->hStream))
         return NULL;
     size_t count = log->used < LOG_CAPACITY ? log->used : LOG_CAPACITY;
     size_t bytes = count * sizeof(struct logged_request);
+    if (count > 0 && !CALL(sanitizerMemcpyDeviceToHost, log + 1, on_gpu + 1, bytes, data->hStream))
+        return NULL;
     struct recorded_launch *launch =
         malloc(sizeof *launch + bytes + strlen(data->functionName) + 1);
-    if (!require_memory(launch, problem) ||
-        (count > 0 &&
-         !CALL(sanitizerMemcpyDeviceToHost, launch->requests, on_gpu + 1, bytes, data->hStream))) {
-        free(launch);
+    if (!require_memory(launch, problem))
         return NULL;
-    }
     *launch = pending;
+    memcpy(launch->requests, log + 1, bytes);
     launch->count = count;
     launch->kernel.symbol = (char *)&launch->requests[count];
     stpcpy((char *)&launch->requests[count], data->functionName);
@@ -207,11 +208,9 @@ static bool end_launch(const Sanitizer_LaunchData *data, struct problem *problem
     struct context *context = map_find(&recorder.contexts, BY_HANDLE(data->context));
     if (!context || context->recorded_for != &pending)
         return true;
-    void *on_gpu = context->log;
+    void *on_gpu = context->log, *copy = context->copy;
     pthread_mutex_unlock(&recorder.mutex);
-    struct address_log *log = malloc(sizeof *log);
-    struct recorded_launch *launch = fetch(data, on_gpu, log, problem);
-    free(log);
+    struct recorded_launch *launch = fetch(data, on_gpu, copy, problem);
     pthread_mutex_lock(&recorder.mutex);
     if ((context = map_find(&recorder.contexts, BY_HANDLE(data->context))))
         context->recorded_for = NULL;

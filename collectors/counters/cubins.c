@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "batch.h"
+#include "cubin_callers.h"
 #include "text.h"
 
 #define MOST_BYTES ((size_t)1 << 30)
@@ -80,7 +81,14 @@ char *cubin_locate(const struct vendor *vendor, struct cubin cubin, const char *
         *line = source.lineNumber;
     free(source.fileName);
     free(source.dirName);
-    return file;
+    struct cubin_line caller = file && cubin_is_library_path(file)
+                                   ? cubin_caller_of(cubin, function, offset)
+                                   : (struct cubin_line){0};
+    if (caller.line == 0 || !*caller.file)
+        return file;
+    free(file);
+    *line = caller.line;
+    return join_path(caller.folder, caller.file);
 }
 
 char *cubins_locate(struct cubins *cubins, uint32_t checksum, const char *function, uint32_t offset,

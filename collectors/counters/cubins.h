@@ -4,14 +4,11 @@
 
 #include <pthread.h>
 
+#include "cubin_file.h"
 #include "vendor.h"
 
-struct cubin {
-    void *bytes;
-    size_t length;
-};
-
-/* An instruction's source file, for the caller to free, and its line. NULL if there is none. */
+/* An instruction's source file, for the caller to free, and its line. NULL if there is none. For
+ * one from a library's inlined function, they are the caller's. */
 char *cubin_locate(const struct vendor *vendor, struct cubin cubin, const char *function,
                    uint32_t offset, int64_t *line);
 

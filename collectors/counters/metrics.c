@@ -120,19 +120,27 @@ static void add_column(struct metrics *metrics, enum batch_column column)
         metrics->columns_by_time |= COLUMN_BIT(column);
     }
     add_metric(metrics, batch_columns[column].metric, offset);
+    if (batch_columns[column].divisor)
+        add_metric(metrics, batch_columns[column].divisor, METRIC_DIVIDES);
 }
 
-static bool is_essential(enum batch_column column)
+/* The columns of a set that a chip may lack, and still have its conflicts measured. */
+static uint32_t unit_columns(const struct metric_set *set)
 {
-    return batch_columns[column].split == SPLIT_BY_TRAFFIC || column == COLUMN_DURATION_NS ||
-           column == COLUMN_CYCLES;
+    uint32_t columns = 0;
+    for (enum batch_column column = 0; column < COLUMN_COUNT; column++)
+        if ((batch_columns[column].passes & set->pass) &&
+            batch_columns[column].split != SPLIT_BY_TRAFFIC && column != COLUMN_DURATION_NS &&
+            column != COLUMN_CYCLES)
+            columns |= COLUMN_BIT(column);
+    return columns;
 }
 
-static void list_metrics(struct metrics *metrics, bool only_essential)
+static void list_metrics(struct metrics *metrics, uint32_t left_out)
 {
     const struct metric_set *set = metrics->set;
     for (enum batch_column column = 0; column < COLUMN_COUNT; column++)
-        if ((batch_columns[column].passes & set->pass) && (!only_essential || is_essential(column)))
+        if ((batch_columns[column].passes & set->pass) && !(left_out & COLUMN_BIT(column)))
             add_column(metrics, column);
     for (size_t i = 0; i < METRICS_MOST_AIDS && set->aids[i].name; i++)
         add_metric(metrics, set->aids[i].name, set->aids[i].offset);
@@ -174,30 +182,54 @@ static bool make_config(struct metrics *metrics, const struct chip *chip, struct
     return passes.numOfPasses == 1 || problem_set(problem, PROBLEM_GPU_UNSUPPORTED, chip->name);
 }
 
-/* A chip that lacks one of the other counters still has its conflicts measured. */
-bool metrics_open(struct metrics *metrics, const struct vendor *vendor, const struct chip *chip,
-                  enum metrics_purpose purpose, struct problem *problem)
+/* Replaces `metrics` only if the chip can count `blank`'s set without the columns `left_out`. */
+static bool try_set(struct metrics *metrics, struct metrics blank, const struct chip *chip,
+                    uint32_t left_out, struct problem *problem)
 {
+    list_metrics(&blank, left_out);
+    bool is_made = make_config(&blank, chip, problem);
+    metrics_close(is_made ? metrics : &blank);
+    if (is_made)
+        *metrics = blank;
+    return is_made;
+}
+
+static bool open_set(struct metrics *metrics, struct metrics blank, const struct chip *chip,
+                     bool wants_units, struct problem *problem)
+{
+    uint32_t left_out = unit_columns(blank.set);
+    if (wants_units && try_set(metrics, blank, chip, 0, problem))
+        return true;
+    if ((wants_units && problem->code != PROBLEM_GPU_UNSUPPORTED) ||
+        !try_set(metrics, blank, chip, left_out, problem))
+        return false;
+    for (enum batch_column column = 0; wants_units && column < COLUMN_COUNT; column++)
+        if ((left_out & COLUMN_BIT(column)) &&
+            try_set(metrics, blank, chip, left_out & ~COLUMN_BIT(column), problem))
+            left_out &= ~COLUMN_BIT(column);
+    return true;
+}
+
+bool metrics_open(struct metrics *metrics, const struct vendor *vendor, const struct chip *chip,
+                  enum metrics_purpose purpose, bool wants_units, struct problem *problem)
+{
+    *metrics = (struct metrics){0};
     for (const struct metric_set *set = sets; set < sets + COUNT_OF(sets); set++) {
-        for (int only_essential = 0; only_essential <= 1 && set->purposes >> purpose & 1;
-             only_essential++) {
-            *metrics = (struct metrics){
-                .vendor = vendor,
-                .set = set,
-                .set_name = set->name,
-                .counted =
-                    set->pass & PASSES_ALL_TRAFFIC ? COUNTED_ALL_TRAFFIC : COUNTED_LOADS_AND_STORES,
-                .has_timer = purpose != METRICS_SAMPLE_OLDEST &&
-                             !text_starts_with(chip->name, "TU") &&
-                             strcmp(chip->name, "GA100") != 0,
-            };
-            list_metrics(metrics, only_essential);
-            if (make_config(metrics, chip, problem))
-                return true;
-            metrics_close(metrics);
-            if (problem->code != PROBLEM_GPU_UNSUPPORTED)
-                return false;
-        }
+        if (!(set->purposes >> purpose & 1))
+            continue;
+        struct metrics blank = {
+            .vendor = vendor,
+            .set = set,
+            .set_name = set->name,
+            .counted =
+                set->pass & PASSES_ALL_TRAFFIC ? COUNTED_ALL_TRAFFIC : COUNTED_LOADS_AND_STORES,
+            .has_timer = purpose != METRICS_SAMPLE_OLDEST && !text_starts_with(chip->name, "TU") &&
+                         strcmp(chip->name, "GA100") != 0,
+        };
+        if (open_set(metrics, blank, chip, wants_units, problem))
+            return true;
+        if (problem->code != PROBLEM_GPU_UNSUPPORTED)
+            return false;
     }
     return false;
 }
@@ -221,7 +253,11 @@ static bool evaluate_into(struct metrics *metrics, const uint8_t *image, size_t 
         .ppMetricNames = metrics->names, .numMetrics = metrics->count, .pMetricValues = values);
     if (!CUPTI_CALL(metrics->vendor, problem, cuptiProfilerHostEvaluateToGpuValues, &evaluate))
         return false;
-    for (size_t i = 0; i < metrics->count; i++) {
+    for (size_t i = metrics->count; i-- > 0;) {
+        if (metrics->offsets[i] == METRIC_DIVIDES) {
+            values[i - 1] /= values[i];
+            continue;
+        }
         /* A counter that the GPU withholds reads as NaN. */
         int64_t count = values[i] >= 0 && values[i] < 0x1p48 ? llround(values[i]) : NOT_MEASURED;
         memcpy((char *)destination + metrics->offsets[i], &count, sizeof count);

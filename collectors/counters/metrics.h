@@ -11,7 +11,9 @@
 #include "vendor.h"
 
 #define METRICS_MOST_AIDS 3
-#define METRICS_MOST (COLUMN_COUNT + METRICS_MOST_AIDS)
+#define METRICS_MOST (2 * COLUMN_COUNT + METRICS_MOST_AIDS)
+
+#define METRIC_DIVIDES SIZE_MAX /* the one before it */
 
 enum metrics_purpose {
     METRICS_SAMPLE_BEST,
@@ -34,7 +36,7 @@ struct metrics {
     enum counted counted;
     bool has_timer; /* it can sample by the nanosecond; otherwise only by its system clock */
     const char *names[METRICS_MOST];
-    size_t offsets[METRICS_MOST]; /* of their places in a sample or a range */
+    size_t offsets[METRICS_MOST]; /* of their places in a sample or a range, or METRIC_DIVIDES */
     size_t count;
     uint32_t columns_by_time; /* of a sample's `cells` */
     CUpti_Profiler_Host_Object *host;
@@ -56,9 +58,10 @@ const char *metrics_chip_name(const struct vendor *vendor, int device, struct pr
 struct chip metrics_ask_chip(const struct vendor *vendor, int device, const char *name,
                              enum metrics_purpose purpose);
 
-/* `vendor` must outlive the result. On failure it is as if closed. */
+/* With `wants_units`, it also counts what it can of DRAM, L2 and the tensor cores. `vendor` must
+ * outlive the result. On failure it is as if closed. */
 bool metrics_open(struct metrics *metrics, const struct vendor *vendor, const struct chip *chip,
-                  enum metrics_purpose purpose, struct problem *problem);
+                  enum metrics_purpose purpose, bool wants_units, struct problem *problem);
 
 /* Takes one that is zeroed or closed too. */
 void metrics_close(struct metrics *metrics);

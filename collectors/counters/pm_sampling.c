@@ -4,22 +4,21 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "interval.h"
 #include "log.h"
 #include "metrics.h"
 #include "times.h"
 
-/* The hardware's buffer holds some 220 samples a megabyte on Hopper. An overflow loses them all, so
- * each size leaves room for a stop that is 10 ms late. A smaller one is quicker to get and free. */
-#define LARGE_BUFFER_BYTES ((size_t)64 << 20)
-#define SMALL_BUFFER_BYTES ((size_t)32 << 20)
-#define SMALL_BUFFER_FROM_NS 4000
+/* The hardware's buffer holds some 220 samples a megabyte on Hopper, or half as many with the other
+ * units' counters. An overflow loses them all, so it leaves room for a stop that is 6 ms late. */
+#define BUFFER_BYTES ((size_t)48 << 20)
 
 /* For chips that sample by their system clock. It varies, which is harmless, as every sample has
  * its times. A100 is reported to take no shorter interval than this. */
 #define SYSTEM_CYCLES_PER_MICROSECOND 1400
 #define SHORTEST_INTERVAL_BY_CLOCK_NS 16000
 
-/* Decoded samples, about 19 kB each on Hopper. */
+/* Decoded samples, up to 30 kB each on Hopper. */
 struct image {
     uint8_t *data;
     size_t bytes;
@@ -31,9 +30,12 @@ struct pm_sampling {
     bool has_profiler; /* CUPTI's has been started */
     int device;
     struct chip chip;
-    struct metrics best, all_traffic; /* of that chip; the second is opened when first wanted */
-    struct metrics *metrics;          /* one of the two */
-    CUpti_PmSampling_Object *object;  /* NULL unless taken */
+    enum counted wanted;
+    /* Of that chip: its best or all traffic, without or with the other units. All but the first are
+     * opened when first wanted. */
+    struct metrics sets[2][2];
+    struct metrics *metrics;         /* one of them */
+    CUpti_PmSampling_Object *object; /* NULL unless taken */
     int64_t interval_ns;
     size_t most_samples; /* that the latest run can have made */
     struct image image;  /* from decoding until evaluating */
@@ -49,8 +51,8 @@ struct pm_sampling *pm_sampling_create(const struct vendor *vendor, bool oldest)
 
 static void forget_chip(struct pm_sampling *counters)
 {
-    metrics_close(&counters->best);
-    metrics_close(&counters->all_traffic);
+    for (size_t i = 0; i < 4; i++)
+        metrics_close(&counters->sets[i / 2][i % 2]);
     free(counters->chip.availability);
     counters->chip = (struct chip){0};
 }
@@ -62,45 +64,47 @@ void pm_sampling_destroy(struct pm_sampling *counters)
     free(counters);
 }
 
-static bool learn_chip(struct pm_sampling *counters, int device, struct problem *problem)
+static bool choose_set(struct pm_sampling *counters, bool is_best, bool wants_units,
+                       struct problem *problem)
 {
-    enum metrics_purpose purpose = counters->oldest ? METRICS_SAMPLE_OLDEST : METRICS_SAMPLE_BEST;
-    const char *name = metrics_chip_name(counters->vendor, device, problem);
-    if (!name)
-        return false;
-    if (counters->best.config && strcmp(name, counters->chip.name) == 0)
-        return true;
-    forget_chip(counters);
-    counters->chip = metrics_ask_chip(counters->vendor, device, name, purpose);
-    if (!metrics_open(&counters->best, counters->vendor, &counters->chip, purpose, problem))
-        return false;
-    log_line("GPU %d is %s; counting %s", device, name, counters->best.set_name);
-    return true;
+    enum metrics_purpose best = counters->oldest ? METRICS_SAMPLE_OLDEST : METRICS_SAMPLE_BEST;
+    counters->metrics = &counters->sets[!is_best][wants_units];
+    return counters->metrics->config ||
+           metrics_open(counters->metrics, counters->vendor, &counters->chip,
+                        is_best ? best : METRICS_SAMPLE_ALL_TRAFFIC, wants_units, problem);
 }
 
 bool pm_sampling_aim(struct pm_sampling *counters, int device, enum counted wanted,
                      struct problem *problem)
 {
     counters->has_profiler = true;
-    if (!learn_chip(counters, device, problem))
-        return false;
     counters->device = device;
-    counters->metrics = &counters->best;
-    if (wanted == COUNTED_LOADS_AND_STORES || counters->best.counted == wanted)
+    counters->wanted = wanted;
+    const char *name = metrics_chip_name(counters->vendor, device, problem);
+    if (!name)
+        return false;
+    if (counters->sets[0][0].config && strcmp(name, counters->chip.name) == 0)
         return true;
-    counters->metrics = &counters->all_traffic;
-    return counters->all_traffic.config ||
-           metrics_open(&counters->all_traffic, counters->vendor, &counters->chip,
-                        METRICS_SAMPLE_ALL_TRAFFIC, problem);
+    forget_chip(counters);
+    counters->chip = metrics_ask_chip(counters->vendor, device, name, METRICS_SAMPLE_BEST);
+    if (!choose_set(counters, true, false, problem))
+        return false;
+    log_line("GPU %d is %s; counting %s", device, name, counters->metrics->set_name);
+    return true;
 }
 
 enum counted pm_sampling_best(const struct pm_sampling *counters)
 {
-    return counters->best.counted;
+    return counters->sets[0][0].counted;
 }
 
 bool pm_sampling_take(struct pm_sampling *counters, int64_t interval_ns, struct problem *problem)
 {
+    bool is_best = counters->wanted == COUNTED_LOADS_AND_STORES ||
+                   counters->wanted == pm_sampling_best(counters);
+    bool wants_units = interval_ns >= UNITS_INTERVAL_NS || !counters->sets[0][0].has_timer;
+    if (!choose_set(counters, is_best, wants_units, problem))
+        return false;
     const struct metrics *metrics = counters->metrics;
     CUPTI_PARAMETERS(CUpti_PmSampling_Enable_Params, enable,
                      .deviceIndex = (size_t)counters->device);
@@ -108,11 +112,9 @@ bool pm_sampling_take(struct pm_sampling *counters, int64_t interval_ns, struct 
         return false;
     counters->object = enable.pPmSamplingObject;
     counters->interval_ns = interval_ns;
-    size_t buffer_bytes =
-        interval_ns < SMALL_BUFFER_FROM_NS ? LARGE_BUFFER_BYTES : SMALL_BUFFER_BYTES;
     CUPTI_PARAMETERS(CUpti_PmSampling_SetConfig_Params, config,
                      .pPmSamplingObject = counters->object, .configSize = metrics->config_bytes,
-                     .pConfig = metrics->config, .hardwareBufferSize = buffer_bytes,
+                     .pConfig = metrics->config, .hardwareBufferSize = BUFFER_BYTES,
                      .samplingInterval = (uint64_t)interval_ns,
                      .triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL);
     if (!metrics->has_timer) {

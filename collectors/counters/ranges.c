@@ -21,7 +21,7 @@ static bool open_set(struct ranges *ranges, int device, struct problem *problem)
                                        ? METRICS_RANGE_ALL_TRAFFIC
                                        : METRICS_RANGE_LOADS_AND_STORES;
     struct chip chip = metrics_ask_chip(ranges->vendor, device, name, purpose);
-    bool is_open = metrics_open(set, ranges->vendor, &chip, purpose, problem);
+    bool is_open = metrics_open(set, ranges->vendor, &chip, purpose, true, problem);
     free(chip.availability);
     return is_open;
 }

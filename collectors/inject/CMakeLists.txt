@@ -1,8 +1,9 @@
 bankwatch_part(reporting SOURCES reporter.c exact/choice.c
                PUBLIC counters identity schema_closed_kernels)
 bankwatch_part(collector
-  SOURCES capture.c collector.c measuring.c sampler_link.c
-          exact/counting.c exact/hooks.c exact/lines.c exact/session.c exact/watchdog.c
+  SOURCES capture.c collector.c measuring.c sampler_link.c stretching.c
+          exact/counting.c exact/hooks.c exact/lines.c exact/session.c exact/timers.c
+          exact/watchdog.c
   PUBLIC reporting launches)
 
 # A library that CUDA injects: the entry point, and a part that has the functions of collector.h.

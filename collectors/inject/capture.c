@@ -24,8 +24,7 @@ static bool is_stopping(const struct capture *capture)
     return stop_signal_wait(capture->needs->stop, 0);
 }
 
-/* Returns whether it lacks no record. */
-static bool take_trace(struct capture *capture)
+bool capture_take_trace(struct capture *capture)
 {
     bool is_whole = !tracing_news(capture->tracing).has_holes;
     trace_free(&capture->trace);
@@ -37,10 +36,11 @@ static bool take_trace(struct capture *capture)
     return is_whole;
 }
 
-/* What a look for launches saw helps to choose. */
+/* What a look for launches saw helps to choose. A stretch's records must stay in one piece. */
 static int64_t choose_interval(struct capture *capture)
 {
-    take_trace(capture);
+    if (capture->stretch_until_ns == 0)
+        capture_take_trace(capture);
     return interval_choose(&capture->gpu->history);
 }
 
@@ -56,7 +56,7 @@ static int64_t claim_unaccounted_ns(struct capture *capture)
 
 static bool take_whole_trace(struct capture *capture)
 {
-    return take_trace(capture) ||
+    return capture_take_trace(capture) ||
            problem_set(&capture->problem, PROBLEM_WINDOW_LOST, "launch records were dropped");
 }
 
@@ -162,7 +162,6 @@ enum capture_result capture_alone(struct capture *capture)
         take_whole_trace(capture))
         result = samples.items ? join(capture, &samples) : CAPTURE_DECLINED;
     free(samples.items);
-    trace_free(&capture->trace);
     return result;
 }
 
@@ -190,10 +189,7 @@ enum capture_result capture_durations(struct capture *capture)
     stop_signal_wait(capture->needs->stop, DURATIONS_NS);
     capture->end_ns = time_now_ns();
     tracing_end(capture->tracing, capture->end_ns);
-    enum capture_result result =
-        take_whole_trace(capture) ? send_durations(capture, start_ns) : CAPTURE_FAILED;
-    trace_free(&capture->trace);
-    return result;
+    return take_whole_trace(capture) ? send_durations(capture, start_ns) : CAPTURE_FAILED;
 }
 
 static enum link_result ask_turn(struct capture *capture, struct sampler_link *link)
@@ -261,7 +257,6 @@ enum capture_result capture_served(struct capture *capture, struct sampler_link 
         capture->needs->cupti_grew();
     if (result == LINK_ANSWERED)
         result = send_trace(capture, link, start_ns);
-    trace_free(&capture->trace);
     if (result == LINK_FAILED)
         return CAPTURE_FAILED;
     return result == LINK_ANSWERED ? CAPTURE_DONE : CAPTURE_DECLINED;

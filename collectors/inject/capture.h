@@ -9,6 +9,7 @@
 #include "pm_sampling.h"
 #include "reporter.h"
 #include "sampler_link.h"
+#include "stretch_plan.h"
 #include "tracing.h"
 
 struct capture_needs {
@@ -22,6 +23,7 @@ struct capture_needs {
 /* What carries over from one of a GPU's windows to the next. Zero-initialised is the start. */
 struct capture_gpu {
     struct interval_history history;
+    struct stretch_plan stretches;
     struct counter_rotation *rotation; /* owned; NULL until the job has read the counters itself */
     int64_t accounted_until_ns; /* earlier windows stand for the time up to here; monotonic */
     unsigned last_window;
@@ -40,7 +42,8 @@ struct capture {
 
     int64_t reach_ns; /* the window can stand for the time up to here; monotonic */
     int64_t end_ns;   /* of sampling, on the wall clock */
-    struct trace trace;
+    int64_t stretch_from_ns, stretch_until_ns; /* likewise; the second is 0 without a stretch */
+    struct trace trace;                        /* the caller frees it */
     struct window_news news;
     struct problem problem;
 };
@@ -51,6 +54,10 @@ enum capture_result {
     CAPTURE_FAILED,   /* see the problem */
     CAPTURE_UNSENT,   /* the spool failed, which the reporter remembers */
 };
+
+/* Replaces the capture's trace with the records that have arrived since, on its GPU. Returns
+ * whether it lacks none. */
+bool capture_take_trace(struct capture *capture);
 
 /* Tracing may be on before, and is off after. */
 enum capture_result capture_alone(struct capture *capture);

@@ -4,6 +4,7 @@
 
 #include "device.h"
 #include "log.h"
+#include "stretching.h"
 #include "times.h"
 
 /* After this many windows in a row without a launch, the job is dormant. */
@@ -27,6 +28,7 @@ struct measuring {
     uint64_t devices; /* a bit for each GPU on which the latest trace had launches */
     unsigned windows, idle_windows;
     bool has_looked;   /* for a launch */
+    bool has_woken;    /* from being dormant, since the last window */
     bool is_forbidden; /* to read the counters, which leaves waiting for a sampler */
 };
 
@@ -168,7 +170,25 @@ static enum measuring_result follow_news(struct measuring *measuring, const stru
     return measuring->idle_windows > 0 ? MEASURING_IDLE : MEASURING_MISSED;
 }
 
-static enum measuring_result take_window(struct measuring *measuring, int64_t gap_ns)
+static enum measuring_result follow_result(struct measuring *measuring,
+                                           const struct capture *capture,
+                                           enum capture_result result)
+{
+    struct capture_gpu *gpu = capture->gpu;
+    gpu->last_window = capture->number;
+    if (result == CAPTURE_DECLINED) {
+        gpu->turns_declined += gpu->turns_declined < MOST_TURNS_DECLINED;
+        return MEASURING_MISSED;
+    }
+    gpu->turns_declined = 0;
+    if (result == CAPTURE_FAILED)
+        return send_problem(measuring, capture->device, &capture->problem);
+    return result == CAPTURE_DONE ? follow_news(measuring, capture) : MEASURING_FAILED;
+}
+
+/* A job that has just woken may be at a burst of work which a stretch would outlast. */
+static enum measuring_result take_window(struct measuring *measuring, int64_t gap_ns,
+                                         bool may_stretch)
 {
     int device = choose_device(measuring);
     struct capture_gpu *gpu = &measuring->gpus[device];
@@ -181,16 +201,17 @@ static enum measuring_result take_window(struct measuring *measuring, int64_t ga
         .number = ++measuring->windows,
         .gap_ns = gap_ns * (gpu->turns_declined + 1),
     };
-    enum capture_result result = capture_somehow(measuring, &capture);
-    gpu->last_window = capture.number;
-    if (result == CAPTURE_DECLINED) {
-        gpu->turns_declined += gpu->turns_declined < MOST_TURNS_DECLINED;
-        return MEASURING_MISSED;
-    }
-    gpu->turns_declined = 0;
-    if (result == CAPTURE_FAILED)
-        return send_problem(measuring, device, &capture.problem);
-    return result == CAPTURE_DONE ? follow_news(measuring, &capture) : MEASURING_FAILED;
+    log_line("window %u opens", capture.number);
+    if (measuring->has_woken)
+        stretch_plan_note_rest(&gpu->stretches);
+    measuring->has_woken = false;
+    bool has_failed = may_stretch && !stretching_trace(&capture);
+    enum measuring_result result = follow_result(
+        measuring, &capture, has_failed ? CAPTURE_FAILED : capture_somehow(measuring, &capture));
+    log_line("window %u closes", capture.number);
+    stretching_send(&capture);
+    trace_free(&capture.trace);
+    return result;
 }
 
 static enum measuring_result note_idle(struct measuring *measuring, int64_t gap_ns)
@@ -204,6 +225,7 @@ enum measuring_result measuring_take_window(struct measuring *measuring, int64_t
 {
     if (tracing_can_skip(measuring->tracing))
         return note_idle(measuring, gap_ns);
+    bool is_busy = measuring->idle_windows == 0;
     if (measuring->idle_windows >= DORMANT_AFTER) {
         struct problem problem;
         bool has_context = measuring->devices || device_in_use(measuring->needs.vendor) >= 0;
@@ -212,13 +234,11 @@ enum measuring_result measuring_take_window(struct measuring *measuring, int64_t
         if (!finds_launch(measuring, gap_ns, has_context))
             return note_idle(measuring, gap_ns);
         measuring->idle_windows = 0;
+        measuring->has_woken = true;
     }
     if (stop_signal_wait(measuring->needs.stop, 0)) {
         tracing_end(measuring->tracing, 0);
         return MEASURING_MISSED;
     }
-    log_line("window %u opens", measuring->windows + 1);
-    enum measuring_result result = take_window(measuring, gap_ns);
-    log_line("window %u closes", measuring->windows);
-    return result;
+    return take_window(measuring, gap_ns, is_busy && !measuring->is_forbidden);
 }

@@ -10,6 +10,7 @@
 #include "device.h"
 #include "fork_gate.h"
 #include "hash.h"
+#include "library_versions.h"
 #include "log.h"
 #include "spool_writer.h"
 #include "times.h"
@@ -22,6 +23,7 @@ struct reporter {
     struct identity *identity;
     uint64_t random[2]; /* a forked child has no reporter, so it cannot repeat an id */
     uint64_t batches;
+    struct library_versions libraries;
     int64_t quiet_until_ns[PROBLEM_COUNT];
     struct problem unsent[PROBLEM_COUNT]; /* the latest of each code; its text is "" if none is */
     const char *unsent_mode;              /* of an attachment; NULL if none is */
@@ -99,6 +101,9 @@ static void complete(struct reporter *reporter, int ordinal, struct batch *batch
     batch->source.rank = identity_rank(reporter->identity);
     device_describe(reporter->vendor, ordinal, device);
     device_fill_source(device, reporter->vendor, &batch->source);
+    library_versions_update(&reporter->libraries);
+    batch->source.libraries = reporter->libraries.found;
+    batch->source.library_count = reporter->libraries.count;
 }
 
 bool reporter_send(struct reporter *reporter, int ordinal, const struct batch *rows)

@@ -45,6 +45,14 @@ static bool finishes_work(const struct search *search, CUcontext context)
     return result == CUDA_SUCCESS;
 }
 
+bool standstill_work_finishes(const struct vendor *vendor, CUcontext context, int64_t patience_ns)
+{
+    struct stop_signal never;
+    return vendor->has_detaching_functions && stop_signal_init(&never) &&
+           finishes_work(&(struct search){vendor, &never, time_monotonic_ns() + patience_ns},
+                         context);
+}
+
 static bool primary_finishes_work(const struct search *search, int ordinal)
 {
     const struct vendor *vendor = search->vendor;

@@ -14,4 +14,8 @@
  * try that fails holds the job's calls for 8 ms at most. */
 bool standstill_reach(const struct vendor *vendor, struct stop_signal *stop, int64_t patience_ns);
 
+/* Whether all work that is queued in `context` finishes within `patience_ns`. It leaves the gate
+ * alone, and must not be called during a capture. */
+bool standstill_work_finishes(const struct vendor *vendor, CUcontext context, int64_t patience_ns);
+
 #endif

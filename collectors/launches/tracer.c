@@ -33,8 +33,9 @@ static struct {
     struct trace_buffers buffers;
     size_t next_buffer_bytes;
     int64_t stopped_ns;
-    bool is_cut_off;  /* new launches are not wanted */
-    bool has_refused; /* a buffer, for that reason */
+    uint32_t last_call; /* CUPTI's number for the one that made the latest record */
+    bool is_cut_off;    /* new launches are not wanted */
+    bool has_refused;   /* a buffer, for that reason */
 } tracer = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 static _Thread_local bool is_detaching;
@@ -75,7 +76,9 @@ static void keep_record(const CUpti_ActivityKernel9 *record)
         .end_ns = (int64_t)record->end,
         .device = (uint16_t)record->deviceId,
         .in_graph = record->graphId != 0,
+        .follows_in_graph = record->graphId != 0 && record->correlationId == tracer.last_call,
     };
+    tracer.last_call = record->correlationId;
     if (launch.start_ns <= 0 || launch.end_ns <= launch.start_ns)
         return; /* unfinished */
     if (record->deviceId >= TRACE_MAX_DEVICES)

@@ -335,6 +335,12 @@ bool tracing_can_skip(struct tracing *tracing)
            time_monotonic_ns() - tracing->launched_ns > LATELY_NS;
 }
 
+uint64_t tracing_calls(const struct tracing *tracing)
+{
+    (void)tracing;
+    return call_gate_summary().launches;
+}
+
 int64_t tracing_wait_ns(const struct tracing *tracing)
 {
     return visits_wait_ns(&tracing->visits);

@@ -77,6 +77,9 @@ bool tracing_is_away(const struct tracing *tracing);
 /* Whether CUPTI is away and the job has done nothing lately, so that a visit would be wasted. */
 bool tracing_can_skip(struct tracing *tracing);
 
+/* How many calls to launch a kernel or a graph the job has made; 0 if that cannot be followed. */
+uint64_t tracing_calls(const struct tracing *tracing);
+
 /* How long until a trace may begin, since visits grow rarer. */
 int64_t tracing_wait_ns(const struct tracing *tracing);
 

@@ -14,7 +14,6 @@ static const struct ncu_name other_names[] = {
     {"launch__sm_count", NCU_SMS, NCU_COUNT},
     {"# SMs", NCU_SMS, NCU_COUNT},
     {"device__attribute_multiprocessor_count", NCU_SMS, NCU_COUNT},
-    {"dram__bytes_read.sum", NCU_DRAM_READ_BYTES, NCU_COUNT},
     {"dram__bytes_write.sum", NCU_DRAM_WRITE_BYTES, NCU_COUNT},
     {"launch__shared_mem_per_block_static", NCU_STATIC_SHARED_BYTES, NCU_COUNT},
     {"Static Shared Memory Per Block", NCU_STATIC_SHARED_BYTES, NCU_COUNT},
@@ -64,7 +63,7 @@ static const struct ncu_name *all_names(void)
     struct ncu_name *next = names;
     for (int i = 0; i < COLUMN_COUNT; i++) {
         const struct column *column = &batch_columns[i];
-        struct ncu_name name = {column->metric, NCU_COLUMN(i),
+        struct ncu_name name = {column->divisor ? NULL : column->metric, NCU_COLUMN(i),
                                 column->unit == UNIT_NANOSECONDS ? NCU_NANOSECONDS : NCU_COUNT};
         for (int other = 0; name.text; other++) {
             *next++ = name;

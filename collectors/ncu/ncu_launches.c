@@ -194,7 +194,8 @@ static struct batch_launch row_of(const struct draft *draft)
     for (int column = 0; column < COLUMN_COUNT; column++)
         row.cells[column] = number_of(draft, NCU_COLUMN(column));
     if (row.cells[COLUMN_DRAM_BYTES] == NOT_MEASURED)
-        row.cells[COLUMN_DRAM_BYTES] = sum_of(draft, NCU_DRAM_READ_BYTES, NCU_DRAM_WRITE_BYTES);
+        row.cells[COLUMN_DRAM_BYTES] =
+            sum_of(draft, NCU_COLUMN(COLUMN_DRAM_READ_BYTES), NCU_DRAM_WRITE_BYTES);
     return row;
 }
 

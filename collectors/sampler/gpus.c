@@ -149,7 +149,7 @@ bool gpus_read(struct gpus *gpus, struct samples *samples, struct problem *probl
     return !samples || (is_decoded && pm_sampling_evaluate(gpus->counters, samples, problem));
 }
 
-/* Of what the job claims, only its run, its host and its rank are kept. */
+/* Of what the job claims, only its run, its host, its rank and its libraries are kept. */
 static bool write_window(struct gpus *gpus, struct gpu *gpu, const struct ucred *peer,
                          const struct batch *claimed, const struct window *window,
                          struct problem *problem)
@@ -161,7 +161,10 @@ static bool write_window(struct gpus *gpus, struct gpu *gpu, const struct ucred 
     struct batch batch = {.id = id,
                           .time_ns = window->origin_ns,
                           .run = claimed->run,
-                          .source = {.host = claimed->source.host, .rank = claimed->source.rank}};
+                          .source = {.host = claimed->source.host,
+                                     .rank = claimed->source.rank,
+                                     .libraries = claimed->source.libraries,
+                                     .library_count = claimed->source.library_count}};
     batch.run.user = user;
     window_fill_batch(window, &batch);
     device_fill_source(&gpu->device, &gpus->vendor, &batch.source);

@@ -11,15 +11,44 @@
 /* A window sees only a part of a job's step, so one that shows nothing proves little. */
 #define TURNS_REMEMBERED 8
 
+/* Of the time in kernels with shared memory. */
+#define STRANGERS_SHARE 0.5
+
 enum counted rotation_next(const struct counter_rotation *rotation)
 {
     unsigned cycle = rotation->other_traffic_turns > 0 ? 2 : 4;
-    return (rotation->windows + 2) % cycle == 0 ? COUNTED_ALL_TRAFFIC : COUNTED_LOADS_AND_STORES;
+    return rotation->has_strangers || rotation->windows + 1 >= cycle ? COUNTED_ALL_TRAFFIC
+                                                                     : COUNTED_LOADS_AND_STORES;
 }
 
-bool rotation_stands_for_gap(const struct counter_rotation *rotation, enum counted counted)
+static bool has_strangers(const struct counter_rotation *rotation, const struct trace *trace)
 {
-    return counted == COUNTED_ALL_TRAFFIC || rotation->other_traffic_turns == 0;
+    double busy_ns = 0, strange_ns = 0;
+    double *kernel_ns = calloc(trace->kernel_count + 1, sizeof *kernel_ns);
+    for (const struct launch *each = trace->launches;
+         kernel_ns && each < trace->launches + trace->launch_count; each++)
+        kernel_ns[each->kernel] += each->uses_shared ? (double)(each->end_ns - each->start_ns) : 0;
+    for (size_t i = 0; kernel_ns && i < trace->kernel_count; i++) {
+        uint64_t hash = hash_text(HASH_START, trace->kernels[i].symbol);
+        busy_ns += kernel_ns[i];
+        if (rotation->checked[hash_mix(hash) % ROTATION_KERNELS] != hash)
+            strange_ns += kernel_ns[i];
+    }
+    free(kernel_ns);
+    return strange_ns > STRANGERS_SHARE * busy_ns;
+}
+
+bool rotation_open(struct counter_rotation *rotation, enum counted counted,
+                   const struct trace *trace)
+{
+    bool is_all = counted == COUNTED_ALL_TRAFFIC;
+    rotation->windows = is_all ? 0 : rotation->windows + 1;
+    rotation->has_strangers = !is_all && has_strangers(rotation, trace);
+    for (size_t i = 0; is_all && i < trace->kernel_count; i++) {
+        uint64_t hash = hash_text(HASH_START, trace->kernels[i].symbol);
+        rotation->checked[hash_mix(hash) % ROTATION_KERNELS] = hash;
+    }
+    return is_all || (rotation->other_traffic_turns == 0 && !rotation->has_strangers);
 }
 
 static void learn_loads_and_stores(struct counter_rotation *rotation, uint64_t hash,
@@ -50,7 +79,6 @@ static double unexplained_conflicts(const struct counter_rotation *rotation, uin
 
 void rotation_learn(struct counter_rotation *rotation, const struct window *window, int64_t sms)
 {
-    rotation->windows++;
     uint64_t *hashes = calloc(window->kernel_count + 1, sizeof *hashes);
     if (!hashes)
         return;

@@ -58,14 +58,16 @@ void interval_learn(struct interval_history *history, const struct trace *trace)
     for (int step = 0; step < INTERVAL_STEPS; step++) {
         history->busy_ns[step] *= FADING;
         history->launches[step] *= FADING;
+        history->any_busy_ns[step] *= FADING;
     }
     double before_ns = INFINITY;
     for (size_t i = 0; i < trace->launch_count; i++) {
         const struct launch *launch = &trace->launches[i];
+        double duration_ns = (double)(launch->end_ns - launch->start_ns);
+        history->any_busy_ns[step_at_most(duration_ns / SAMPLES_PER_LAUNCH)] += duration_ns;
         if (!launch->uses_shared)
             continue;
         /* However short, a launch is alone in its samples if an interval fits on either side. */
-        double duration_ns = (double)(launch->end_ns - launch->start_ns);
         double after_ns = idle_ns_after(trace, i);
         int step = step_at_most(fmax(duration_ns / SAMPLES_PER_LAUNCH, fmin(before_ns, after_ns)));
         history->busy_ns[step] += duration_ns;
@@ -78,14 +80,15 @@ void interval_learn(struct interval_history *history, const struct trace *trace)
         fmax(FADING * history->step_ns, (double)span_ns / fewest_launches(trace, (double)span_ns));
 }
 
-static int first_needed_step(const double weights[INTERVAL_STEPS], int if_none)
+static int first_needed_step(const double weights[INTERVAL_STEPS], double neglected_share,
+                             int if_none)
 {
     double total = 0, finer = 0;
     for (int step = 0; step < INTERVAL_STEPS; step++)
         total += weights[step];
     for (int step = 0; step < INTERVAL_STEPS; step++) {
         finer += weights[step];
-        if (finer > NEGLECTED_SHARE * total)
+        if (finer > neglected_share * total)
             return step;
     }
     return if_none;
@@ -95,7 +98,7 @@ static int first_needed_step(const double weights[INTERVAL_STEPS], int if_none)
  * step, and not where launches are too short as it is. */
 static int step_by_time(const struct interval_history *history, int if_none)
 {
-    int step = first_needed_step(history->busy_ns, if_none);
+    int step = first_needed_step(history->busy_ns, NEGLECTED_SHARE, if_none);
     if (step == 0 || step >= INTERVAL_STEPS - 1)
         return step;
     bool sees_part = history->step_ns > (double)WINDOW_SAMPLES * (FINEST_INTERVAL_NS << step);
@@ -104,8 +107,12 @@ static int step_by_time(const struct interval_history *history, int if_none)
 
 int64_t interval_choose(struct interval_history *history)
 {
-    bool by_number = ++history->windows % 3 == 0;
-    int step = by_number ? first_needed_step(history->launches, 0) : step_by_time(history, 0);
+    int of_any = first_needed_step(history->any_busy_ns, NEGLECTED_SHARE, 0);
+    unsigned turn = ++history->windows % 3;
+    int step = turn == 0 ? first_needed_step(history->launches, NEGLECTED_SHARE, of_any)
+                         : step_by_time(history, of_any);
+    if (turn == 2 && step == 0 && first_needed_step(history->any_busy_ns, 0.5, 0) > 0)
+        step = step_at_most(UNITS_INTERVAL_NS);
     if (history->launches_per_ns > 0) {
         int most = step_at_most(WANTED_LAUNCHES / history->launches_per_ns / WINDOW_SAMPLES);
         step = step < most ? step : most;

@@ -3,7 +3,8 @@
  * A window has a fixed number of samples, so a fine interval makes it short. Most windows take the
  * coarsest interval that still tells apart nearly all of the time spent in kernels with shared
  * memory, or the next where that would see only a part of the job's step. Every third goes by the
- * number of launches instead, so that short kernels beside long ones get their turn. */
+ * number of launches instead, so that short kernels beside long ones get their turn. And every
+ * third is coarse enough for the other units' counters, if most time is in launches that long. */
 #ifndef BANKWATCH_INTERVAL_H
 #define BANKWATCH_INTERVAL_H
 
@@ -11,17 +12,22 @@
 
 #include "trace.h"
 
-#define WINDOW_SAMPLES 4000
+/* More would pass the limit on the job's memory: CUPTI can decode them only all at once. */
+#define WINDOW_SAMPLES 2250
 
 /* The intervals are FINEST_INTERVAL_NS times a power of two: 1 to 128 microseconds. */
 #define FINEST_INTERVAL_NS 1000
 #define INTERVAL_STEPS 8
 
+/* From this one on, DRAM, L2 and the tensor cores are counted too. */
+#define UNITS_INTERVAL_NS 2000
+
 /* Zero-initialised knows nothing, and chooses the finest interval. */
 struct interval_history {
-    double busy_ns[INTERVAL_STEPS];  /* of launches, by the coarsest interval that suits them */
-    double launches[INTERVAL_STEPS]; /* their number */
-    double launches_per_ns;          /* of every kind, lately */
+    double busy_ns[INTERVAL_STEPS];     /* of launches, by the coarsest interval that suits them */
+    double launches[INTERVAL_STEPS];    /* their number */
+    double any_busy_ns[INTERVAL_STEPS]; /* the first, with launches that use no shared memory */
+    double launches_per_ns;             /* of every kind, lately */
     double step_ns; /* in which each kernel that matters is launched once at least */
     unsigned windows;
 };

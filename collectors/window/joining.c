@@ -15,8 +15,8 @@ enum window_status joining_run(const struct joining *joining, struct counter_rot
                                struct window *window, struct window_news *news)
 {
     enum counted counted = joining->samples->counted;
-    bool stands_for_gap = rotation_stands_for_gap(rotation, counted);
     trace_select(joining->trace, joining->device, counted);
+    bool stands_for_gap = rotation_open(rotation, counted, joining->trace);
     enum window_status status =
         window_join(window, joining->samples, joining->trace, stands_for_gap ? joining->gap_ns : 0);
     if (status != WINDOW_OK)

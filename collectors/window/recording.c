@@ -26,7 +26,12 @@ void recording_write(struct buffer *text, unsigned number, const struct samples 
         buffer_format(text, "S %" PRId64 " %" PRId64, sample->start_ns, sample->end_ns);
         for (int counter = 0; counter < COUNTER_COUNT; counter++)
             buffer_format(text, " %" PRId64, sample->counts[counter]);
-        buffer_format(text, " %" PRId64 " %" PRId64 " %" PRId64 "\n", sample->cycles,
+        buffer_format(text, " %" PRId64 " %" PRId64 " %" PRId64, sample->cycles,
                       sample->switch_cycles, sample->idle_cycles);
+        for (int column = 0; column < COLUMN_COUNT; column++)
+            if (samples->columns_by_time & COLUMN_BIT(column))
+                buffer_format(text, " %s=%" PRId64, batch_columns[column].name,
+                              sample->cells[column]);
+        buffer_append_text(text, "\n");
     }
 }

@@ -1,6 +1,8 @@
 /* Divides the counters that columns.def splits by time among a window's launches.
  *
- * Each sample goes to the launches that ran during it, in proportion to how long they did. */
+ * A sample in which one launch ran is that launch's. One in which several did is divided by how
+ * long each ran, at the rates that their own samples show. A launch that spent most of its time in
+ * such samples, being short or concurrent, gets no count. */
 #ifndef BANKWATCH_TIME_SPLIT_H
 #define BANKWATCH_TIME_SPLIT_H
 

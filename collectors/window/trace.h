@@ -17,8 +17,9 @@ struct launch {
     int64_t end_ns;
     uint32_t kernel; /* index into the trace's kernels */
     uint16_t device; /* CUDA ordinal */
-    bool in_graph;
-    bool uses_shared; /* it can make the traffic that is counted */
+    bool in_graph : 1;
+    bool follows_in_graph : 1; /* the call that launched it launched another first */
+    bool uses_shared : 1;      /* it can make the traffic that is counted */
 };
 
 /* Zero-initialised is empty. Owns its arrays and symbols. */

@@ -14,13 +14,20 @@ struct sampled_request {
     double weight;        /* the launch's requests that it stands for */
 };
 
+struct named_array {
+    const char *name;
+    uint32_t start, bytes;
+};
+
 /* Owns nothing. */
 struct address_sample {
     const struct sampled_request *requests; /* those of one warp in the order that it made them */
     size_t request_count;
     const struct batch_place *instructions;
     size_t instruction_count;
-    uint32_t end_address; /* of the kernel's shared memory, or 0 if that is unknown */
+    uint32_t end_address;             /* of the kernel's shared memory, or 0 if that is unknown */
+    const struct named_array *arrays; /* those that the binary has symbols for */
+    size_t array_count;
 };
 
 #endif

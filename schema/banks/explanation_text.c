@@ -98,7 +98,9 @@ static void write_fixes(struct buffer *json, const char *key,
         struct buffer array = {0}, text = {0}, code = {0}, cute = {0};
         if ((fix->kind <= FIX_SWIZZLE) != are_layouts)
             continue;
-        buffer_format(&array, "The array of %" PRId64 " bytes that is used", fix->array_bytes);
+        buffer_format(&array, "The array %s%sof %" PRId64 " bytes that is used",
+                      fix->array_name ? fix->array_name : "", fix->array_name ? " " : "",
+                      fix->array_bytes);
         append_place(&array, &fix->place);
         describe(fix, &text, &code, &cute);
         json_open_object(json, NULL);

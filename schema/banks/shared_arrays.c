@@ -7,6 +7,7 @@ struct reach {
     uint32_t start, end, narrowest, widest; /* `end` is 0 for an instruction with no request */
     bool has_matrices;
     const struct batch_place *store; /* the source line of one that writes to it, or NULL */
+    const char *name;
 };
 
 static void widen(struct reach *reach, const struct reach *more)
@@ -19,6 +20,7 @@ static void widen(struct reach *reach, const struct reach *more)
     reach->widest = more->widest > reach->widest ? more->widest : reach->widest;
     reach->has_matrices |= more->has_matrices;
     reach->store = reach->store ? reach->store : more->store;
+    reach->name = reach->name == more->name ? reach->name : NULL;
 }
 
 static int compare_starts(const void *left, const void *right)
@@ -35,7 +37,8 @@ static bool overlaps(const struct reach *first, const struct reach *next)
 /* An unrolled loop gives each part of an array instructions of its own. */
 static bool is_filled_by_one_line(const struct reach *first, const struct reach *next)
 {
-    return first->store && next->store && first->store->line == next->store->line &&
+    return !first->name && !next->name && first->store && next->store &&
+           first->store->line == next->store->line &&
            strcmp(first->store->file, next->store->file) == 0;
 }
 
@@ -52,6 +55,19 @@ static size_t join(struct reach *reaches, size_t count,
     return joined;
 }
 
+static void widen_to_symbol(struct reach *reach, const struct address_sample *sample)
+{
+    for (const struct named_array *each = sample->arrays;
+         each < sample->arrays + sample->array_count; each++) {
+        if (reach->start >= each->start && reach->start < reach->end &&
+            reach->end - each->start <= each->bytes) {
+            reach->start = each->start;
+            reach->end = each->start + each->bytes;
+            reach->name = each->name;
+        }
+    }
+}
+
 struct shared_array *shared_arrays_find(const struct address_sample *sample, size_t *count)
 {
     struct reach *reaches = calloc(sample->instruction_count + 1, sizeof *reaches);
@@ -66,8 +82,10 @@ struct shared_array *shared_arrays_find(const struct address_sample *sample, siz
                   &(struct reach){request->addresses[lane],
                                   request->addresses[lane] + request->bytes, request->bytes,
                                   request->bytes, request->access == ACCESS_MATRIX,
-                                  writes && place->file ? place : NULL});
+                                  writes && place->file ? place : NULL, NULL});
     }
+    for (size_t i = 0; i < sample->instruction_count; i++)
+        widen_to_symbol(&reaches[i], sample);
     qsort(reaches, sample->instruction_count, sizeof *reaches, compare_starts);
     *count =
         join(reaches, join(reaches, sample->instruction_count, overlaps), is_filled_by_one_line);
@@ -79,8 +97,13 @@ struct shared_array *shared_arrays_find(const struct address_sample *sample, siz
         uint32_t room_end = i + 1 < *count ? reach[1].start - reach[1].start % reach[1].widest
                                            : sample->end_address;
         uint32_t end = reach->end + (start - reach->end) % (BANK_COUNT * BANK_BYTES);
-        arrays[i] = (struct shared_array){start, (end <= room_end ? end : reach->end) - start,
-                                          reach->narrowest, reach->widest, reach->has_matrices};
+        arrays[i] =
+            (struct shared_array){start,
+                                  (end <= room_end && !reach->name ? end : reach->end) - start,
+                                  reach->narrowest,
+                                  reach->widest,
+                                  reach->has_matrices,
+                                  reach->name};
     }
     free(reaches);
     return arrays;

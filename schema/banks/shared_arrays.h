@@ -1,5 +1,5 @@
-/* Tells a kernel's shared arrays apart. A binary keeps no table of them, so an array is what
- * instructions with overlapping ranges of addresses reach between them. */
+/* Tells a kernel's shared arrays apart. An optimised binary keeps no table of them. There, an array
+ * is what instructions with overlapping ranges of addresses reach between them. */
 #ifndef BANKWATCH_SHARED_ARRAYS_H
 #define BANKWATCH_SHARED_ARRAYS_H
 
@@ -9,6 +9,7 @@ struct shared_array {
     uint32_t start, bytes;      /* the first is aligned for its widest access */
     uint32_t narrowest, widest; /* of its accesses, in bytes a lane */
     bool has_matrices;
+    const char *name; /* the sample's, or NULL */
 };
 
 /* Returns the arrays by address, for the caller to free. NULL without memory. */

@@ -51,6 +51,7 @@ static void write_addresses(struct buffer *json, const char *key, const int64_t 
 void explanation_write_fix(struct buffer *json, const struct batch_fix *fix)
 {
     json_text(json, "kind", batch_fix_names[fix->kind]);
+    json_text(json, "array_name", fix->array_name);
     for (const struct fix_field *field = fix_fields; field < fix_fields + fix_field_count; field++)
         if (field->kinds >> fix->kind & 1)
             json_count(json, field->name, *(const int64_t *)((const char *)fix + field->offset));

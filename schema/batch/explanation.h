@@ -36,7 +36,8 @@ struct batch_layout {
 /* For one array. */
 struct batch_fix {
     enum batch_fix_kind kind;
-    int64_t array_start, array_bytes; /* the part that was seen in use */
+    const char *array_name;           /* NULL unless the binary has its symbol */
+    int64_t array_start, array_bytes; /* without one, the part that was seen in use */
     int64_t element_bytes;            /* a guess, from the widths of its accesses */
     struct batch_layout layout;
     int64_t added_bytes;

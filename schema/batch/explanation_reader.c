@@ -49,6 +49,7 @@ static void read_fix(struct reading *reading, const cJSON *json, struct batch_fi
         field_refuse(reading, BATCH_READ_MALFORMED, "access_bytes", "must be 1, 2, 4, 8 or 16");
     fix->degree_before = read_degree(reading, json, "degree_before");
     fix->degree = read_degree(reading, json, "degree");
+    fix->array_name = field_text(reading, json, "array_name");
     fix->place = read_place(reading, json);
     fix->access =
         field_choice(reading, json, "access", batch_access_names, ACCESS_COUNT, ACCESS_OTHER);

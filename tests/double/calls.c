@@ -1,6 +1,7 @@
 /* Stands in for libcupti's callbacks on the driver's calls. */
 #include <cupti.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include "buffer.h"
 #include "cupti_double.h"
@@ -20,10 +21,14 @@ static void tell(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *d
 
 static void tell_of_resource(CUpti_CallbackId id, const struct double_call *call)
 {
-    CUpti_ModuleResourceData module = {.cubinSize = 5, .pCubin = "cubin"};
+    struct buffer cubin = {0};
+    if (!getenv("DOUBLE_CUBIN") || buffer_read_file(&cubin, getenv("DOUBLE_CUBIN"), 1 << 24) != 0)
+        buffer_append_text(&cubin, "cubin");
+    CUpti_ModuleResourceData module = {.cubinSize = cubin.length, .pCubin = cubin.data};
     CUpti_ResourceData resource = {.context = DOUBLE_CONTEXT(call->device),
                                    .resourceDescriptor = &module};
     tell(CUPTI_CB_DOMAIN_RESOURCE, id, &resource);
+    buffer_free(&cubin);
 }
 
 static void tell_of_call(CUpti_CallbackId id, const struct double_call *call, bool is_over)
@@ -31,7 +36,7 @@ static void tell_of_call(CUpti_CallbackId id, const struct double_call *call, bo
     cuLaunchKernel_params launch = {NULL, 1, 1, 1, call->threads, 1, 1, 0, NULL, NULL, NULL};
     CUresult result = call->fails ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
     CUpti_CallbackData data = {.callbackSite = is_over ? CUPTI_API_EXIT : CUPTI_API_ENTER,
-                               .functionParams = &launch,
+                               .functionParams = call->parameters ? call->parameters : &launch,
                                .functionReturnValue = &result,
                                .symbolName = call->symbol,
                                .context = DOUBLE_CONTEXT(call->device)};
@@ -48,8 +53,12 @@ static void make_call(const struct double_call *call)
         [CALL_MAKE_CONTEXT] = CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
         [CALL_END_CONTEXT] = CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
         [CALL_LOAD_MODULE] = CUPTI_CBID_RESOURCE_MODULE_LOADED,
+        [CALL_MAKE_EVENT] = CUPTI_DRIVER_TRACE_CBID_cuEventCreate,
+        [CALL_RECORD_EVENT] = CUPTI_DRIVER_TRACE_CBID_cuEventRecord,
+        [CALL_READ_TIME] = CUPTI_DRIVER_TRACE_CBID_cuEventElapsedTime,
     };
-    if (call->kind >= CALL_MAKE_CONTEXT)
+    bool is_resource = call->kind >= CALL_MAKE_CONTEXT && !call->parameters;
+    if (is_resource)
         tell_of_resource(ids[call->kind], call);
     else
         tell_of_call(ids[call->kind], call, false);
@@ -57,7 +66,7 @@ static void make_call(const struct double_call *call)
         double_ranges_note(call);
         double_sass_note(call);
     }
-    if (call->kind < CALL_MAKE_CONTEXT)
+    if (!is_resource)
         tell_of_call(ids[call->kind], call, true);
 }
 

@@ -77,6 +77,9 @@ enum double_call_kind {
     CALL_MAKE_CONTEXT,
     CALL_END_CONTEXT,
     CALL_LOAD_MODULE,
+    CALL_MAKE_EVENT,
+    CALL_RECORD_EVENT,
+    CALL_READ_TIME,
 };
 
 /* A call to the driver, as CUPTI's callbacks see it. */
@@ -86,6 +89,7 @@ struct double_call {
     int device;
     unsigned threads;
     bool fails;
+    void *parameters; /* of the calls about events */
 };
 
 extern char double_contexts[];

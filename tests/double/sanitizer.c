@@ -15,7 +15,7 @@
 static Sanitizer_CallbackFunc callback;
 static _Thread_local struct address_log *launch_log;
 static bool has_patches, is_patched;
-static void *allocation; /* goes with its context */
+static void *allocation, *pinned; /* goes with its context */
 
 static void note(struct address_log *log, const struct logged_request *state, char *fields)
 {
@@ -159,6 +159,13 @@ SanitizerResult sanitizerAlloc(CUcontext ctx, void **devPtr, size_t size)
 {
     MAYBE_FAIL();
     *devPtr = allocation = malloc(size);
+    return SANITIZER_SUCCESS;
+}
+
+SanitizerResult sanitizerAllocHost(CUcontext ctx, void **devPtr, size_t size)
+{
+    MAYBE_FAIL();
+    *devPtr = pinned = malloc(size);
     return SANITIZER_SUCCESS;
 }
 

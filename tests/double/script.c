@@ -3,11 +3,13 @@
  *   NAME[/THREADS][@GPU]  launches that kernel; "failing" gets an error, and "waits" takes seconds
  *   begin, end, graph     begin and end a capture; launch a graph
  *   context[@GPU], reset  make another context; destroy the first and make it again
- *   threads               launches from four threads at once
- *   loop, pause           go on until standard input ends: launching, or not
+ *   mark, order, read     record a timing event, or another; print the time between the last two
+ *                         marks, which is 50 ms unless the library changes it, to the file
+ * DOUBLE_TIMES threads               launches from four threads at once loop, pause           go on
+ * until standard input ends: launching, or not
  *
  * It then prints "done" and exits with 7. */
-#include <cuda.h>
+#include <cupti.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -20,7 +22,7 @@
 
 static void call(enum double_call_kind kind, const char *symbol, int device)
 {
-    double_call(&(struct double_call){kind, symbol, device, 1024, false});
+    double_call(&(struct double_call){kind, symbol, device, 1024, false, NULL});
 }
 
 static void *launch_many(void *symbol)
@@ -41,6 +43,27 @@ static void launch_from_threads(void)
         pthread_join(threads[i], NULL);
 }
 
+static void use_events(const char *step)
+{
+    static char handles[1024];
+    static size_t count;
+    float reading_ms = 50;
+    if (strcmp(step, "read") == 0) {
+        cuEventElapsedTime_params read = {&reading_ms, (CUevent)&handles[count - 2],
+                                          (CUevent)&handles[count - 1]};
+        double_call(&(struct double_call){CALL_READ_TIME, .parameters = &read});
+        FILE *file = fopen(getenv("DOUBLE_TIMES"), "a");
+        double_require(file && fprintf(file, "%.3f\n", reading_ms) > 0 && fclose(file) == 0,
+                       "no file");
+        return;
+    }
+    CUevent event = (CUevent)&handles[count++];
+    cuEventCreate_params made = {&event, *step == 'm' ? 0 : CU_EVENT_DISABLE_TIMING};
+    double_call(&(struct double_call){CALL_MAKE_EVENT, .parameters = &made});
+    double_call(&(struct double_call){CALL_RECORD_EVENT,
+                                      .parameters = &(cuEventRecord_params){event, NULL}});
+}
+
 static void take_step(const char *step, unsigned threads, int device)
 {
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
@@ -52,6 +75,9 @@ static void take_step(const char *step, unsigned threads, int device)
         if (*step == 'r')
             call(CALL_END_CONTEXT, NULL, device);
         call(CALL_MAKE_CONTEXT, NULL, device);
+    } else if (strcmp(step, "mark") == 0 || strcmp(step, "order") == 0 ||
+               strcmp(step, "read") == 0) {
+        use_events(step);
     } else if (strcmp(step, "threads") == 0) {
         launch_from_threads();
     } else if (strcmp(step, "loop") == 0 || strcmp(step, "pause") == 0) {
@@ -61,7 +87,7 @@ static void take_step(const char *step, unsigned threads, int device)
         }
     } else {
         double_call(&(struct double_call){CALL_LAUNCH, step, device, threads,
-                                          strcmp(step, "failing") == 0});
+                                          strcmp(step, "failing") == 0, NULL});
     }
 }
 

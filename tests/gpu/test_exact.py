@@ -5,7 +5,7 @@ import math
 import re
 import sys
 
-from gpu_harness import EXAMPLES, HERE, PROGRAMS, GpuTestCase, by_name, harness, needs, report
+from gpu_harness import EXAMPLES, HERE, PROGRAMS, GpuTestCase, by_name, harness, needs, report, run_bare
 
 HAZARDS = PROGRAMS / "hazards"
 
@@ -14,7 +14,7 @@ class RunTestCase(GpuTestCase):
     def run_report(self, *arguments, status=0):
         result = harness.bankwatch("run", "--json", "--server", self.daemon.url, *arguments)
         self.assertEqual(result.returncode, status, result.stdout + result.stderr)
-        self.errors = result.stderr
+        self.output, self.errors = result.stdout, result.stderr
         return json.loads(result.stderr.splitlines()[-1])
 
     def methods(self, found):
@@ -48,6 +48,24 @@ class Exact(RunTestCase):
         self.assertGreater(shapes["copy_async<32>"]["all_degree"],
                            4 * shapes["copy_async<1>"]["all_degree"])
 
+    def test_atomics_and_async_copies_that_are_launched_once_are_counted(self):
+        for program, kernel in [(EXAMPLES / "one_cell", "count_atomic"),
+                                (PROGRAMS / "other_accesses", "copy_async<32>")]:
+            found = self.run_report("--kernel", kernel, "--launches", 1, "--", program)
+            shape, = found["shapes"]
+            report(f"{kernel} {shape['all_degree']}")
+            self.assertNotIn("other_traffic", codes(found))
+            self.assertGreater(shape["all_degree"], 8)
+
+    def test_a_tuner_reads_true_times_and_its_winner_is_measured(self):
+        bare = run_bare(PROGRAMS / "tuner", 1).split()
+        for warm_ups in (0, 1, 5):
+            shapes = by_name(self.run_report("--", PROGRAMS / "tuner", warm_ups))
+            report(f"{self.output.split()} us, and {bare} bare")
+            for time, true_time in zip(self.output.split(), bare):
+                self.assertAlmostEqual(float(time) / float(true_time), 1, delta=0.1)
+            self.assertEqual(max(shapes, key=lambda name: shapes[name]["launches"]), "candidate<50>")
+
     def test_auto_goes_on_sampling(self):
         found = self.run_report("--launches", 100, "--", EXAMPLES / "transpose_unpadded", 2.5)
         self.assertEqual((self.methods(found), codes(found)), ({"exact", "sampled"}, set()))
@@ -77,6 +95,17 @@ class Lines(RunTestCase):
         self.assertIn("= tile[place(threadIdx.x, row)]", source[line["line"] - 1])
         self.assertEqual((line["access"], line["degree"], line["wavefronts"]),
                          ("load", 32, 3 * 2048 * 2048))
+
+    def test_an_inlined_atomic_has_its_callers_line(self):
+        line = by_name(self.run_report("--lines", "--", EXAMPLES / "one_cell"))["count_atomic"]["lines"][0]
+        source = (harness.ROOT / "examples" / "one_cell.cu").read_text().splitlines()
+        self.assertTrue(line["file"].endswith("one_cell.cu"))
+        self.assertIn("atomicAdd(", source[line["line"] - 1])
+
+    def test_a_killed_program_keeps_its_lines(self):
+        found = self.run_report("--lines", "--launches", 20000, "--", "timeout", "--foreground", "-s", "KILL", 3,
+                                EXAMPLES / "hidden", 30, status=137)
+        self.assertEqual(by_name(found)["scale_plain"]["lines"][0]["degree"], 32)
 
     def test_without_lineinfo_there_are_offsets(self):
         found = self.run_report("--lines", "--", EXAMPLES / "transpose_unpadded", 0)

@@ -3,10 +3,14 @@
 import concurrent.futures
 import itertools
 import json
+import shutil
+import subprocess
+import unittest
 
 import harness
 from injected import BUSY, DOUBLE, UNKNOWN, Job, JobTestCase, vendor_functions
 
+NVCC = shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")
 PLAIN = {"load_conflicts": 3100, "load_wavefronts": 3200, "store_conflicts": 0,
          "store_wavefronts": 100}
 
@@ -87,6 +91,46 @@ class Exact(ScriptTestCase):
 
     def test_atomics_launched_once_are_said_to_be_uncounted(self):
         self.assertIn("atomic_sum", self.script("a atomic_sum").end().problems()["other_traffic"])
+
+    @unittest.skipUnless(NVCC, "needs nvcc")
+    def test_atomics_that_are_seen_in_the_code_are_counted_from_the_first_launch(self):
+        source, cubin = self.folder / "sum.cu", self.folder / "sum.cubin"
+        source.write_text('extern "C" __global__ void atomic_sum(int *to) {'
+                          "__shared__ int cells[9]; *to = atomicAdd(&cells[*to], *to); }")
+        subprocess.run([NVCC, "-cubin", "-arch=sm_90", "-o", cubin, source], check=True)
+        once = self.script("a atomic_sum", DOUBLE_CUBIN=cubin).end()
+        self.assertEqual(([row["all_conflicts"] for row in rows(once)], once.problems()),
+                         ([None, 3100], {}))
+        thrice = self.script("3*atomic_sum", DOUBLE_CUBIN=cubin).end()
+        self.assertEqual([row["load_conflicts"] for row in rows(thrice)], [None, 0, None])
+
+    def timed(self, steps, method="auto", **variables):
+        """The job, and the milliseconds that it read. Each measured launch took 0.01."""
+        path = self.folder / "times"
+        path.write_text("")
+        job = self.script(steps, method, DOUBLE_TIMES=path, **variables).end()
+        return job, [float(line) for line in path.read_text().split()]
+
+    def test_timed_launches_run_freely_and_no_timer_reads_the_measuring(self):
+        job, times = self.timed("a mark 10*a mark read mark 10*a mark read mark b mark read 5*a")
+        self.assertEqual(times, [0.1, 50, 0.01])
+        self.assertEqual(symbols(job), ["a"] * 3 + ["b"] + ["a"] * 5)
+        self.deliver(job)
+        kernel, = self.daemon.items("kernels", q="a")
+        self.assertAlmostEqual(kernel["gpu_seconds"], 26 * 1e-5)
+
+    def test_a_tuner_does_not_use_up_the_launches_before_its_winner_runs(self):
+        job, times = self.timed("mark 900*a mark read mark 900*b mark read 20*b", BANKWATCH_LAUNCHES=16)
+        self.assertEqual((times, symbols(job)), ([9, 9], ["a"] * 3 + ["b"] * 13))
+
+    def test_the_limit_waits_for_a_timer_to_be_read(self):
+        job, times = self.timed("mark 10*a mark read a", BANKWATCH_LAUNCHES=2)
+        self.assertEqual((times, symbols(job)), ([0.1], ["a"] * 2))
+
+    def test_other_events_and_the_method_exact_spare_nothing(self):
+        self.assertEqual(len(rows(self.timed("order 10*a")[0])), 10)
+        job, times = self.timed("mark 10*a mark read", "exact")
+        self.assertEqual((len(rows(job)), times), (10, [50]))
 
     def test_what_went_uncounted_is_not_called_clean(self):
         self.assertIn("the counted conflicts cost at most 0% of GPU time: no verdict",
@@ -237,10 +281,24 @@ class Lines(ScriptTestCase):
     def test_a_closed_kernels_lines_are_marked(self):
         self.assertRegex(self.run_script("a nvjet_hsh", "--lines"), r"closed +nvjet_hsh\n")
 
+    def test_a_killed_program_keeps_its_lines(self):
+        job = self.script("2*a pause", BANKWATCH_LINES=1)
+        harness.wait_for(lambda: lines(job), "the lines")
+        job.process.kill()
+        job.process.communicate()
+        self.assertEqual((len(lines(job)), job.problems()), (2, {}))
+
+    def test_lines_that_come_in_several_batches_add_up(self):
+        job = self.script("begin in_graph end graph pause graph", BANKWATCH_LINES=1).end(lines)
+        self.assertEqual(len(job.windows()), 2)
+        self.deliver(job)
+        kernel = self.daemon.get(f"kernels/{self.daemon.items('kernels')[0]['id']}")
+        self.assertEqual((len(kernel["shapes"]), kernel["lines"][0]["wavefronts"]), (1, 6400))
+
     def test_a_killed_program_is_the_cause_of_silence(self):
         result = harness.bankwatch("run", "--lines", "--server", self.daemon.url, "--",
                                    "sh", "-c", "kill $$")
-        self.assertIn("killed first; with --launches", result.stderr)
+        self.assertIn("killed first", result.stderr)
 
     def test_kernel_chooses_among_lines(self):
         report = json.loads(self.run_script("a b a", "--lines", "--kernel", "b", "--json"))

@@ -125,6 +125,16 @@ class Layouts(ExplainTestCase):
         self.assertEqual(line["wavefronts"] - line["excess_wavefronts"], 16000)
         self.assertAlmostEqual(line["degree"], 16.5, delta=1)
 
+    def test_a_debug_builds_symbols_name_an_array_and_give_its_whole_size(self):
+        source, cubin = self.folder / "kernel.cu", self.folder / "kernel.cubin"
+        source.write_text('extern "C" __global__ void kernel(float *to) { __shared__ float a[2048];'
+                          ' a[threadIdx.x] = *to; __syncthreads(); *to = a[7]; }')
+        subprocess.run([shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc", "-cubin", "-arch=sm_90",
+                        "-G", "-o", cubin, source], check=True)
+        fix = self.explain(tile(1, 1024, 128), DOUBLE_CUBIN=str(cubin))["fixes"][0]
+        self.assertEqual((fix["array_name"], fix["array_bytes"], fix["added_bytes"]), ("a", 8192, 256))
+        self.assertIn("The array a of 8192 bytes", fix["array"])
+
     def test_occupancy_goes_by_the_modules_registers_and_shared_memory(self):
         source, cubin = self.folder / "kernel.cu", self.folder / "kernel.cubin"
         source.write_text('extern "C" __global__ void kernel(float *to) { __shared__ float a[7040];'

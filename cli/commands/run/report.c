@@ -147,11 +147,7 @@ static bool explain_silence(const struct settings *settings, struct summary *sum
                summary_add_problem(
                    summary,
                    &(struct batch_problem){"none_chosen", "no sampled launch matches --kernel"});
-    const char *cause = injection_explain_silence();
-    if (was_killed)
-        cause = settings_is_on(settings, SETTING_LINES)
-                    ? "the program was killed first; with --launches N, lines are written sooner"
-                    : "the program was killed first";
+    const char *cause = was_killed ? "the program was killed first" : injection_explain_silence();
     failure_set(&message, "the collector left no batch: %s", cause);
     return summary_add_problem(summary, &(struct batch_problem){"no_batches", message.message});
 }

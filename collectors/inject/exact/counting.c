@@ -2,11 +2,15 @@
  *
  * One pass counts either loads and stores or all traffic. A kernel's first launch gets the first,
  * which also shows whether it has atomics or cp.async. If so, its later launches get the second.
+ * One whose code has those begins with the second, as it may be launched only once.
  * Results come only with a stop, which takes 12 ms, so stops and changes of sort are rationed. */
 #include <inttypes.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
 
+#include "closed_kernels.h"
+#include "cubin_facts.h"
 #include "log.h"
 #include "probe.h"
 #include "ranges.h"
@@ -23,6 +27,9 @@ struct shape {
     bool is_waiting;  /* for the results of its first launch */
     bool has_counted; /* ... which have come */
     bool has_other_traffic, has_all_traffic;
+    bool begins_with_all_traffic; /* and has not begun yet */
+    int64_t duration_ns;          /* of its latest measured launch; 0 if there is none */
+    size_t rows, spared_rows;     /* since the last batch; the second are launches without one */
 };
 
 struct counting {
@@ -37,7 +44,9 @@ struct counting {
     size_t range_rows[RANGES_MOST], range_count;
     bool latest_has_range;
     unsigned unchosen, early_stops;
-    unsigned plain_launches; /* in a row, of kernels without other traffic */
+    unsigned plain_launches;       /* in a row, of kernels without other traffic */
+    pthread_mutex_t mutex;         /* for the next */
+    struct map with_other_traffic; /* the symbols of kernels whose code has some */
 };
 
 static void *create(const struct probe_needs *needs)
@@ -46,6 +55,7 @@ static void *create(const struct probe_needs *needs)
     if (counting) {
         counting->needs = needs;
         counting->ranges.vendor = needs->vendor;
+        pthread_mutex_init(&counting->mutex, NULL);
     }
     return counting;
 }
@@ -57,7 +67,25 @@ static void destroy(void *state)
     trace_free(&counting->trace);
     free(counting->shapes);
     free(counting->rows);
+    map_free(&counting->with_other_traffic);
     free(counting);
+}
+
+static void module_loaded(void *state, const void *cubin, size_t bytes)
+{
+    struct counting *counting = state;
+    pthread_mutex_lock(&counting->mutex);
+    cubin_list_other_traffic((struct cubin){(void *)cubin, bytes}, &counting->with_other_traffic);
+    pthread_mutex_unlock(&counting->mutex);
+}
+
+/* A change of sort is slow, and nobody could change a closed kernel for what it would show. */
+static bool has_other_code(struct counting *counting, const char *symbol)
+{
+    pthread_mutex_lock(&counting->mutex);
+    bool is_listed = map_find(&counting->with_other_traffic, MAP_TEXT(symbol));
+    pthread_mutex_unlock(&counting->mutex);
+    return is_listed && !kernel_is_closed(symbol);
 }
 
 /* A launch takes time, so one that took none was not counted. */
@@ -82,13 +110,17 @@ static void fill_row(struct counting *counting, struct batch_launch *row, const 
     for (int column = 0; column < COLUMN_COUNT; column++)
         if (range->row.cells[column] != NOT_MEASURED)
             row->cells[column] = range->row.cells[column];
+    shape->duration_ns = row->cells[COLUMN_DURATION_NS];
+    counting->needs->timers->now.busy_ns += shape->duration_ns;
+    counting->needs->timers->now.untimed--;
     shape->has_counted |= !is_all_traffic;
     shape->has_all_traffic |= is_all_traffic;
     shape->has_other_traffic |= range->atomics > 0 || range->async_copies > 0;
 }
 
-static bool fetch(struct counting *counting, struct problem *problem)
+static bool fetch(void *state, struct problem *problem)
 {
+    struct counting *counting = state;
     size_t count = 0, launches = counting->range_count;
     counting->range_count = 0;
     if (!counting->ranges.is_running)
@@ -118,7 +150,8 @@ static struct shape *find_shape(struct counting *counting, const struct batch_ke
         !trace_add(trace, (struct launch){0}, kernel))
         return NULL;
     if (counting->shape_count < trace->kernel_count)
-        counting->shapes[counting->shape_count++] = (struct shape){0};
+        counting->shapes[counting->shape_count++] =
+            (struct shape){.begins_with_all_traffic = has_other_code(counting, kernel->symbol)};
     return &counting->shapes[trace->launches[0].kernel];
 }
 
@@ -127,7 +160,7 @@ static struct shape *find_shape(struct counting *counting, const struct batch_ke
 static enum counted choose_sort(struct counting *counting, const struct shape *shape)
 {
     counting->plain_launches = shape->has_other_traffic ? 0 : counting->plain_launches + 1;
-    if (shape->has_other_traffic)
+    if (shape->has_other_traffic || shape->begins_with_all_traffic)
         return COUNTED_ALL_TRAFFIC;
     if (!shape->has_counted || counting->plain_launches > RANGES_MOST)
         return COUNTED_LOADS_AND_STORES;
@@ -153,6 +186,28 @@ static void add_range(struct counting *counting, size_t row)
 {
     counting->range_rows[counting->range_count++] = row;
     counting->latest_has_range = true;
+    counting->needs->timers->now.slowed++;
+    counting->needs->timers->now.untimed++; /* until its row is filled */
+}
+
+static bool spares(void *state, const struct hook *launch)
+{
+    const struct shape *shape = find_shape(state, &launch->kernel);
+    return shape && shape->rows >= TIMERS_MEASURED_LAUNCHES;
+}
+
+static bool let_run_freely(struct counting *counting, const struct hook *launch,
+                           struct problem *problem)
+{
+    struct timer_mark *now = &counting->needs->timers->now;
+    struct shape *shape = find_shape(counting, &launch->kernel);
+    if (!fetch(counting, problem))
+        return false;
+    now->busy_ns += shape ? shape->duration_ns : 0;
+    now->untimed += !shape || shape->duration_ns == 0;
+    if (shape && shape->rows >= TIMERS_MEASURED_LAUNCHES)
+        shape->spared_rows++;
+    return true;
 }
 
 static bool pass_by(struct counting *counting, struct problem *problem)
@@ -170,6 +225,8 @@ static bool launching(void *state, const struct hook *launch, bool is_chosen, bo
     (void)may_wait;
     struct counting *counting = state;
     counting->latest_has_range = false;
+    if (!is_chosen && counting->needs->timers->is_running)
+        return let_run_freely(counting, launch, problem);
     if (!is_chosen)
         return pass_by(counting, problem);
     counting->unchosen = 0;
@@ -178,7 +235,10 @@ static bool launching(void *state, const struct hook *launch, bool is_chosen, bo
         return problem_set(problem, PROBLEM_LAUNCHES_LOST, "out of memory");
     if (!prepare_for(counting, shape, problem))
         return false;
-    shape->is_waiting = !shape->has_counted && launch->kernel.shared_bytes != 0;
+    shape->is_waiting =
+        !shape->has_counted && launch->kernel.shared_bytes != 0 && !shape->begins_with_all_traffic;
+    shape->begins_with_all_traffic = false;
+    shape->rows++;
     int64_t now_ns = time_now_ns();
     if (counting->row_count == 0)
         counting->time_ns = now_ns;
@@ -233,7 +293,12 @@ static void fill_batch(struct counting *counting, struct batch *batch, struct ba
         int64_t *cells = counting->rows[i].cells;
         size_t *place = &places[cells[COLUMN_KERNEL]];
         if (*place == 0) {
+            struct shape *shape = &counting->shapes[cells[COLUMN_KERNEL]];
             kernels[batch->kernel_count] = counting->trace.kernels[cells[COLUMN_KERNEL]];
+            if (shape->spared_rows > 0)
+                kernels[batch->kernel_count].represents =
+                    (double)(shape->rows + shape->spared_rows);
+            shape->rows = shape->spared_rows = 0;
             *place = ++batch->kernel_count;
         }
         cells[COLUMN_KERNEL] = (int64_t)*place - 1;
@@ -271,8 +336,11 @@ static void send(void *state, bool last)
 const struct probe counting_probe = {
     .serialises = true,
     .create = create,
+    .module_loaded = module_loaded,
+    .spares = spares,
     .launching = launching,
     .launched = launched,
+    .fetch = fetch,
     .stop = stop,
     .is_full = is_full,
     .send = send,

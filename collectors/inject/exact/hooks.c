@@ -2,6 +2,13 @@
 
 #include <cupti.h>
 #include <math.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "hash.h"
+
+#define KNOWN_FUNCTIONS 4096
+#define CBID_EVENT_ELAPSED_TIME_V2 780 /* from CUDA 12.8 on */
 
 #define DRIVER(name) CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_##name
 #define RESOURCE(name) CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_##name
@@ -29,6 +36,13 @@ static const struct point {
     {DRIVER(cuStreamEndCapture_ptsz), HOOK_CAPTURE_OVER, false},
     {DRIVER(cuGraphLaunch), HOOK_GRAPH_LAUNCHING, false},
     {DRIVER(cuGraphLaunch_ptsz), HOOK_GRAPH_LAUNCHING, false},
+    {DRIVER(cuEventCreate), HOOK_EVENT_MADE, false},
+    {DRIVER(cuEventRecord), HOOK_EVENT_RECORDING, false},
+    {DRIVER(cuEventRecord_ptsz), HOOK_EVENT_RECORDING, false},
+    {DRIVER(cuEventRecordWithFlags), HOOK_EVENT_RECORDING, false},
+    {DRIVER(cuEventRecordWithFlags_ptsz), HOOK_EVENT_RECORDING, false},
+    {DRIVER(cuEventElapsedTime), HOOK_TIME_READ, false},
+    {CUPTI_CB_DOMAIN_DRIVER_API, CBID_EVENT_ELAPSED_TIME_V2, HOOK_TIME_READ, false},
     {RESOURCE(CONTEXT_CREATED), HOOK_CONTEXT_MADE, false},
     {RESOURCE(CONTEXT_DESTROY_STARTING), HOOK_CONTEXT_ENDING, false},
     {RESOURCE(MODULE_LOADED), HOOK_MODULE_LOADED, false},
@@ -55,6 +69,38 @@ static void add_resources(const struct vendor *vendor, CUfunction function,
         kernel->shared_bytes = NOT_MEASURED;
     if (get_attribute(vendor, function, CU_FUNC_ATTRIBUTE_NUM_REGS, &value))
         kernel->registers = value;
+    kernel->has_local_bytes =
+        get_attribute(vendor, function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, &value);
+    kernel->local_bytes = kernel->has_local_bytes ? value : 0;
+}
+
+struct loading {
+    const struct vendor *vendor;
+    CUcontext context;
+    CUfunction function;
+};
+
+static void *load_function(void *argument)
+{
+    struct loading *loading = argument;
+    if (loading->vendor->cuCtxPushCurrent_v2(loading->context) == CUDA_SUCCESS) {
+        get_attribute(loading->vendor, loading->function, CU_FUNC_ATTRIBUTE_NUM_REGS, &(int){0});
+        loading->vendor->cuCtxPopCurrent_v2(&loading->context);
+    }
+    return NULL;
+}
+
+/* Asking about a kernel loads its module. CUPTI tells of that unless it happens in a callback, so
+ * the first time, another thread asks. */
+static void load_in_sight(const struct vendor *vendor, CUcontext context, CUfunction function)
+{
+    static _Atomic CUfunction known[KNOWN_FUNCTIONS];
+    struct loading loading = {vendor, context, function};
+    pthread_t thread;
+    if (atomic_exchange(&known[hash_mix((uintptr_t)function) % KNOWN_FUNCTIONS], function) !=
+            function &&
+        pthread_create(&thread, NULL, load_function, &loading) == 0)
+        pthread_join(thread, NULL);
 }
 
 #define SHAPE_OF(launch)                                                                           \
@@ -76,6 +122,8 @@ static void read_launch(const struct hooks *hooks, const struct point *point,
     else if (extended->config)
         *kernel = SHAPE_OF(extended->config);
     hook->function = point->has_config ? extended->f : plain->f;
+    if (!hooks->is_patching && hook->event == HOOK_LAUNCHING)
+        load_in_sight(hooks->vendor, call->context, hook->function);
     if (hooks->is_patching == (hook->event == HOOK_LAUNCHED))
         add_resources(hooks->vendor, hook->function, kernel);
     else
@@ -84,11 +132,36 @@ static void read_launch(const struct hooks *hooks, const struct point *point,
     kernel->represents = NAN;
 }
 
+/* Each kind of call begins its parameters alike in all its versions. */
+static bool read_event_call(const CUpti_CallbackData *call, struct hook *hook)
+{
+    const cuEventCreate_params *made = call->functionParams;
+    const cuEventElapsedTime_params *read = call->functionParams;
+    if (hook->event == HOOK_EVENT_RECORDING) {
+        hook->events[0] = ((const cuEventRecord_params *)call->functionParams)->hEvent;
+        return call->callbackSite == CUPTI_API_ENTER;
+    }
+    if (call->callbackSite == CUPTI_API_ENTER ||
+        *(const CUresult *)call->functionReturnValue != CUDA_SUCCESS)
+        return false;
+    if (hook->event == HOOK_EVENT_MADE) {
+        hook->events[0] = *made->phEvent;
+        hook->is_timing = !(made->Flags & CU_EVENT_DISABLE_TIMING);
+    } else {
+        hook->events[0] = read->hStart;
+        hook->events[1] = read->hEnd;
+        hook->reading_ms = read->pMilliseconds;
+    }
+    return true;
+}
+
 /* False where this end of the call is no event. */
 static bool read_call(const struct hooks *hooks, const struct point *point,
                       const CUpti_CallbackData *call, struct hook *hook)
 {
     hook->context = call->context;
+    if (point->event >= HOOK_EVENT_MADE)
+        return read_event_call(call, hook);
     if (call->callbackSite == CUPTI_API_ENTER) {
         if (point->event == HOOK_LAUNCHING)
             read_launch(hooks, point, call, hook);
@@ -141,7 +214,9 @@ static bool enable_points(const struct hooks *hooks, struct problem *problem)
                CUPTI_CALL(hooks->vendor, problem, cuptiEnableDomain, 1, hooks->subscriber,
                           CUPTI_CB_DOMAIN_DRIVER_API);
     for (size_t i = 0; i < COUNT_OF(points); i++)
-        if (!CUPTI_CALL(hooks->vendor, problem, cuptiEnableCallback, 1, hooks->subscriber,
+        if ((points[i].id != CBID_EVENT_ELAPSED_TIME_V2 ||
+             hooks->vendor->cupti_version > VENDOR_CUPTI_12_6) &&
+            !CUPTI_CALL(hooks->vendor, problem, cuptiEnableCallback, 1, hooks->subscriber,
                         points[i].domain, points[i].id))
             return false;
     return true;

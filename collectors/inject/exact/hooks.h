@@ -15,6 +15,9 @@ enum hook_event {
     HOOK_CONTEXT_MADE,
     HOOK_CONTEXT_ENDING,
     HOOK_MODULE_LOADED,
+    HOOK_EVENT_MADE, /* from here on, they are for timers.h */
+    HOOK_EVENT_RECORDING,
+    HOOK_TIME_READ,
 };
 
 /* Valid until the listener returns. */
@@ -25,14 +28,17 @@ struct hook {
     struct batch_kernel kernel;
     const void *cubin; /* for HOOK_MODULE_LOADED */
     size_t cubin_bytes;
+    CUevent events[2]; /* the second ends a time that is read */
+    bool is_timing;    /* the event that was made */
+    float *reading_ms; /* what the program is about to be given */
 };
 
 struct hooks {
     const struct vendor *vendor;
     void (*listen)(void *listener, const struct hook *hook);
     void *listener;
-    /* For SASS metrics. Asking for a kernel's shared bytes loads it, and inside a callback CUPTI
-     * misses that. So with this set, only HOOK_LAUNCHED has them; without, only HOOK_LAUNCHING. */
+    /* For SASS metrics, which must see a kernel being loaded by its launch. So with this set, only
+     * HOOK_LAUNCHED has a kernel's shared bytes and registers; without, only HOOK_LAUNCHING. */
     bool is_patching;
     CUpti_SubscriberHandle subscriber;
 };

@@ -29,6 +29,7 @@ struct lines {
     struct trace trace; /* the chosen launches that have not been sent */
     struct shape *shapes;
     size_t shape_count, shape_capacity;
+    struct map last_shapes; /* of those that have: a struct batch_kernel for each symbol */
     int64_t time_ns;
     bool latest_is_chosen;
     bool has_skipped;    /* the counts so far may be those of skipped launches */
@@ -58,6 +59,7 @@ static void destroy(void *state)
 {
     struct lines *lines = state;
     forget_launches(lines);
+    map_free(&lines->last_shapes);
     cubins_free(&lines->cubins);
     free(lines->shapes);
     free(lines->without_table);
@@ -99,7 +101,12 @@ static bool add_instruction(void *context, const struct sass_instruction *instru
     struct shape *shape = find_unfetched(lines, instruction->function);
     if (!shape && !choice_matches(lines->needs->choice, instruction->function))
         return true;
-    /* It ran inside a graph, or was called by a kernel: at least once, in an unknown shape. */
+    /* It ran inside a graph, or was called by a kernel: at least once, and in the shape with which
+     * it was captured or an unknown one. */
+    const struct batch_kernel *last =
+        map_find(&lines->last_shapes, MAP_TEXT(instruction->function));
+    if (!shape && last)
+        shape = add_launch(lines, last);
     if (!shape)
         shape = add_launch(
             lines, &(struct batch_kernel){.symbol = instruction->function,
@@ -129,8 +136,9 @@ static bool discard_instruction(void *context, const struct sass_instruction *in
     return true;
 }
 
-static bool fetch(struct lines *lines, struct problem *problem)
+static bool fetch(void *state, struct problem *problem)
 {
+    struct lines *lines = state;
     sass_visitor *visit = lines->has_skipped ? discard_instruction : add_instruction;
     bool is_fetched = !lines->sass.context || sass_fetch(&lines->sass, visit, lines, problem);
     for (size_t i = 0; i < lines->shape_count; i++)
@@ -209,6 +217,12 @@ static void send_launches(struct lines *lines)
     for (size_t i = 0; rows && i < trace->launch_count; i++)
         rows[i].cells[COLUMN_KERNEL] = trace->launches[i].kernel;
     for (size_t i = 0; i < lines->shape_count; i++) {
+        struct batch_kernel *last =
+            map_add(&lines->last_shapes, MAP_TEXT(trace->kernels[i].symbol), sizeof *last, NULL);
+        if (last) {
+            *last = trace->kernels[i];
+            last->symbol = map_key_of(last).text;
+        }
         line_set_rank(&lines->shapes[i].lines);
         trace->kernels[i].lines = lines->shapes[i].lines.items;
         trace->kernels[i].line_count = lines->shapes[i].lines.count;
@@ -249,6 +263,7 @@ const struct probe lines_probe = {
     .context_made = context_made,
     .launching = launching,
     .launched = launched,
+    .fetch = fetch,
     .stop = stop,
     .send = send,
     .destroy = destroy,

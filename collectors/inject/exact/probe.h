@@ -6,11 +6,13 @@
 #include "choice.h"
 #include "hooks.h"
 #include "reporter.h"
+#include "timers.h"
 
 struct probe_needs {
     const struct vendor *vendor;
     struct reporter *reporter; /* only for `send` */
     struct choice *choice;
+    struct timers *timers; /* a probe that serialises keeps their `now` */
     CUcontext context; /* this and the device are set before `launching`, and change after `stop` */
     int device;
 };
@@ -29,6 +31,9 @@ struct probe {
      * of that. */
     bool (*context_made)(void *state, struct problem *problem);
 
+    /* May be NULL. Whether enough of this shape's launches are measured, where timers run. */
+    bool (*spares)(void *state, const struct hook *launch);
+
     /* `launch` is NULL ahead of a capture or a graph. With `may_wait` false, a capture is under
      * way. After a failure only `stop`, `send` and `destroy` follow. */
     bool (*launching)(void *state, const struct hook *launch, bool is_chosen, bool may_wait,
@@ -37,7 +42,8 @@ struct probe {
     /* Follows each launch that `launching` took, also one that failed. False without memory. */
     bool (*launched)(void *state, const struct hook *launch);
 
-    /* Fetches the results so far, waiting for the GPU, and lets go of the context. */
+    /* Each fetches the results so far, waiting for the GPU. The second lets go of the context. */
+    bool (*fetch)(void *state, struct problem *problem);
     bool (*stop)(void *state, struct problem *problem);
 
     /* Whether so much is held that it should be sent now. May be NULL. */

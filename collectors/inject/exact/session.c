@@ -7,13 +7,18 @@
 #include "fork_gate.h"
 #include "log.h"
 #include "probe.h"
+#include "standstill.h"
 #include "times.h"
 #include "watchdog.h"
 
 #define LOOK_EVERY_NS (5 * MILLISECOND_NS)
 
-/* After this long without a launch, results are sent, in case the job is killed. */
+/* After this long without a launch, results are sent, in case the job is killed. Source lines are
+ * also sent once they are this old, as patched launches can be slow to reach their limit. */
 #define IDLE_NS (500 * MILLISECOND_NS)
+
+/* A timer that is never read must not keep sampling away for good. */
+#define MOST_TIMED_LAUNCHES 100000
 
 enum ending {
     NOT_ENDED,
@@ -31,7 +36,7 @@ struct session {
     struct watchdog watchdog;
     atomic_int contexts, captures;
     _Atomic enum ending ending;
-    _Atomic int64_t latest_launch_ns; /* 0 once all results are sent */
+    _Atomic int64_t latest_launch_ns; /* with lines, the first; 0 once all results are sent */
     atomic_bool wants_sending;        /* launches then let the collector's thread go first */
     atomic_bool is_closed;            /* and the hooks are about to go */
 
@@ -40,6 +45,8 @@ struct session {
     void *state;
     struct probe_needs needs;
     struct choice choice;
+    struct timers timers;
+    int64_t timed_launches;
     struct problem failure;
     struct problem complaint; /* about the choice; its text is "" without one */
     bool has_unsent, has_left_a_context_out;
@@ -111,7 +118,9 @@ static enum ending ending_before(const struct session *session, const struct hoo
     if (serialises && session->options->method == OPTIONS_AUTO &&
         waits_for_peers(session, &launch->kernel))
         return ENDED_BY_PEERS;
-    return choice_is_full(&session->choice) && session->captures == 0 ? ENDED_BY_NUMBER : NOT_ENDED;
+    bool is_full = session->timers.is_running ? session->timed_launches >= MOST_TIMED_LAUNCHES
+                                              : choice_is_full(&session->choice);
+    return is_full && session->captures == 0 ? ENDED_BY_NUMBER : NOT_ENDED;
 }
 
 /* The probe keeps to the first GPU that it is shown. */
@@ -142,7 +151,10 @@ static bool before_launch(struct session *session, CUcontext context, const stru
         session->has_left_a_context_out = true;
         return false;
     }
-    bool is_chosen = choice_takes(&session->choice, launch ? launch->kernel.symbol : NULL);
+    session->timed_launches += session->timers.is_running;
+    bool is_spared = session->timers.is_running && session->probe->spares(session->state, launch);
+    bool is_chosen =
+        !is_spared && choice_takes(&session->choice, launch ? launch->kernel.symbol : NULL);
     session->has_unsent |= is_chosen;
     if (session->probe->launching(session->state, launch, is_chosen, session->captures == 0,
                                   &problem))
@@ -150,6 +162,12 @@ static bool before_launch(struct session *session, CUcontext context, const stru
     fail(session, &problem);
     stop_probe(session);
     return false;
+}
+
+static void note_unsent(struct session *session)
+{
+    if (session->has_unsent && (session->probe->serialises || session->latest_launch_ns == 0))
+        session->latest_launch_ns = time_monotonic_ns();
 }
 
 static void after_launch(struct session *session, const struct hook *launch)
@@ -160,8 +178,7 @@ static void after_launch(struct session *session, const struct hook *launch)
         problem_set(&problem, PROBLEM_LAUNCHES_LOST, "out of memory");
         fail(session, &problem);
     }
-    if (session->has_unsent)
-        session->latest_launch_ns = time_monotonic_ns();
+    note_unsent(session);
     if (session->probe->is_full && session->probe->is_full(session->state))
         session->wants_sending = true;
     end_turn(session);
@@ -184,6 +201,15 @@ static void note_module(struct session *session, const struct hook *hook)
     pthread_mutex_unlock(&session->modules_mutex);
 }
 
+static void follow_timer(struct session *session, const struct hook *hook)
+{
+    struct problem problem;
+    if (timers_will_mark(&session->timers, hook) && hook->context == session->needs.context &&
+        !session->probe->fetch(session->state, &problem))
+        fail(session, &problem);
+    timers_follow(&session->timers, hook);
+}
+
 static void act_in_turn(struct session *session, const struct hook *hook)
 {
     while (session->wants_sending)
@@ -196,15 +222,24 @@ static void act_in_turn(struct session *session, const struct hook *hook)
             end_turn(session);
         return;
     }
-    if (hook->event == HOOK_CONTEXT_MADE)
+    if (hook->event >= HOOK_EVENT_MADE)
+        follow_timer(session, hook);
+    else if (hook->event == HOOK_CONTEXT_MADE)
         note_context(session, hook->context);
     else if (hook->event != HOOK_CONTEXT_ENDING)
         before_launch(session, hook->context, NULL);
     else if (hook->context == session->needs.context)
         stop_probe(session);
+    if (hook->event == HOOK_GRAPH_LAUNCHING)
+        note_unsent(session);
     session->captures += hook->event == HOOK_CAPTURE_BEGINNING;
     session->contexts -= hook->event == HOOK_CONTEXT_ENDING;
     end_turn(session);
+}
+
+static bool keeps_timers(const struct session *session)
+{
+    return session->probe->spares && session->options->method == OPTIONS_AUTO && !session->ending;
 }
 
 static void listen(void *listener, const struct hook *hook)
@@ -212,7 +247,7 @@ static void listen(void *listener, const struct hook *hook)
     struct session *session = listener;
     if (hook->event == HOOK_MODULE_LOADED)
         note_module(session, hook);
-    else if (is_probing)
+    else if (is_probing || (hook->event >= HOOK_EVENT_MADE && !keeps_timers(session)))
         return;
     else if (hook->event == HOOK_CONTEXT_MADE && !session->probe->context_made)
         session->contexts++; /* without waiting for a launch that runs alone */
@@ -235,8 +270,10 @@ struct session *session_begin(const struct options *options, const struct vendor
         .vendor = vendor, .listen = listen, .listener = session, .is_patching = options->lines};
     session->watchdog.vendor = vendor;
     session->watchdog.spool = options->spool;
-    session->needs =
-        (struct probe_needs){.vendor = vendor, .reporter = reporter, .choice = &session->choice};
+    session->needs = (struct probe_needs){.vendor = vendor,
+                                          .reporter = reporter,
+                                          .choice = &session->choice,
+                                          .timers = &session->timers};
     choice_init(&session->choice, options, &session->complaint);
     session->state = session->probe->create(&session->needs);
     if (!session->state) {
@@ -256,20 +293,39 @@ static void take_collector_turn(struct session *session)
     session->wants_sending = false;
 }
 
-/* Source lines wait for the end: fetching them would hold up kernels that wait for each other. */
 static bool is_idle(const struct session *session)
 {
     int64_t latest_ns = session->latest_launch_ns;
-    return session->probe->serialises && latest_ns != 0 &&
-           time_monotonic_ns() - latest_ns > IDLE_NS;
+    return latest_ns != 0 && time_monotonic_ns() - latest_ns > IDLE_NS;
+}
+
+/* A fetch waits for the GPU, which may in turn wait for a later launch. So patched code is fetched
+ * only if it is seen to finish while the launches are held. */
+static bool fetch_if_at_rest(struct session *session)
+{
+    const struct vendor *vendor = session->needs.vendor;
+    CUcontext context = session->needs.context;
+    struct problem problem;
+    if (!context)
+        return true;
+    if (session->captures > 0 || !standstill_work_finishes(vendor, context, IDLE_NS / 2) ||
+        vendor->cuCtxPushCurrent_v2(context) != CUDA_SUCCESS)
+        return false;
+    if (!session->probe->fetch(session->state, &problem))
+        fail(session, &problem);
+    vendor->cuCtxPopCurrent_v2(&context);
+    return true;
 }
 
 static void send_so_far(struct session *session)
 {
     bool was_full = session->wants_sending;
     take_collector_turn(session);
-    if (was_full || is_idle(session)) {
-        stop_probe(session);
+    if (!session->probe->serialises && !fetch_if_at_rest(session)) {
+        session->latest_launch_ns = time_monotonic_ns();
+    } else if (was_full || is_idle(session)) {
+        if (session->probe->serialises)
+            stop_probe(session);
         session->watchdog.waiting_since_ns = 0;
         session->latest_launch_ns = 0;
         session->has_unsent = false;
@@ -337,6 +393,7 @@ struct session_outcome session_run(struct session *session, struct stop_signal *
     pthread_mutex_lock(&session->modules_mutex);
     session->probe->destroy(session->state);
     session->state = NULL;
+    map_free(&session->timers.marks);
     pthread_mutex_unlock(&session->modules_mutex);
     return outcome;
 }

@@ -5,7 +5,7 @@
 #include "../exact/choice.h"
 #include "closed_kernels.h"
 #include "collector.h"
-#include "cubin_sizes.h"
+#include "cubin_facts.h"
 #include "device.h"
 #include "explain.h"
 #include "fork_gate.h"
@@ -13,6 +13,7 @@
 #include "reporter.h"
 #include "times.h"
 
+#define MOST_NAMED_ARRAYS 64
 #define MOST_WAITING_REQUESTS ((size_t)16 * LOG_CAPACITY)
 
 struct collector {
@@ -145,6 +146,10 @@ static void explain(struct collector *collector, struct recorded_launch *launch)
     struct sm_limits limits = device_sm_limits(collector->vendor, launch->device);
     launch_sample_record(collector->options->record, launch);
     bool has_memory = launch_sample_make(launch, collector->vendor, &sample);
+    struct named_array arrays[MOST_NAMED_ARRAYS];
+    sample.arrays = arrays;
+    sample.array_count =
+        cubin_arrays_of(launch->cubin, launch->kernel.symbol, arrays, COUNT_OF(arrays));
     fill_in_sizes(launch, &sample);
     if (has_memory && explain_launch(&sample, &launch->kernel, &limits, &lines, &explanation))
         send_launch(collector, launch, &lines, &explanation);

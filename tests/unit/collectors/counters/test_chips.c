@@ -40,7 +40,7 @@ static void check_ranges(const struct chip *chip)
     struct problem problem;
     for (int purpose = METRICS_RANGE_LOADS_AND_STORES; purpose <= METRICS_RANGE_ALL_TRAFFIC;
          purpose++) {
-        if (!metrics_open(&metrics, &vendor, chip, (enum metrics_purpose)purpose, &problem))
+        if (!metrics_open(&metrics, &vendor, chip, (enum metrics_purpose)purpose, true, &problem))
             fail_msg("purpose %d: %s", purpose, problem.text.message);
         assert_int_equal(metrics.counted == COUNTED_LOADS_AND_STORES,
                          purpose == METRICS_RANGE_LOADS_AND_STORES);
@@ -56,7 +56,7 @@ static void check(const char *name, enum counted counted, bool has_timer)
     check_ranges(&chip);
     for (int purpose = METRICS_SAMPLE_BEST; purpose <= METRICS_SAMPLE_OLDEST; purpose++) {
         bool is_open =
-            metrics_open(&metrics, &vendor, &chip, (enum metrics_purpose)purpose, &problem);
+            metrics_open(&metrics, &vendor, &chip, (enum metrics_purpose)purpose, true, &problem);
         assert_int_equal(is_open, version >= VENDOR_CUPTI_12_9);
         if (is_open) {
             assert_int_equal(metrics.counted,
@@ -120,7 +120,7 @@ static void volta_and_unknown_chips_are_refused_by_name(void **state)
         struct metrics metrics;
         struct problem problem;
         struct chip chip = named(chips[i]);
-        assert_false(metrics_open(&metrics, &vendor, &chip, METRICS_SAMPLE_BEST, &problem));
+        assert_false(metrics_open(&metrics, &vendor, &chip, METRICS_SAMPLE_BEST, true, &problem));
         assert_int_equal(problem.code, PROBLEM_GPU_UNSUPPORTED);
         assert_non_null(strstr(problem.text.message, chips[i]));
     }

@@ -4,10 +4,10 @@
 #include <stdatomic.h>
 
 #include "buffer.h"
-#include "call_gate.h"
+#include "call_gate_shortcut.h"
 #include "unit.h"
 
-static atomic_int calls_under_way;
+static atomic_int calls_under_way, shortcuts;
 static atomic_bool is_over;
 
 static void call(enum call_kind kind, void *first_argument, CUresult result)
@@ -19,10 +19,24 @@ static void call(enum call_kind kind, void *first_argument, CUresult result)
     call_gate_leave(thread, kind, first_argument, (int)result);
 }
 
+static void launch(void)
+{
+    struct gate_thread *thread = call_gate_take_shortcut();
+    if (!thread) {
+        call(CALL_LAUNCH, NULL, CUDA_SUCCESS);
+        return;
+    }
+    shortcuts++;
+    calls_under_way++;
+    sched_yield();
+    calls_under_way--;
+    call_gate_end_shortcut(thread);
+}
+
 static void *launch_until_over(void *count)
 {
     for (; !is_over; ++*(uint64_t *)count)
-        call(CALL_LAUNCH, NULL, CUDA_SUCCESS);
+        launch();
     return NULL;
 }
 
@@ -33,6 +47,8 @@ static void once_nobody_is_inside_a_closed_gate_no_call_runs(void **state)
     uint64_t counts[COUNT_OF(threads)] = {0}, launches = 0;
     for (size_t i = 0; i < COUNT_OF(threads); i++)
         assert_int_equal(pthread_create(&threads[i], NULL, launch_until_over, &counts[i]), 0);
+    while (shortcuts == 0)
+        sched_yield();
     for (int round = 0; round < 300; round++) {
         while (call_gate_summary().launches == launches)
             sched_yield();

@@ -9,6 +9,8 @@
 #define INTERVAL_NS 1000
 #define GAP_NS 1e9
 
+static double owed_ns; /* of the job's time, which no window stands for yet */
+
 /* One block is busy throughout, at 1 GHz, so a conflict costs a nanosecond. Returns the seconds
  * that the window's batch says were lost. */
 static double take_window(struct counter_rotation *rotation, double of_loads, double of_atomics,
@@ -33,8 +35,7 @@ static double take_window(struct counter_rotation *rotation, double of_loads, do
     struct window window;
     struct window_news news;
     struct samples samples = {.items = items, .count = SAMPLES, .counted = *counted};
-    static double owed_ns;
-    owed_ns = (rotation->windows == 0 ? 0 : owed_ns) + GAP_NS;
+    owed_ns += GAP_NS;
     assert_int_equal(joining_run(&(struct joining){&samples, &trace, 0, 1, (int64_t)owed_ns},
                                  rotation, &window, &news),
                      WINDOW_OK);
@@ -69,6 +70,7 @@ static void with_only_loads_every_fourth_counts_all_traffic(void **state)
     (void)state;
     struct counter_rotation rotation = {0};
     double lost_seconds;
+    owed_ns = 0;
     assert_int_equal(take_windows(&rotation, 100, 0.5, 0, &lost_seconds), 25);
     assert_near(lost_seconds, 50, 0.01);
 }
@@ -78,8 +80,11 @@ static void atomics_get_every_other_window_and_their_whole_loss(void **state)
     (void)state;
     struct counter_rotation rotation = {0};
     double lost_seconds;
-    assert_int_equal(take_windows(&rotation, 101, 0.1, 0.6, &lost_seconds), 50);
-    assert_near(lost_seconds / (0.7 * 101), 1, 0.02);
+    owed_ns = 0;
+    assert_int_equal(take_windows(&rotation, 2, 0.1, 0.6, &lost_seconds), 1);
+    assert_near(lost_seconds / (0.7 * 2), 1, 0.002);
+    assert_int_equal(take_windows(&rotation, 100, 0.1, 0.6, &lost_seconds), 50);
+    assert_near(lost_seconds / (0.7 * 100), 1, 0.002);
 
     take_windows(&rotation, 19, 0.1, 0, &lost_seconds);
     assert_int_equal(take_windows(&rotation, 40, 0.1, 0, &lost_seconds), 10);

@@ -56,6 +56,21 @@ static void short_launches_beside_a_long_one_get_every_third_window(void **state
         assert_int_equal(interval_choose(&history), window % 3 == 0 ? 1000 : 128000);
 }
 
+static void long_launches_without_shared_memory_get_their_units_counted(void **state)
+{
+    (void)state;
+    for (size_t short_ones = 0; short_ones <= 10; short_ones += 10) {
+        struct trace trace = {0};
+        assert_true(trace_add(&trace, (struct launch){.start_ns = NOW_NS, .end_ns = NOW_NS + 70000},
+                              &(struct batch_kernel){.symbol = "copy"}));
+        add_launches(&trace, short_ones, 3000, 200);
+        struct interval_history history = history_of(&trace);
+        for (int window = 1; window <= 3; window++)
+            assert_int_equal(interval_choose(&history) >= UNITS_INTERVAL_NS,
+                             !short_ones || window == 2);
+    }
+}
+
 static void a_step_longer_than_the_window_doubles_it(void **state)
 {
     (void)state;
@@ -81,8 +96,12 @@ static void a_window_far_too_coarse_lasts_as_long_as_a_right_one(void **state)
         int64_t interval_ns;
         size_t launches, samples, fitting;
     } cases[] = {
-        {1000, 100, 4000, 4000},  {8000, 100, 4000, 4000}, {16000, 100, 4000, 1000},
-        {128000, 100, 4000, 125}, {128000, 100, 100, 100}, {128000, 0, 4000, 4000},
+        {1000, 100, 4000, 4000},
+        {8000, 100, 4000, 4000},
+        {16000, 100, 4000, WINDOW_SAMPLES / 4},
+        {128000, 100, 4000, WINDOW_SAMPLES / 32},
+        {128000, 100, 50, 50},
+        {128000, 0, 4000, 4000},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct trace trace = {0};
@@ -163,6 +182,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_interval_follows_the_launches),
         cmocka_unit_test(short_launches_beside_a_long_one_get_every_third_window),
+        cmocka_unit_test(long_launches_without_shared_memory_get_their_units_counted),
         cmocka_unit_test(a_step_longer_than_the_window_doubles_it),
         cmocka_unit_test(a_window_far_too_coarse_lasts_as_long_as_a_right_one),
         cmocka_unit_test(a_window_is_not_too_coarse_where_the_chip_has_no_finer_interval),

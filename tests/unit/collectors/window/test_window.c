@@ -254,30 +254,37 @@ static void a_window_without_samples_times_the_launches_inside_it(void **state)
     free_scene(scene);
 }
 
-static void a_counter_that_is_split_by_time_is_neither_lost_nor_counted_twice(void **state)
+/* Each launch moves its own number of bytes a nanosecond. Every tenth runs beside the next. */
+static void bytes_go_to_the_launch_that_moved_them_or_to_none(void **state)
 {
     (void)state;
     for (uint64_t round = 0, seed = 3; round < 20; round++) {
-        struct scene *scene = make_scene(1000);
-        struct batch_launch rows[200];
-        for (size_t i = 0; i < COUNT_OF(rows); i++) {
-            int64_t from_ns = (int64_t)random_below(&seed, 990000);
-            add_launch(scene, from_ns, from_ns + 1 + (int64_t)random_below(&seed, 9000), 1, 0);
+        struct scene *scene = make_scene(8000);
+        struct batch_launch rows[100];
+        double moved[COUNT_OF(rows)];
+        for (int64_t i = 0, from_ns = 0, duration_ns = 0; i < (int64_t)COUNT_OF(rows); i++) {
+            duration_ns = i % 10 == 1 ? duration_ns : 1000 + (int64_t)random_below(&seed, 120000);
+            double rate = (double)random_below(&seed, 3) * 1000;
+            add_launch(scene, from_ns, from_ns + duration_ns, 1, 0);
+            moved[i] = rate * (double)duration_ns;
+            for (struct sample *each = scene->items; each <= scene->items + SAMPLES; each++)
+                each->cells[COLUMN_DRAM_BYTES] += llround(
+                    rate *
+                    fmax(0, fmin((double)(START_NS + from_ns + duration_ns), (double)each->end_ns) -
+                                fmax((double)(START_NS + from_ns), (double)each->start_ns)));
+            from_ns += i % 10 == 0 ? 1 : duration_ns;
         }
-        trace_sort(&scene->trace);
-        double given = 0, received = 0;
-        for (size_t i = 0; i <= SAMPLES; i++)
-            for (size_t j = 0; j < COUNT_OF(rows); j++)
-                if (scene->trace.launches[j].start_ns < scene->items[i].end_ns &&
-                    scene->trace.launches[j].end_ns > scene->items[i].start_ns) {
-                    scene->items[i].cells[COLUMN_DRAM_BYTES] += 1000000;
-                    given += 1000000;
-                }
         assert_true(time_split(scene->items, SAMPLES + 1, &scene->trace,
                                COLUMN_BIT(COLUMN_DRAM_BYTES), rows));
-        for (size_t i = 0; i < COUNT_OF(rows); i++)
-            received += (double)rows[i].cells[COLUMN_DRAM_BYTES];
-        assert_near(received, given, 100);
+        for (size_t i = 0; i < COUNT_OF(rows); i++) {
+            const struct launch *launch = &scene->trace.launches[i];
+            double duration_ns = (double)(launch->end_ns - launch->start_ns);
+            double bytes = (double)rows[i].cells[COLUMN_DRAM_BYTES];
+            if (i % 10 < 2 || duration_ns < 8000)
+                assert_int_equal(rows[i].cells[COLUMN_DRAM_BYTES], NOT_MEASURED);
+            else if (duration_ns >= 50000)
+                assert_near(bytes, moved[i], 0.04 * 3000 * duration_ns);
+        }
         free_scene(scene);
     }
 }
@@ -295,7 +302,7 @@ int main(void)
         cmocka_unit_test(counts_of_all_traffic_go_into_their_own_columns),
         cmocka_unit_test(a_window_with_too_many_launches_ends_early),
         cmocka_unit_test(a_window_without_samples_times_the_launches_inside_it),
-        cmocka_unit_test(a_counter_that_is_split_by_time_is_neither_lost_nor_counted_twice),
+        cmocka_unit_test(bytes_go_to_the_launch_that_moved_them_or_to_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -28,10 +28,10 @@ static void a_tile_of_any_width_gets_layouts_that_keep_its_data_and_are_no_worse
         uint32_t row_bytes = bytes * (WARP_LANES + (uint32_t)random_below(&seed, 33));
         struct bank_request requests[REQUESTS];
         struct weighted_request weighted[REQUESTS];
-        struct array_use use = {
-            {16 * (uint32_t)random_below(&seed, 100), WARP_LANES * row_bytes, bytes, bytes, false},
-            weighted,
-            REQUESTS};
+        struct array_use use = {{16 * (uint32_t)random_below(&seed, 100), WARP_LANES * row_bytes,
+                                 bytes, bytes, false, NULL},
+                                weighted,
+                                REQUESTS};
         double ideal = 0;
         for (uint32_t i = 0; i < REQUESTS; i++) {
             requests[i] = (struct bank_request){ACCESS_STORE, bytes, .lanes = UINT32_MAX};

@@ -71,7 +71,7 @@ static void the_manual_has_the_counters(void **state)
     for (const struct column *column = batch_columns; column < batch_columns + COLUMN_COUNT;
          column++) {
         buffer_format(&meanings, "\n| `%s` | %s |", column->name, column->meaning);
-        if (!column->metric)
+        if (!column->metric || column->divisor)
             continue;
         buffer_format(&names, "\n| `%s` | `%s`", column->name, column->metric);
         for (int i = 0; i < COLUMN_MAX_NCU_NAMES && column->ncu_names[i]; i++)
