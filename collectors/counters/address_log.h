@@ -31,6 +31,7 @@ struct logged_request {
     uint32_t warp; /* among those of the sampled blocks, of which each has 32 */
     uint32_t barriers, weight, value, values_differ;
     uint32_t addresses[32];
+    uint8_t sources[32]; /* as in struct bank_request */
 };
 
 /* Its requests follow it. */

@@ -24,7 +24,8 @@ static __device__ uint32_t warp_in(const address_log *log)
 
 /* `stored` is NULL unless the lane writes. */
 static __device__ SanitizerPatchResult note(void *userdata, uint64_t pc, uint32_t address,
-                                            uint32_t bytes, uint32_t kind, const void *stored)
+                                            uint32_t bytes, uint32_t kind, const void *stored,
+                                            uint8_t source = 0)
 {
     auto *log = static_cast<address_log *>(userdata);
     auto *requests = reinterpret_cast<logged_request *>(log + 1);
@@ -56,8 +57,10 @@ static __device__ SanitizerPatchResult note(void *userdata, uint64_t pc, uint32_
         }
     }
     index = __shfl_sync(lanes, index, leader);
-    if (index != NONE)
+    if (index != NONE) {
         requests[index].addresses[lane] = address;
+        requests[index].sources[lane] = source;
+    }
     return SANITIZER_PATCH_SUCCESS;
 }
 
@@ -78,9 +81,16 @@ PATCH bankwatch_note_matrix(void *userdata, uint64_t pc, uint32_t address, uint3
     return note(userdata, pc, address, bytes, kind + count * LOGGED_PER_MATRIX, nullptr);
 }
 
-PATCH bankwatch_note_copy(void *userdata, uint64_t pc, void *, uint32_t address, uint32_t bytes)
+PATCH bankwatch_note_copy(void *userdata, uint64_t pc, void *from, uint32_t address, uint32_t bytes)
 {
-    return note(userdata, pc, address, bytes, LOGGED_COPY, nullptr);
+    /* A line of global memory gets the number of the first lane that reads from it. */
+    uint32_t lanes = __activemask(), lane = thread_number() % 32, line = 0;
+    auto source = reinterpret_cast<unsigned long long>(from);
+    for (uint32_t other = 32; other-- > 0;)
+        if ((lanes >> other & 1) && __shfl_sync(lanes, source, other) / 128 == source / 128)
+            line = other;
+    return note(userdata, pc, address, bytes, LOGGED_COPY, nullptr,
+                (from ? line * 8 + source / 16 % 8 : lane / 8 * 64 + lane % 8) ^ lane);
 }
 
 PATCH bankwatch_note_barrier(void *userdata, uint64_t, uint32_t, uint32_t, uint32_t)

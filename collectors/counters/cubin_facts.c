@@ -17,6 +17,8 @@
 #define OPCODE_ATOMS 0x18c
 #define OPCODE_ATOMS_CAS 0x18d
 #define OPCODE_LDGSTS 0x1ae
+#define BITS_OF_POPC_INC (UINT64_C(5) << 24) /* this and the next are in its second half */
+#define BIT_OF_CACHING (UINT64_C(1) << 17)
 
 static int64_t find_registers(struct cubin cubin, const char *function)
 {
@@ -71,6 +73,18 @@ size_t cubin_arrays_of(struct cubin cubin, const char *function, struct named_ar
             arrays[count++] = (struct named_array){plain_name(name), (uint32_t)each.st_value,
                                                    (uint32_t)each.st_size};
     return count;
+}
+
+enum bank_form cubin_form_at(struct cubin code, uint64_t offset)
+{
+    uint64_t halves[2] = {0};
+    cubin_read(code, offset, halves, sizeof halves);
+    uint64_t opcode = halves[0] & OPCODE_MASK;
+    if (opcode == OPCODE_ATOMS && (halves[1] & BITS_OF_POPC_INC) == BITS_OF_POPC_INC)
+        return FORM_COUNTING;
+    if (opcode == OPCODE_LDGSTS && !(halves[1] & BIT_OF_CACHING))
+        return FORM_PAST_CACHE;
+    return opcode == OPCODE_ATOMS_CAS ? FORM_TWO_OPERANDS : FORM_PLAIN;
 }
 
 static bool has_other_traffic(struct cubin code)

@@ -18,6 +18,9 @@ struct cubin_sizes cubin_sizes_of(struct cubin cubin, const char *function);
 size_t cubin_arrays_of(struct cubin cubin, const char *function, struct named_array *arrays,
                        size_t most);
 
+/* Of the instruction at `offset` of a function's code, where that accesses shared memory. */
+enum bank_form cubin_form_at(struct cubin code, uint64_t offset);
+
 /* Adds the symbols of the functions whose code has shared atomics or cp.async. */
 void cubin_list_other_traffic(struct cubin cubin, struct map *symbols);
 

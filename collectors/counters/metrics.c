@@ -272,6 +272,14 @@ bool metrics_read_sample(struct metrics *metrics, const uint8_t *image, size_t i
         return false;
     if (metrics->set->counts_active_cycles)
         sample->idle_cycles = sample->cycles - sample->idle_cycles;
+    /* Cycles become time sample by sample, since the clock dips while tensor cores are busy. */
+    for (int column = 0; column < COLUMN_COUNT; column++)
+        if (batch_columns[column].divisor && sample->cells[column] > 0)
+            sample->cells[column] =
+                sample->cycles > 0
+                    ? llround((double)sample->cells[column] / (double)sample->cycles *
+                              (double)(sample->end_ns - sample->start_ns))
+                    : NOT_MEASURED;
     return true;
 }
 

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "flush_limit.h"
+#include "local_memory.h"
 #include "log.h"
 #include "times.h"
 #include "trace_buffers.h"
@@ -100,9 +101,7 @@ static void keep_record(const CUpti_ActivityKernel9 *record)
         .block = {record->blockX, record->blockY, record->blockZ},
         .shared_bytes = (int64_t)record->staticSharedMemory + record->dynamicSharedMemory,
         .registers = record->registersPerThread,
-        .local_bytes = record->localMemoryPerThread,
         .represents = NAN,
-        .has_local_bytes = true,
     };
     if (tracer.trace.launch_count >= MOST_LAUNCHES || !trace_add(&tracer.trace, launch, &kernel))
         note_loss("there are too many");
@@ -139,7 +138,9 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
 static void CUPTIAPI on_callback(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *details)
 {
-    (void)data, (void)id;
+    (void)data;
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
+        local_memory_note_call(id, details);
     if (is_detaching && domain == CUPTI_CB_DOMAIN_DRIVER_API &&
         ((const CUpti_CallbackData *)details)->callbackSite == CUPTI_API_EXIT) {
         is_detaching = false;
@@ -199,7 +200,9 @@ bool tracer_start(const struct vendor *vendor, struct problem *problem)
         return false;
     tracer.vendor = vendor;
     tracer.has_slot = enable(vendor, problem);
-    if (!tracer.has_slot)
+    if (tracer.has_slot)
+        local_memory_watch(vendor, tracer.subscriber);
+    else
         vendor->cuptiUnsubscribe(tracer.subscriber);
     return tracer.has_slot;
 }
@@ -237,6 +240,7 @@ struct trace tracer_take(void)
     struct trace trace = tracer.trace;
     tracer.trace = (struct trace){0};
     pthread_mutex_unlock(&tracer.mutex);
+    local_memory_fill_in(&trace);
     return trace;
 }
 

@@ -23,12 +23,23 @@ static int step_at_most(double interval_ns)
     return step;
 }
 
-static double idle_ns_after(const struct trace *trace, size_t index)
+/* However short, a launch is alone in its samples if an interval fits on either side. */
+static void tally_steps(const struct trace *trace, bool only_shared, double busy_ns[INTERVAL_STEPS],
+                        double launches[INTERVAL_STEPS])
 {
-    for (size_t i = index + 1; i < trace->launch_count; i++)
-        if (trace->launches[i].uses_shared)
-            return (double)(trace->launches[i].start_ns - trace->launches[index].end_ns);
-    return INFINITY;
+    const struct launch *launch = trace->launches, *end = launch + trace->launch_count, *next;
+    for (double before_ns = INFINITY; launch < end; launch = next) {
+        for (next = launch + 1; next < end && only_shared && !next->uses_shared;)
+            next++;
+        if (only_shared && !launch->uses_shared)
+            continue;
+        double duration_ns = (double)(launch->end_ns - launch->start_ns);
+        double after_ns = next < end ? (double)(next->start_ns - launch->end_ns) : INFINITY;
+        int step = step_at_most(fmax(duration_ns / SAMPLES_PER_LAUNCH, fmin(before_ns, after_ns)));
+        busy_ns[step] += duration_ns;
+        launches[step]++;
+        before_ns = after_ns;
+    }
 }
 
 /* How often the seldomest kernel that matters was launched. INFINITY without one, or memory. */
@@ -60,20 +71,8 @@ void interval_learn(struct interval_history *history, const struct trace *trace)
         history->launches[step] *= FADING;
         history->any_busy_ns[step] *= FADING;
     }
-    double before_ns = INFINITY;
-    for (size_t i = 0; i < trace->launch_count; i++) {
-        const struct launch *launch = &trace->launches[i];
-        double duration_ns = (double)(launch->end_ns - launch->start_ns);
-        history->any_busy_ns[step_at_most(duration_ns / SAMPLES_PER_LAUNCH)] += duration_ns;
-        if (!launch->uses_shared)
-            continue;
-        /* However short, a launch is alone in its samples if an interval fits on either side. */
-        double after_ns = idle_ns_after(trace, i);
-        int step = step_at_most(fmax(duration_ns / SAMPLES_PER_LAUNCH, fmin(before_ns, after_ns)));
-        history->busy_ns[step] += duration_ns;
-        history->launches[step]++;
-        before_ns = after_ns;
-    }
+    tally_steps(trace, true, history->busy_ns, history->launches);
+    tally_steps(trace, false, history->any_busy_ns, (double[INTERVAL_STEPS]){0});
     int64_t span_ns = trace->launches[trace->launch_count - 1].end_ns - trace->launches[0].start_ns;
     history->launches_per_ns = (double)(trace->launch_count - 1) / (double)(span_ns + 1);
     history->step_ns =
@@ -96,9 +95,10 @@ static int first_needed_step(const double weights[INTERVAL_STEPS], double neglec
 
 /* Half the samples to a launch blur more launches. That is worth it only to see more of a job's
  * step, and not where launches are too short as it is. */
-static int step_by_time(const struct interval_history *history, int if_none)
+static int step_by_time(const struct interval_history *history, int if_none, int coarsest)
 {
     int step = first_needed_step(history->busy_ns, NEGLECTED_SHARE, if_none);
+    step = step < coarsest ? step : coarsest;
     if (step == 0 || step >= INTERVAL_STEPS - 1)
         return step;
     bool sees_part = history->step_ns > (double)WINDOW_SAMPLES * (FINEST_INTERVAL_NS << step);
@@ -107,12 +107,15 @@ static int step_by_time(const struct interval_history *history, int if_none)
 
 int64_t interval_choose(struct interval_history *history)
 {
-    int of_any = first_needed_step(history->any_busy_ns, NEGLECTED_SHARE, 0);
+    int of_most = first_needed_step(history->any_busy_ns, 0.5, 0);
+    int of_units = step_at_most(UNITS_INTERVAL_NS), coarsest = of_most > 0 ? of_most : of_units;
     unsigned turn = ++history->windows % 3;
-    int step = turn == 0 ? first_needed_step(history->launches, NEGLECTED_SHARE, of_any)
-                         : step_by_time(history, of_any);
-    if (turn == 2 && step == 0 && first_needed_step(history->any_busy_ns, 0.5, 0) > 0)
-        step = step_at_most(UNITS_INTERVAL_NS);
+    int step = turn == 0 ? first_needed_step(history->launches, NEGLECTED_SHARE, of_most)
+                         : step_by_time(history, of_most, coarsest);
+    if (turn == 0 && step > coarsest)
+        step = coarsest;
+    if (turn == 2 && step < of_units && of_most >= of_units)
+        step = of_units;
     if (history->launches_per_ns > 0) {
         int most = step_at_most(WANTED_LAUNCHES / history->launches_per_ns / WINDOW_SAMPLES);
         step = step < most ? step : most;
@@ -124,7 +127,8 @@ size_t interval_fitting_samples(const struct samples *samples, const struct trac
 {
     struct interval_history seen = {0};
     interval_learn(&seen, trace);
-    int64_t right_ns = FINEST_INTERVAL_NS << step_by_time(&seen, INTERVAL_STEPS - 1);
+    int64_t right_ns = FINEST_INTERVAL_NS
+                       << step_by_time(&seen, INTERVAL_STEPS - 1, INTERVAL_STEPS - 1);
     if (right_ns < samples->finest_interval_ns)
         right_ns = samples->finest_interval_ns;
     if (samples->interval_ns <= 2 * right_ns)

@@ -3,8 +3,10 @@
  * A window has a fixed number of samples, so a fine interval makes it short. Most windows take the
  * coarsest interval that still tells apart nearly all of the time spent in kernels with shared
  * memory, or the next where that would see only a part of the job's step. Every third goes by the
- * number of launches instead, so that short kernels beside long ones get their turn. And every
- * third is coarse enough for the other units' counters, if most time is in launches that long. */
+ * number of launches instead, so that short kernels beside long ones get their turn.
+ *
+ * The other units' counters concern all launches. So no window is too coarse for those that hold
+ * most of the time, and every third is coarse enough to count them, if they are that long. */
 #ifndef BANKWATCH_INTERVAL_H
 #define BANKWATCH_INTERVAL_H
 

@@ -68,7 +68,10 @@ static void describe(const struct batch_fix *fix, struct buffer *text, struct bu
 static void write_request(struct buffer *json, const char *key, const struct batch_fix *fix,
                           const int64_t addresses[WARP_LANES])
 {
-    struct bank_request request = {fix->access, .bytes = (uint32_t)fix->access_bytes};
+    struct bank_request request = {fix->access, .bytes = (uint32_t)fix->access_bytes,
+                                   .form = fix->access_form > 0 && fix->access_form < FORM_COUNT
+                                               ? (enum bank_form)fix->access_form
+                                               : FORM_PLAIN};
     for (int lane = 0; lane < WARP_LANES; lane++) {
         request.lanes |= (uint32_t)(addresses[lane] != NOT_MEASURED) << lane;
         request.addresses[lane] = addresses[lane] == NOT_MEASURED ? 0 : (uint32_t)addresses[lane];

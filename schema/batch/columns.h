@@ -54,7 +54,7 @@ struct column {
 
     /* What CUPTI and Nsight Compute call it. NULL if it is no hardware counter. */
     const char *metric;
-    const char *divisor; /* a metric by which that is divided, or NULL; none such is imported */
+    const char *divisor; /* a metric that divides it into cycles, or NULL; none such is imported */
     /* Other names that Nsight Compute has had for it, best first. */
     const char *ncu_names[COLUMN_MAX_NCU_NAMES];
 

@@ -23,6 +23,7 @@ const struct fix_field fix_fields[] = {
     {"array_start", AT(array_start), 0, MOST_BYTES, ALL_KINDS},
     {"array_bytes", AT(array_bytes), 1, MOST_BYTES, ALL_KINDS},
     {"element_bytes", AT(element_bytes), 1, 16, ALL_KINDS},
+    {"access_form", AT(access_form), NOT_MEASURED, 255, ALL_KINDS},
     {"access_bytes", AT(access_bytes), 1, 16, ALL_KINDS},
 };
 const size_t fix_field_count = COUNT_OF(fix_fields);

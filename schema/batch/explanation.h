@@ -47,7 +47,7 @@ struct batch_fix {
     /* Its worst request. A lane that takes no part is NOT_MEASURED. */
     struct batch_place place;
     enum batch_access access;
-    int64_t access_bytes;
+    int64_t access_bytes, access_form; /* the second is an enum bank_form */
     int64_t addresses_before[WARP_LANES], addresses[WARP_LANES];
 };
 

@@ -5,7 +5,7 @@
 constexpr int THREADS = 256, WORDS = 1 << 25, BLOCKS = WORDS / THREADS / 16;
 
 /* With room for only 32 registers, its sums go to local memory. */
-__global__ void __launch_bounds__(THREADS, CHANGED ? 8 : 1) spills(float *to, int rounds)
+__global__ void __maxnreg__(CHANGED ? 32 : 128) spills(float *to, int rounds)
 {
     float sums[48], total = 0;
     for (int i = 0; i < 48; i++)

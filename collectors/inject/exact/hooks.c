@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "device.h"
 #include "hash.h"
 
 #define KNOWN_FUNCTIONS 4096
@@ -48,29 +49,19 @@ static const struct point {
     {RESOURCE(MODULE_LOADED), HOOK_MODULE_LOADED, false},
 };
 
-/* The runtime passes a CUkernel where the driver's calls name a CUfunction. */
-static bool get_attribute(const struct vendor *vendor, CUfunction function,
-                          CUfunction_attribute name, int *value)
-{
-    CUdevice device;
-    return vendor->cuFuncGetAttribute(value, name, function) == CUDA_SUCCESS ||
-           (vendor->cuCtxGetDevice(&device) == CUDA_SUCCESS &&
-            vendor->cuKernelGetAttribute(value, name, (CUkernel)function, device) == CUDA_SUCCESS);
-}
-
 /* `kernel` comes with the dynamic part of its shared memory. */
 static void add_resources(const struct vendor *vendor, CUfunction function,
                           struct batch_kernel *kernel)
 {
     int value;
-    if (get_attribute(vendor, function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, &value))
+    if (device_kernel_attribute(vendor, function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, &value))
         kernel->shared_bytes += value;
     else
         kernel->shared_bytes = NOT_MEASURED;
-    if (get_attribute(vendor, function, CU_FUNC_ATTRIBUTE_NUM_REGS, &value))
+    if (device_kernel_attribute(vendor, function, CU_FUNC_ATTRIBUTE_NUM_REGS, &value))
         kernel->registers = value;
     kernel->has_local_bytes =
-        get_attribute(vendor, function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, &value);
+        device_kernel_attribute(vendor, function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, &value);
     kernel->local_bytes = kernel->has_local_bytes ? value : 0;
 }
 
@@ -84,7 +75,8 @@ static void *load_function(void *argument)
 {
     struct loading *loading = argument;
     if (loading->vendor->cuCtxPushCurrent_v2(loading->context) == CUDA_SUCCESS) {
-        get_attribute(loading->vendor, loading->function, CU_FUNC_ATTRIBUTE_NUM_REGS, &(int){0});
+        device_kernel_attribute(loading->vendor, loading->function, CU_FUNC_ATTRIBUTE_NUM_REGS,
+                                &(int){0});
         loading->vendor->cuCtxPopCurrent_v2(&loading->context);
     }
     return NULL;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "cubin_facts.h"
 #include "log.h"
 
 #define MATRIX_ROWS 8
@@ -15,9 +16,9 @@ static enum batch_access access_of(uint32_t kind)
 }
 
 /* One that cannot be a request has no lanes. The kernel may have written over the log. */
-static struct bank_request request_of(const struct logged_request *logged)
+static struct bank_request request_of(const struct logged_request *logged, enum bank_form form)
 {
-    struct bank_request request = {access_of(logged->kind), .bytes = logged->bytes};
+    struct bank_request request = {access_of(logged->kind), .bytes = logged->bytes, .form = form};
     uint32_t lanes = logged->lanes, rows = logged->kind / LOGGED_PER_MATRIX * MATRIX_ROWS;
     if (request.access == ACCESS_MATRIX && rows < WARP_LANES)
         lanes &= (1U << rows) - 1;
@@ -27,6 +28,7 @@ static struct bank_request request_of(const struct logged_request *logged)
         if (logged->addresses[lane] % request.bytes == 0 && logged->addresses[lane] < 1 << 20) {
             request.lanes |= 1U << lane;
             request.addresses[lane] = logged->addresses[lane];
+            request.sources[lane] = form == FORM_PAST_CACHE ? logged->sources[lane] : 0;
         }
     }
     return request;
@@ -52,13 +54,15 @@ bool launch_sample_make(const struct recorded_launch *launch, const struct vendo
     struct batch_place *places = calloc(launch->count + 1, sizeof *places);
     double *logged_weights = calloc(LOG_COUNTERS, sizeof *logged_weights);
     struct map indexes = {0};
+    struct cubin code = cubin_find_section(launch->cubin, ".text.", launch->kernel.symbol).contents;
     const struct logged_request *each, *end = launch->requests + launch->count;
     bool has_memory = requests && places && logged_weights;
     *sample = (struct address_sample){.requests = requests, .instructions = places};
     for (each = launch->requests; has_memory && each < end; each++)
         logged_weights[log_counter_of(each->pc)] += each->weight;
     for (each = launch->requests; has_memory && each < end; each++) {
-        struct bank_request request = request_of(each);
+        struct bank_request request =
+            request_of(each, cubin_form_at(code, each->pc - launch->first_pc));
         bool is_new;
         if (!request.lanes || !each->weight)
             continue;

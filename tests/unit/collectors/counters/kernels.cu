@@ -44,3 +44,12 @@ extern "C" __global__ void copied(int *to)
     __pipeline_wait_prior(0);
     *to = cells[*to];
 }
+
+extern "C" __global__ void copied_wide(int4 *to)
+{
+    __shared__ int4 cells[64];
+    __pipeline_memcpy_async(&cells[threadIdx.x], &to[threadIdx.x], sizeof *to);
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
+    *to = cells[to->x];
+}

@@ -31,7 +31,7 @@ static void shared_atomics_and_async_copies_are_seen_in_the_code(void **state)
         cubin_list_other_traffic(cubin, &symbols);
         if (cubin.length > 0) {
             assert_null(map_find(&symbols, MAP_TEXT("plain")));
-            assert_int_equal(symbols.count, optimised[i] >= 80 ? 4 : 3);
+            assert_int_equal(symbols.count, optimised[i] >= 80 ? 5 : 3);
         }
         map_free(&symbols);
         free(cubin.bytes);
@@ -56,6 +56,28 @@ static void an_inlined_atomic_has_the_line_of_the_authors_innermost_function(voi
         }
         assert_int_equal(atomics, cubin.length > 0);
         assert_int_equal(cubin_caller_of(cubin, "absent", 0).line, 0);
+        free(cubin.bytes);
+    }
+}
+
+static void instructions_that_the_banks_serve_otherwise_are_known(void **state)
+{
+    (void)state;
+    const struct {
+        const char *kernel;
+        enum bank_form form;
+    } cases[] = {{"plain", FORM_PLAIN},      {"nested", FORM_PLAIN},
+                 {"counted", FORM_COUNTING}, {"floating", FORM_TWO_OPERANDS},
+                 {"copied", FORM_PLAIN},     {"copied_wide", FORM_PAST_CACHE}};
+    for (size_t i = 1; i < COUNT_OF(optimised); i++) {
+        struct cubin cubin = cubin_for(optimised[i]);
+        for (size_t k = 0; cubin.length > 0 && k < COUNT_OF(cases); k++) {
+            struct cubin code = cubin_find_section(cubin, ".text.", cases[k].kernel).contents;
+            unsigned forms = 0;
+            for (size_t at = 0; at < code.length; at += 16)
+                forms |= 1U << cubin_form_at(code, at);
+            assert_int_equal(forms, 1U << FORM_PLAIN | 1U << cases[k].form);
+        }
         free(cubin.bytes);
     }
 }
@@ -101,6 +123,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shared_atomics_and_async_copies_are_seen_in_the_code),
         cmocka_unit_test(an_inlined_atomic_has_the_line_of_the_authors_innermost_function),
+        cmocka_unit_test(instructions_that_the_banks_serve_otherwise_are_known),
         cmocka_unit_test(a_debug_build_names_its_arrays),
         cmocka_unit_test(a_damaged_module_is_never_read_past_its_end),
     };

@@ -71,6 +71,20 @@ static void long_launches_without_shared_memory_get_their_units_counted(void **s
     }
 }
 
+static void a_lone_launch_with_shared_memory_does_not_blur_the_others(void **state)
+{
+    (void)state;
+    struct trace trace = {0};
+    for (int64_t i = 0; i < 60; i++)
+        assert_true(trace_add(
+            &trace,
+            (struct launch){.start_ns = NOW_NS + i * 80000, .end_ns = NOW_NS + (i + 1) * 80000},
+            &(struct batch_kernel){.symbol = "k", .shared_bytes = i % 6 == 0}));
+    struct interval_history history = history_of(&trace);
+    for (int window = 1; window <= 3; window++)
+        assert_int_equal(interval_choose(&history), 8000);
+}
+
 static void a_step_longer_than_the_window_doubles_it(void **state)
 {
     (void)state;
@@ -183,6 +197,7 @@ int main(void)
         cmocka_unit_test(the_interval_follows_the_launches),
         cmocka_unit_test(short_launches_beside_a_long_one_get_every_third_window),
         cmocka_unit_test(long_launches_without_shared_memory_get_their_units_counted),
+        cmocka_unit_test(a_lone_launch_with_shared_memory_does_not_blur_the_others),
         cmocka_unit_test(a_step_longer_than_the_window_doubles_it),
         cmocka_unit_test(a_window_far_too_coarse_lasts_as_long_as_a_right_one),
         cmocka_unit_test(a_window_is_not_too_coarse_where_the_chip_has_no_finer_interval),

@@ -1,3 +1,7 @@
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
 #include "bank_model.h"
 #include "unit.h"
 
@@ -66,12 +70,68 @@ static void moving_a_request_changes_nothing_and_fewer_lanes_never_cost_a_store_
     }
 }
 
+/* In the order of the recording's columns. */
+static const struct kind {
+    enum batch_access access;
+    uint32_t bytes;
+    enum bank_form form;
+    int most_wrong; /* of the 900, where the model is known to miss irregular patterns */
+} kinds[] = {
+    {ACCESS_LOAD, 1, FORM_PLAIN, 0},          {ACCESS_LOAD, 2, FORM_PLAIN, 0},
+    {ACCESS_LOAD, 4, FORM_PLAIN, 0},          {ACCESS_LOAD, 8, FORM_PLAIN, 0},
+    {ACCESS_LOAD, 16, FORM_PLAIN, 11},        {ACCESS_STORE, 1, FORM_PLAIN, 0},
+    {ACCESS_STORE, 2, FORM_PLAIN, 0},         {ACCESS_STORE, 4, FORM_PLAIN, 0},
+    {ACCESS_STORE, 8, FORM_PLAIN, 0},         {ACCESS_STORE, 16, FORM_PLAIN, 0},
+    {ACCESS_ATOMIC, 4, FORM_PLAIN, 0},        {ACCESS_ATOMIC, 4, FORM_COUNTING, 0},
+    {ACCESS_ATOMIC, 4, FORM_TWO_OPERANDS, 0}, {ACCESS_ATOMIC, 8, FORM_PLAIN, 0},
+    {ACCESS_COPY, 4, FORM_PLAIN, 0},          {ACCESS_COPY, 8, FORM_PLAIN, 0},
+    {ACCESS_COPY, 16, FORM_PLAIN, 0},         {ACCESS_COPY, 16, FORM_PAST_CACHE, 10},
+};
+
+/* No program copies two things to one place. */
+static bool has_two_lanes_in_one_place(const struct bank_request *request)
+{
+    FOR_EACH_LANE (lane, request->lanes)
+        FOR_EACH_LANE (other, request->lanes & ((1U << lane) - 1))
+            if (request->addresses[lane] == request->addresses[other])
+                return true;
+    return false;
+}
+
+static void it_gives_what_a_gpu_counted_for_random_patterns(void **state)
+{
+    (void)state;
+    int wrong[COUNT_OF(kinds)] = {0}, patterns = 0;
+    gzFile file = gzopen(TEST_DATA "/addresses/requests.txt.gz", "r");
+    assert_non_null(file);
+    for (char line[1024], *at; (at = gzgets(file, line, sizeof line)); patterns++) {
+        long indices[WARP_LANES];
+        for (int lane = 0; lane < WARP_LANES; lane++)
+            indices[lane] = strtol(at, &at, 10);
+        for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+            struct bank_request request = {kinds[i].access, kinds[i].bytes, .form = kinds[i].form};
+            for (int lane = 0; lane < WARP_LANES; lane++) {
+                request.lanes |= (uint32_t)(indices[lane] >= 0) << lane;
+                request.addresses[lane] =
+                    indices[lane] < 0 ? 0 : (uint32_t)indices[lane] * request.bytes;
+            }
+            wrong[i] += bank_cost_of(&request).wavefronts != strtol(at, &at, 10) &&
+                        !(request.form == FORM_PAST_CACHE && has_two_lanes_in_one_place(&request));
+        }
+    }
+    gzclose(file);
+    assert_int_equal(patterns, 900);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        assert_in_range(wrong[i], 0, kinds[i].most_wrong);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(words_conflict_by_what_their_stride_has_in_common_with_32),
         cmocka_unit_test(lanes_share_a_word_unless_they_change_it_atomically),
         cmocka_unit_test(wide_lanes_are_served_in_phases_and_like_pairs_of_loads_in_half_as_many),
+        cmocka_unit_test(it_gives_what_a_gpu_counted_for_random_patterns),
         cmocka_unit_test(moving_a_request_changes_nothing_and_fewer_lanes_never_cost_a_store_more),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

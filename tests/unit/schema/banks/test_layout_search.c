@@ -10,7 +10,8 @@ static void assert_keeps_the_data(const struct batch_layout *layout,
 {
     bool is_taken[3 * MOST_BYTES] = {false};
     for (uint32_t offset = 0; offset < array->bytes; offset += array->widest) {
-        struct bank_request piece = {ACCESS_LOAD, array->widest, 1, {array->start + offset}};
+        struct bank_request piece = {ACCESS_LOAD, array->widest, 1,
+                                     .addresses = {array->start + offset}};
         uint32_t moved = layout_move(layout, array, &piece).addresses[0] - array->start;
         assert_int_equal(moved % array->widest, 0);
         assert_in_range(moved + array->widest, 0, array->bytes + layout_added_bytes(layout, array));
