@@ -55,6 +55,12 @@ struct batch_run {
     size_t label_count;
 };
 
+/* Of one multiprocessor. 0 where unknown. */
+struct sm_limits {
+    int64_t threads, blocks, registers, shared_bytes;
+    int64_t reserved_bytes; /* of shared memory, for each block */
+};
+
 struct batch_source {
     const char *host;
     int64_t rank;
@@ -64,6 +70,7 @@ struct batch_source {
     double clock_mhz; /* NAN if absent */
     const char *driver;
     double dram_gb_per_s; /* the most that its memory can move; absent unless above 0 */
+    struct sm_limits sm_limits;
     const struct batch_label *libraries; /* that the process has loaded, with their versions */
     size_t library_count;
 };

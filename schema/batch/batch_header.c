@@ -92,6 +92,11 @@ static void read_run(struct reading *reading, struct batch_header *header)
     run->label_count = read_labels(reading, json, "labels", header->labels);
 }
 
+static int64_t read_limit(struct reading *reading, const cJSON *json, const char *name)
+{
+    return (int64_t)fmax(field_number(reading, json, name, INT32_MAX), 0);
+}
+
 static void read_source(struct reading *reading, struct batch_header *header)
 {
     const cJSON *json = field_enter(reading, header->json, "source");
@@ -105,6 +110,10 @@ static void read_source(struct reading *reading, struct batch_header *header)
     source->driver = field_text(reading, json, "driver");
     source->dram_gb_per_s =
         fmax(field_number(reading, json, "dram_gb_per_s", MAX_DRAM_GB_PER_S), 0);
+    source->sm_limits = (struct sm_limits){
+        read_limit(reading, json, "sm_threads"), read_limit(reading, json, "sm_blocks"),
+        read_limit(reading, json, "sm_registers"), read_limit(reading, json, "sm_shared_bytes"),
+        read_limit(reading, json, "sm_reserved_bytes")};
     source->libraries = header->libraries;
     source->library_count = read_labels(reading, json, "libraries", header->libraries);
 }

@@ -82,6 +82,13 @@ static void write_source(struct buffer *json, const struct batch_source *source)
     optional_text(json, "driver", source->driver);
     if (source->dram_gb_per_s > 0)
         json_number(json, "dram_gb_per_s", source->dram_gb_per_s);
+    if (source->sm_limits.threads > 0) {
+        json_count(json, "sm_threads", source->sm_limits.threads);
+        json_count(json, "sm_blocks", source->sm_limits.blocks);
+        json_count(json, "sm_registers", source->sm_limits.registers);
+        json_count(json, "sm_shared_bytes", source->sm_limits.shared_bytes);
+        json_count(json, "sm_reserved_bytes", source->sm_limits.reserved_bytes);
+    }
     optional_labels(json, "libraries", source->libraries, source->library_count);
     json_close_object(json);
 }

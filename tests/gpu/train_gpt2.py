@@ -6,8 +6,10 @@ each step ended. Its flags make the changes that people make to such a script.
 
 import argparse
 import contextlib
+import importlib
 import json
 import resource
+import sys
 import time
 
 import torch
@@ -21,12 +23,13 @@ WIDTH, HEADS, LAYERS, CONTEXT = 768, 12, 12, 1024
 PARSER = argparse.ArgumentParser(description=__doc__)
 PARSER.add_argument("--seconds", type=float, default=60, help="train for this long")
 PARSER.add_argument("--mark-step", action="store_true", help="then one step for Nsight Compute")
+PARSER.add_argument("--wait", action="store_true", help="import, and start once the input ends")
 PARSER.add_argument("--batch", type=int, default=16)
 PARSER.add_argument("--vocabulary", type=int, default=50304)
 PARSER.add_argument("--attention", choices=SDPBackend.__members__, help="which kernel to use")
 PARSER.add_argument("--recompute", action="store_true", help="each layer, to save memory")
 PARSER.add_argument("--stall", type=float, default=0, help="seconds for which each step loads data")
-PARSER.add_argument("--dropout", type=float, default=0, help="in attention")
+PARSER.add_argument("--unmasked", action="store_true", help="attend to later tokens too")
 PARSER.add_argument("--precise-head", action="store_true", help="the last product in TF32")
 
 
@@ -47,7 +50,7 @@ class Block(nn.Module):
         backend = self.options.attention
         with sdpa_kernel(getattr(SDPBackend, backend)) if backend else contextlib.nullcontext():
             attended = functional.scaled_dot_product_attention(
-                query, key, value, dropout_p=self.options.dropout, is_causal=True)
+                query, key, value, is_causal=not self.options.unmasked)
         x = x + self.projection(attended.transpose(1, 2).reshape(x.shape))
         return x + self.feed_forward(x)
 
@@ -94,8 +97,11 @@ def make_step(options=None):
 
 
 def main():
-    started = time.time()
     arguments = PARSER.parse_args()
+    if arguments.wait:
+        importlib.import_module("torch._dynamo")  # as the optimiser would
+        sys.stdin.read()
+    started = time.time()
     step = make_step(arguments)
     report = {"started": started, "step_ends": []}
     while len(report["step_ends"]) < 3 or time.time() < started + arguments.seconds:

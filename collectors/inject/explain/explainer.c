@@ -143,7 +143,8 @@ static void explain(struct collector *collector, struct recorded_launch *launch)
     struct address_sample sample;
     struct line_set lines = {0};
     struct batch_explanation explanation;
-    struct sm_limits limits = device_sm_limits(collector->vendor, launch->device);
+    struct device device;
+    device_describe(collector->vendor, launch->device, &device);
     launch_sample_record(collector->options->record, launch);
     bool has_memory = launch_sample_make(launch, collector->vendor, &sample);
     struct named_array arrays[MOST_NAMED_ARRAYS];
@@ -151,7 +152,8 @@ static void explain(struct collector *collector, struct recorded_launch *launch)
     sample.array_count =
         cubin_arrays_of(launch->cubin, launch->kernel.symbol, arrays, COUNT_OF(arrays));
     fill_in_sizes(launch, &sample);
-    if (has_memory && explain_launch(&sample, &launch->kernel, &limits, &lines, &explanation))
+    if (has_memory &&
+        explain_launch(&sample, &launch->kernel, &device.sm_limits, &lines, &explanation))
         send_launch(collector, launch, &lines, &explanation);
     else
         report(collector, PROBLEM_ADDRESSES_FAILED, "out of memory");
