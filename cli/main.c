@@ -138,6 +138,29 @@ static const struct command commands[] = {
         .entry = gpus_command,
     },
     {
+        .name = "diff",
+        .summary = "Show where the time went between two runs, commits or periods",
+        .details = "It gives the change in time per unit of work, its parts, and the kernels by "
+                   "time added.\n"
+                   "Two files from run --save need no daemon.",
+        .settings = SETTINGS(SETTING_DIFF_BASE, SETTING_DIFF_HEAD, SETTING_ONLY_WORKLOAD,
+                             SETTING_ONLY_TEAM, OUTPUT_SETTINGS, CLIENT_SETTINGS),
+        .examples = EXAMPLES("bankwatch diff --base nightly-411 --head nightly-412",
+                             "bankwatch diff --workload train --base 14d..7d --head 7d..",
+                             "bankwatch diff --base before.jsonl --head after.jsonl"),
+        .entry = diff_command,
+    },
+    {
+        .name = "upgrades",
+        .summary = "Show what another version of a library or of the driver did to each workload",
+        .details =
+            "CHANGE is in time per unit of work, between judged runs that followed each other.",
+        .settings = SETTINGS(SETTING_ONLY_WORKLOAD, SETTING_ONLY_TEAM, SETTING_SINCE, SETTING_UNTIL,
+                             OUTPUT_SETTINGS, CLIENT_SETTINGS),
+        .examples = EXAMPLES("bankwatch upgrades --since 30d"),
+        .entry = upgrades_command,
+    },
+    {
         .name = "regressions",
         .summary = "List the kernels that got worse, and in which commit",
         .details = "Exits 1 if an open regression is listed.",
@@ -162,10 +185,11 @@ static const struct command commands[] = {
         .name = "rules",
         .summary = "List thresholds and muting, or set them for a workload or a kernel",
         .details = "A kernel's rule goes before its workload's.",
-        .settings = SETTINGS(SETTING_RULE_TEAM, SETTING_RULE_WORKLOAD, SETTING_RULE_KERNEL,
-                             SETTING_DEGREE_THRESHOLD, SETTING_DURATION_THRESHOLD,
-                             SETTING_SHARE_THRESHOLD, SETTING_MUTE, SETTING_UNMUTE, SETTING_RESET,
-                             SETTING_REASON, SETTING_JSON, CLIENT_SETTINGS),
+        .settings =
+            SETTINGS(SETTING_RULE_TEAM, SETTING_RULE_WORKLOAD, SETTING_RULE_KERNEL,
+                     SETTING_DEGREE_THRESHOLD, SETTING_DURATION_THRESHOLD, SETTING_SHARE_THRESHOLD,
+                     SETTING_TIME_THRESHOLD, SETTING_MUTE, SETTING_UNMUTE, SETTING_RESET,
+                     SETTING_REASON, SETTING_JSON, CLIENT_SETTINGS),
         .examples =
             EXAMPLES("bankwatch rules", "bankwatch rules --workload gpt2 --degree-threshold 20%",
                      "bankwatch rules --workload scratch --mute"),

@@ -16,6 +16,8 @@ int history_command(const struct settings *settings);
 int runs_command(const struct settings *settings);
 int workloads_command(const struct settings *settings);
 int gpus_command(const struct settings *settings);
+int diff_command(const struct settings *settings);
+int upgrades_command(const struct settings *settings);
 int regressions_command(const struct settings *settings);
 int accept_command(const struct settings *settings);
 int rules_command(const struct settings *settings);

@@ -10,18 +10,11 @@
 #include "slowdown.h"
 #include "text.h"
 
-static void cell_slowdown(struct buffer *cell, const cJSON *row, const char *name)
-{
-    double slowdown = api_number(row, name);
-    if (!isnan(slowdown))
-        buffer_format(cell, "%+.1f%%", round(slowdown * 1000) / 10 + 0.0); /* never -0.0 */
-}
-
 /* UUIDs are never cut, as people copy them. */
 static const struct table_column columns[] = {
     {"HOST", "host", cell_text, .max_columns = 24},
     {"RANK", "rank", cell_count, .traits = TABLE_RIGHT},
-    {"SLOWDOWN", "slowdown", cell_slowdown, .traits = TABLE_RIGHT},
+    {"SLOWDOWN", "slowdown", cell_signed_share, .traits = TABLE_RIGHT},
     {"SLOW RUNS", "slow_runs", cell_count, .traits = TABLE_RIGHT},
     {"STATUS", "status", cell_text, .traits = TABLE_SHARED},
     {"GPU TIME", "gpu_seconds", cell_seconds, .traits = TABLE_RIGHT | TABLE_SPARE},

@@ -21,6 +21,8 @@ static void cell_level(struct buffer *cell, const cJSON *row, const char *name)
         cell_append_seconds(cell, level / 1e9);
     else if (strcmp(kind, "workload") == 0)
         verdict_append_at_most(cell, level);
+    else if (strcmp(kind, "time") == 0)
+        buffer_format(cell, "%.0f%%", 100 * level);
     else if (!isnan(level))
         buffer_format(cell, "%.2f", level);
 }

@@ -14,6 +14,7 @@ static const struct {
     {SETTING_DEGREE_THRESHOLD, "degree_threshold"},
     {SETTING_DURATION_THRESHOLD, "duration_threshold"},
     {SETTING_SHARE_THRESHOLD, "share_threshold"},
+    {SETTING_TIME_THRESHOLD, "time_threshold"},
 };
 
 static void cell_percent(struct buffer *cell, const cJSON *row, const char *name)
@@ -34,6 +35,7 @@ static const struct table_column columns[] = {
     {"DEGREE", "degree_threshold", cell_percent, .traits = TABLE_RIGHT},
     {"DURATION", "duration_threshold", cell_percent, .traits = TABLE_RIGHT},
     {"SHARE", "share_threshold", cell_percent, .traits = TABLE_RIGHT},
+    {"TIME", "time_threshold", cell_percent, .traits = TABLE_RIGHT},
     {"MUTED", "muted", .cell = cell_muted},
     {"KERNEL ID", "kernel_id", .cell = cell_text},
     {"KERNEL", "kernel", cell_text, .traits = TABLE_KERNEL},

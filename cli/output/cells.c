@@ -129,3 +129,10 @@ void cell_share_at_most(struct buffer *cell, const cJSON *row, const char *name)
 {
     verdict_append_at_most(cell, api_number(row, name));
 }
+
+void cell_signed_share(struct buffer *cell, const cJSON *row, const char *name)
+{
+    double share = api_number(row, name);
+    if (!isnan(share))
+        buffer_format(cell, "%+.1f%%", round(share * 1000) / 10 + 0.0); /* never -0.0 */
+}

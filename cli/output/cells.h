@@ -15,6 +15,7 @@ table_cell cell_vendor;     /* marks a name that is a closed kernel's */
 table_cell cell_seconds;
 table_cell cell_per_launch; /* the mean of the member, a sum of nanoseconds */
 table_cell cell_share;
+table_cell cell_signed_share; /* +3.1% */
 table_cell cell_share_at_least;
 table_cell cell_seconds_at_most;
 table_cell cell_share_at_most;

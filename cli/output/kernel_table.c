@@ -5,9 +5,17 @@
 #include "cells.h"
 #include "json_values.h"
 
+/* Only where it says more than the bound does. */
+static void cell_likely_gain(struct buffer *cell, const cJSON *row, const char *name)
+{
+    if (api_number(row, name) < api_number(row, "lost_seconds"))
+        cell_seconds(cell, row, name);
+}
+
 static const struct table_column columns[] = {
     {"ID", "id", .cell = cell_text},
     {"LOST", "lost_seconds", cell_seconds_at_most, .traits = TABLE_RIGHT},
+    {"LIKELY", "likely_gain_seconds", cell_likely_gain, .traits = TABLE_RIGHT},
     {"SHARE", "lost_share", cell_share_at_most, .traits = TABLE_RIGHT | TABLE_SPARE},
     {"DEGREE", "degree", cell_degree, .traits = TABLE_RIGHT},
     {"ALL", "all_degree", cell_all_degree, .traits = TABLE_RIGHT},
@@ -27,6 +35,7 @@ static const struct table_column time_columns[] = {
     {"OF ALL", "part", cell_share, .traits = TABLE_RIGHT},
     {"PER LAUNCH", "duration_ns", cell_per_launch, .traits = TABLE_RIGHT | TABLE_SPARE},
     {"DEGREE", "degree", cell_degree, .traits = TABLE_RIGHT | TABLE_SPARE},
+    {"BOUND", "bound", cell_text, .traits = TABLE_SPARE},
     {"WORKLOAD", "workload", cell_text, TABLE_SHARED, .max_columns = 16},
     {"GPU", "gpu_model", cell_text, TABLE_SHARED, .max_columns = 16},
     {"KERNEL", "name", cell_text, .traits = TABLE_KERNEL},

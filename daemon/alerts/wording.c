@@ -12,6 +12,8 @@ static const char *or_empty(const char *text)
 
 const char *wording_subject(const struct regression *regression)
 {
+    if (strcmp(regression->kind, "time") == 0)
+        return "the whole workload";
     return regression->kernel ? regression->kernel : "new kernels";
 }
 
@@ -41,6 +43,10 @@ static void append_change(struct buffer *text, const struct regression *regressi
     if (strcmp(kind, "workload") == 0) {
         buffer_format(text, "GPU time lost to conflicts %s from %.1f%% to %.1f%%", verb,
                       100 * before, 100 * after);
+        return;
+    }
+    if (strcmp(kind, "time") == 0) {
+        buffer_format(text, "Time per unit of work %s by %.1f%%", verb, 100 * (after - 1));
         return;
     }
     if (strcmp(kind, "duration") == 0)
@@ -77,6 +83,10 @@ void wording_details(struct buffer *text, const struct regression *regression)
     append_change(text, regression);
     append_origin(text, regression);
     buffer_append_text(text, ".");
+    if (regression->detail)
+        buffer_format(text, " %s", regression->detail);
+    if (regression->library_changes)
+        buffer_format(text, " Libraries changed: %s.", regression->library_changes);
     if (regression->driver_after)
         buffer_format(text, " The driver went from %s to %s.", regression->driver_before,
                       regression->driver_after);

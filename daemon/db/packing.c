@@ -4,9 +4,9 @@
 #include <math.h>
 #include <string.h>
 
-_Static_assert(ESTIMATE_COUNT == 4, "another estimate would move the sums' bits in stored figures");
-
-/* Figures start with two bits for each estimate, and then one for each sum that is known. */
+/* Figures start with two bits for each of the first estimates, and then one for each sum that is
+ * known. If any later estimate is known, those follow at the end, after bits of their own. */
+#define FIRST_ESTIMATES 4
 enum estimate_form {
     FORM_UNKNOWN,
     FORM_ZERO,
@@ -14,7 +14,7 @@ enum estimate_form {
     FORM_WORD,
 };
 #define FORM_SHIFT(estimate) (2 * (estimate))
-#define SUM_SHIFT(place) (FORM_SHIFT(ESTIMATE_COUNT) + (place))
+#define SUM_SHIFT(place) (FORM_SHIFT(FIRST_ESTIMATES) + (place))
 
 /* The sums in the order in which they are stored. Any other is the total of a column, and has the
  * column's place in columns.def, counted from FIRST_COLUMN_PLACE. So a new counter moves none. The
@@ -88,14 +88,30 @@ static enum estimate_form form_of(const struct figures *figures, int estimate)
                                                                                  : FORM_WORD;
 }
 
+static uint64_t forms_of(const struct figures *figures, int first, int end)
+{
+    uint64_t forms = 0;
+    for (int estimate = first; estimate < end; estimate++)
+        forms |= (uint64_t)form_of(figures, estimate) << FORM_SHIFT(estimate - first);
+    return forms;
+}
+
+static unsigned char *put_estimates(unsigned char *at, const struct figures *figures, int first,
+                                    int end)
+{
+    for (int estimate = first; estimate < end; estimate++)
+        if (form_of(figures, estimate) == FORM_WORD)
+            at = put_double(at, figures->seconds[estimate]);
+    return at;
+}
+
 unsigned char *put_figures(unsigned char *at, const struct figures *figures)
 {
-    uint64_t known = 0;
+    uint64_t known = forms_of(figures, 0, FIRST_ESTIMATES);
+    uint64_t later = forms_of(figures, FIRST_ESTIMATES, ESTIMATE_COUNT);
     for (int place = 0; place < PLACE_COUNT; place++)
         if (sum_at(place) >= 0 && figures->sums[sum_at(place)] != NOT_MEASURED)
             known |= UINT64_C(1) << SUM_SHIFT(place);
-    for (int estimate = 0; estimate < ESTIMATE_COUNT; estimate++)
-        known |= (uint64_t)form_of(figures, estimate) << FORM_SHIFT(estimate);
 
     at = put_varint(at, known);
     at = put_varint(at, (uint64_t)figures->launches);
@@ -103,10 +119,9 @@ unsigned char *put_figures(unsigned char *at, const struct figures *figures)
     for (int place = 0; known >> SUM_SHIFT(place); place++)
         if (known >> SUM_SHIFT(place) & 1)
             at = put_varint(at, (uint64_t)figures->sums[sum_at(place)]);
-    for (int estimate = 0; estimate < ESTIMATE_COUNT; estimate++)
-        if ((known >> FORM_SHIFT(estimate) & 3) == FORM_WORD)
-            at = put_double(at, figures->seconds[estimate]);
-    return at;
+    at = put_estimates(at, figures, 0, FIRST_ESTIMATES);
+    return later ? put_estimates(put_varint(at, later), figures, FIRST_ESTIMATES, ESTIMATE_COUNT)
+                 : at;
 }
 
 uint64_t unpack_word(struct unpacking *bytes)
@@ -132,6 +147,18 @@ double unpack_real(struct unpacking *bytes)
     return first & 1 ? unpack_double(bytes) : (double)(int64_t)(first >> 1);
 }
 
+static void unpack_estimates(struct unpacking *bytes, uint64_t forms, struct figures *figures,
+                             int first, int end)
+{
+    for (int estimate = first; estimate < end; estimate++) {
+        enum estimate_form form = forms >> FORM_SHIFT(estimate - first) & 3;
+        figures->seconds[estimate] = form == FORM_WORD     ? unpack_double(bytes)
+                                     : form == FORM_AS_GPU ? figures->seconds[ESTIMATE_GPU]
+                                     : form == FORM_ZERO   ? 0
+                                                           : NAN;
+    }
+}
+
 bool unpack_figures(struct unpacking bytes, struct figures *figures)
 {
     uint64_t known = unpack_varint(&bytes);
@@ -142,12 +169,8 @@ bool unpack_figures(struct unpacking bytes, struct figures *figures)
             figures->sums[sum_at(place)] =
                 known >> SUM_SHIFT(place) & 1 ? (int64_t)unpack_varint(&bytes) : NOT_MEASURED;
     figures->seconds[ESTIMATE_GPU] = NAN;
-    for (int estimate = 0; estimate < ESTIMATE_COUNT; estimate++) {
-        enum estimate_form form = known >> FORM_SHIFT(estimate) & 3;
-        figures->seconds[estimate] = form == FORM_WORD     ? unpack_double(&bytes)
-                                     : form == FORM_AS_GPU ? figures->seconds[ESTIMATE_GPU]
-                                     : form == FORM_ZERO   ? 0
-                                                           : NAN;
-    }
+    unpack_estimates(&bytes, known, figures, 0, FIRST_ESTIMATES);
+    unpack_estimates(&bytes, bytes.left > 0 ? unpack_varint(&bytes) : 0, figures, FIRST_ESTIMATES,
+                     ESTIMATE_COUNT);
     return !bytes.failed && bytes.left == 0;
 }

@@ -7,7 +7,7 @@
 
 #define MAX_VARINT_BYTES 10
 #define WORD_BYTES 8
-#define MAX_FIGURES_BYTES (MAX_VARINT_BYTES * (3 + SUM_COUNT) + WORD_BYTES * ESTIMATE_COUNT)
+#define MAX_FIGURES_BYTES (MAX_VARINT_BYTES * (4 + SUM_COUNT) + WORD_BYTES * ESTIMATE_COUNT)
 
 /* Each writes at `at`, where there is room, and returns the end of what it wrote. */
 unsigned char *put_varint(unsigned char *at, uint64_t value);

@@ -24,8 +24,9 @@ void database_add_figure_columns(struct database *writer)
 {
     static const char *const tables[] = {"rollups", "rollup_kernels", "gpu_hours"};
     for (const char *const *table = tables; table < tables + COUNT_OF(tables); table++) {
-        /* Rankings read this one alone, and an earlier column is quicker to reach. */
+        /* Rankings read these alone, and an earlier column is quicker to reach. */
         writer->kind->add_column(writer, *table, figure_estimate_names[ESTIMATE_LOST], SQL_REAL);
+        writer->kind->add_column(writer, *table, figure_estimate_names[ESTIMATE_HIDDEN], SQL_REAL);
         for (int column = 0; column < FIGURE_COLUMNS; column++)
             writer->kind->add_column(writer, *table, figure_name(column),
                                      column < FIRST_ESTIMATE ? SQL_INTEGER : SQL_REAL);

@@ -12,6 +12,7 @@
 #include "launch_packing.h"
 #include "run_details.h"
 #include "runs.h"
+#include "stretches.h"
 #include "tally.h"
 #include "times.h"
 #include "work_gate.h"
@@ -31,7 +32,7 @@ struct storing {
     const struct batch *batch;
     const struct run_owner *owner;
     struct catalog_entry *entries; /* one for each of the batch's kernels */
-    struct buffer kernel_lines, evidence, launches;
+    struct buffer kernel_lines, evidence, launches, stretch;
     unsigned char figures[MAX_FIGURES_BYTES];
     struct arrival arrival;
     enum urgency urgency;
@@ -116,8 +117,10 @@ static bool prepare(struct storing *storing, struct failure *failure)
         return false;
     work_gate_enter();
     bool is_packed = storing->entries && pack_tally(storing) && pack_rows(storing);
+    storing->stretch = stretches_pack(storing->batch);
     work_gate_leave();
-    return is_packed || FAIL(failure, "out of memory while storing a batch");
+    return (is_packed && !storing->stretch.failed) ||
+           FAIL(failure, "out of memory while storing a batch");
 }
 
 static void add_batch(struct database *writer, void *context)
@@ -144,6 +147,7 @@ static void add_batch(struct database *writer, void *context)
         runs_note_wrong_clock(writer, run.id, storing->batch->source.host,
                               arrival->time_ns - arrival->true_ns);
     run_details_add(writer, storing->batch, run.id, storing->entries);
+    stretches_add(writer, storing->batch, run.id, arrival->source.model_id, &storing->stretch);
     if (storing->urgency == URGENCY_NONE && arrival->received_ns - run.created_ns < YOUNG_RUN_NS &&
         is_within_rate(ingest, &ingest->young_debt, YOUNG_GAP_NS,
                        store_options_of(ingest->store)->young_burst, arrival->received_ns))
@@ -191,6 +195,7 @@ static enum store_status try_storing(struct storing *given, struct failure *fail
     buffer_free(&storing.kernel_lines);
     buffer_free(&storing.evidence);
     buffer_free(&storing.launches);
+    buffer_free(&storing.stretch);
     free(storing.entries);
     return status;
 }

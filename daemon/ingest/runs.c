@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "hash.h"
+
 #define MAX_MESSAGES_PER_CODE 8
 
 /* Messages may differ in every batch, so a run keeps only so many, and only so many of one code. */
@@ -152,6 +154,35 @@ static struct known_run merge_run(struct database *writer, const struct batch *b
     return after;
 }
 
+static int64_t hash_of_library(const struct batch_label *library)
+{
+    return (int64_t)(hash_mix(hash_text(hash_text(HASH_START, library->name), library->value)) >>
+                     33);
+}
+
+/* Most batches bring what is there, which one look tells. */
+static void add_libraries(struct database *writer, int64_t run_id,
+                          const struct batch_source *source)
+{
+    const struct batch_label *end = source->libraries + source->library_count;
+    int64_t sum = 0;
+    for (const struct batch_label *each = source->libraries; each < end; each++)
+        sum += hash_of_library(each);
+    if (database_integer(
+            writer,
+            "SELECT 1 FROM run_libraries WHERE run_id = ?1 GROUP BY run_id HAVING sum(hash) = ?2",
+            VALUES(run_id, sum)))
+        return;
+    for (const struct batch_label *each = source->libraries; each < end; each++)
+        database_send(
+            writer,
+            "INSERT INTO run_libraries AS l SELECT ?1, ?2, ?3, ?4"
+            " WHERE (SELECT count(*) FROM run_libraries WHERE run_id = ?1 AND name <> ?2) < ?5"
+            " ON CONFLICT (run_id, name) DO UPDATE SET version = ?3, hash = ?4 WHERE l.version < "
+            "?3",
+            VALUES(run_id, each->name, each->value, hash_of_library(each), BATCH_MAX_LABELS));
+}
+
 struct stored_run runs_add_batch(struct database *writer, const struct batch *batch,
                                  const struct run_owner *owner, int64_t workload_id, int64_t now_ns)
 {
@@ -160,6 +191,8 @@ struct stored_run runs_add_batch(struct database *writer, const struct batch *ba
         run = merge_run(writer, batch, owner, workload_id, now_ns, &run);
     for (size_t i = 0; i < batch->problem_count; i++)
         add_problem(writer, run.stored.id, &batch->problems[i]);
+    if (batch->source.library_count > 0)
+        add_libraries(writer, run.stored.id, &batch->source);
     if (batch->attachment.mode)
         database_send(
             writer,

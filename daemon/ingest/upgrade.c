@@ -91,13 +91,61 @@ static bool convert_gpu_hour(struct database *writer)
         VALUES(key.owner, key.hour, gpu_id, batch_method_names[key.method], key.host_id, rank));
 }
 
+/* How busy a kernel kept shared memory and DRAM was known by run alone. It goes to the run's first
+ * hour, and to no shape. */
+static bool convert_finding(struct database *writer)
+{
+    struct rows *row = database_row(
+        writer, "SELECT kernel_id, run_id, seconds, shared_seconds, dram_seconds FROM old_findings",
+        NULL);
+    if (!row)
+        return false;
+    int64_t run_id = column_integer(row, 1);
+    const struct sql_value *old = VALUES(column_integer(row, 0), run_id);
+    struct total none = total_empty();
+    struct kernel_line line = {.total = none};
+    line.total.figures.seconds[ESTIMATE_UNITS_BASIS] = column_real(row, 2);
+    line.total.figures.seconds[ESTIMATE_SHARED] = column_real(row, 3);
+    line.total.figures.seconds[ESTIMATE_DRAM] = column_real(row, 4);
+    rows_end(row);
+    row = database_row(writer,
+                       "SELECT r.hour, r.model_id, method, host_id, driver_id, workload_id, "
+                       "name_id FROM kernel_keys AS k CROSS JOIN rollups AS r"
+                       " WHERE k.id = ?1 AND subject = 0 AND level IN (0, 1) AND owner = ?2 AND "
+                       "r.model_id = k.model_id"
+                       " AND EXISTS (SELECT 1 FROM rollup_kernels WHERE kernel_list = "
+                       "r.kernel_list AND name_id = k.name_id)",
+                       old);
+    if (row) {
+        struct rollup_key key = {OF_RUN,
+                                 LEVEL_HOUR,
+                                 run_id,
+                                 column_integer(row, 0),
+                                 column_integer(row, 1),
+                                 column_integer(row, 2),
+                                 column_integer(row, 3),
+                                 column_integer(row, 4)};
+        struct kernel_lines lines = {&line, .count = 1};
+        int64_t workload_id = column_integer(row, 5);
+        line.kernel.name_id = column_integer(row, 6);
+        rows_end(row);
+        rollups_add_settled(writer, key, &none, &lines);
+        key.subject = OF_WORKLOAD;
+        key.owner = workload_id;
+        rollups_add_settled(writer, key, &none, &lines);
+    }
+    return database_change(writer, "DELETE FROM old_findings WHERE kernel_id = ?1 AND run_id = ?2",
+                           old);
+}
+
 static void convert_slice(struct database *writer, void *context)
 {
     struct slice *slice = context;
     struct kernel_lines lines = {0};
     int64_t until_ns = time_monotonic_ns() + SLICE_NS;
     for (*slice = (struct slice){0}; !slice->is_done && time_monotonic_ns() < until_ns;) {
-        slice->is_done = !convert_rollup(writer, &lines) && !convert_gpu_hour(writer);
+        slice->is_done = !convert_rollup(writer, &lines) && !convert_gpu_hour(writer) &&
+                         !convert_finding(writer);
         slice->row_count += !slice->is_done;
     }
     free(lines.items);
@@ -105,9 +153,9 @@ static void convert_slice(struct database *writer, void *context)
 
 static void finish(struct database *writer, void *context)
 {
-    static const char *const statements[] = {"DROP TABLE old_rollups", "DROP TABLE old_breakdowns",
-                                             "DROP TABLE old_gpu_hours", "DROP TABLE old_series",
-                                             "DELETE FROM upgrade"};
+    static const char *const statements[] = {
+        "DROP TABLE old_rollups", "DROP TABLE old_breakdowns", "DROP TABLE old_gpu_hours",
+        "DROP TABLE old_series",  "DROP TABLE old_findings",   "DELETE FROM upgrade"};
     (void)context;
     for (size_t i = 0; i < COUNT_OF(statements); i++)
         database_change(writer, statements[i], NULL);
@@ -121,8 +169,10 @@ bool upgrade_rollups(struct store *store, upgrade_progress *report, struct failu
     if (status != STORE_OK || all == 0)
         return status == STORE_OK;
     status = store_read_integer(
-        store, "SELECT (SELECT count(*) FROM old_rollups) + count(*) + 1 FROM old_gpu_hours", &left,
-        failure);
+        store,
+        "SELECT (SELECT count(*) FROM old_rollups) + (SELECT count(*) FROM old_findings)"
+        " + count(*) + 1 FROM old_gpu_hours",
+        &left, failure);
     for (struct slice slice = {0}; status == STORE_OK && !slice.is_done; left -= slice.row_count) {
         if (!report((int)(100 * (all - left) / all)))
             return FAIL(failure, "the upgrade was stopped, and goes on at the next start");

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 
 #include "selection.h"
+#include "stored_side.h"
 
-#define USE_OF_KERNEL                                                                              \
-    " FROM pipe_use JOIN runs ON runs.id = run_id WHERE kernel_id = ?1 AND " IN_SCOPE("?3")
 #define RUNS_WITH_LINES                                                                            \
-    "SELECT runs.id, run, commit_id, branch, first_ns" USE_OF_KERNEL " AND has_lines = 1"
+    "SELECT runs.id, run, commit_id, branch, first_ns FROM runs_with_lines"                        \
+    " JOIN runs ON runs.id = run_id WHERE kernel_id = ?1 AND " IN_SCOPE("?3")
 
 /* A fix that is tried on a branch, before it is committed, still has the baseline's commit. So the
  * commit alone does not tell the code. A clean checkout of just that commit is called detached. */
@@ -69,21 +69,42 @@ static void read_lines(struct view *view, int64_t kernel_id, struct lines_choice
     line_set_rank(&details->lines);
 }
 
-struct kernel_details query_details(struct view *view, int64_t kernel_id, const char *use_run,
+struct kernel_details query_details(struct view *view, int64_t kernel_id,
                                     struct lines_choice choice)
 {
     struct kernel_details details = {0};
     struct rows *row =
         database_row(view->reader, "SELECT name FROM kernels WHERE id = ?1", VALUES(kernel_id));
     details.name = row ? column_copy(view->reader, row, 0) : NULL;
-    row = database_row(view->reader,
-                       "SELECT seconds, shared_seconds, dram_seconds" USE_OF_KERNEL " AND run = ?2",
-                       VALUES(kernel_id, use_run, view->scope.teams));
-    if (row)
-        details.use =
-            (struct pipe_use){column_real(row, 0), column_real(row, 1), column_real(row, 2)};
     read_lines(view, kernel_id, choice, &details);
     return details;
+}
+
+void query_write_resources(struct view *view, int64_t kernel_id, const char *run,
+                           struct buffer *json)
+{
+    struct diff_side side = {0};
+    const struct side_shape *shape, *costliest = NULL;
+    struct rows *row = database_row(view->reader,
+                                    "SELECT runs.id, model_id, key, (SELECT max(time_ns) FROM "
+                                    "stretches WHERE run_id = runs.id AND is_exact = 0)"
+                                    " FROM kernels CROSS JOIN runs WHERE kernels.id = ?1 AND run = "
+                                    "?2 AND runs.workload = kernels.workload AND " IN_SCOPE("?3"),
+                                    VALUES(kernel_id, run, view->scope.teams));
+    if (row && column_text(row, 2)) {
+        stored_side_add_stretches(view->reader,
+                                  (struct side_source){column_integer(row, 0),
+                                                       column_integer(row, 1),
+                                                       .since_ns = column_integer(row, 3)},
+                                  &side);
+        const struct side_kernel *kernel = map_find(&side.kernels, MAP_TEXT(column_text(row, 2)));
+        database_require_memory(view->reader, diff_side_settle(&side));
+        MAP_FOR_EACH (shape, &side.shapes)
+            if (shape->kernel == kernel && (!costliest || shape->share > costliest->share))
+                costliest = shape;
+    }
+    side_shape_write_resources(json, costliest);
+    diff_side_free(&side);
 }
 
 void kernel_details_free(struct kernel_details *details)

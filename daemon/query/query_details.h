@@ -1,15 +1,13 @@
-/* What exact runs and those with --lines found out about a kernel. */
+/* What runs with --lines found out about a kernel. */
 #ifndef BANKWATCH_QUERY_DETAILS_H
 #define BANKWATCH_QUERY_DETAILS_H
 
 #include "line_set.h"
-#include "pipe_use.h"
 #include "view.h"
 
 /* Owns its texts and lines. */
 struct kernel_details {
     char *name;                     /* the kernel's */
-    struct pipe_use use;            /* in the run that was asked for */
     char *lines_run, *lines_commit; /* NULL if no run has lines */
     struct line_set lines;          /* ranked */
     char *explanation;              /* of that run, as members of a JSON object; or NULL */
@@ -25,9 +23,14 @@ struct lines_choice {
     const char *run;
 };
 
-/* For a kernel that the view has. `use_run` may be NULL. */
-struct kernel_details query_details(struct view *view, int64_t kernel_id, const char *use_run,
+/* For a kernel that the view has. */
+struct kernel_details query_details(struct view *view, int64_t kernel_id,
                                     struct lines_choice choice);
+
+/* Appends the registers, local memory and occupancy that the kernel's costliest shape had in a
+ * run's stretches, as members of an open JSON object. `run` may be NULL. */
+void query_write_resources(struct view *view, int64_t kernel_id, const char *run,
+                           struct buffer *json);
 
 void kernel_details_free(struct kernel_details *details);
 

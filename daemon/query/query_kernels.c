@@ -70,8 +70,9 @@ static void offer_kernels(const struct selection *selection, const int64_t *work
 {
     struct statement sql = {0};
     const char *figure = figure_estimate_names[ranking_estimate(ranking->list)];
-    buffer_format(&sql.sql, "SELECT %s, r.model_id, k.name_id, k.%s",
-                  selection_workload_column(selection), figure);
+    buffer_format(&sql.sql, "SELECT %s, r.model_id, k.name_id, k.%s%s",
+                  selection_workload_column(selection), figure,
+                  ranking->list->is_by_gpu_time ? "" : " - coalesce(k.hidden_seconds, 0)");
     statement_add(&sql, all ? ", {k.@}" : "", NULL);
     selection_add_rows(selection, &sql, true);
     if (!all && !ranking_has_room_for(ranking, 0))

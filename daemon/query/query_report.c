@@ -24,6 +24,7 @@ static struct rows *list_regressions(const struct selection *selection, struct g
     statement_add(&sql, needs_sources ? " CROSS JOIN gpu_hours AS r" : "", NULL);
     statement_add(&sql,
                   " WHERE began_ns >= ? AND began_ns < ? AND state <> 'withdrawn'"
+                  " AND (SELECT part_of FROM regression_details WHERE id = found.id) ISNULL"
                   " AND series.id = series_id AND runs.id = first_run_id",
                   VALUES(selection->first_hour * HOUR_NS, selection->end_hour * HOUR_NS));
     selection_filter_runs(selection, &sql);

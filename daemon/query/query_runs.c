@@ -38,6 +38,11 @@ static void visit_run(struct database *reader, struct rows *row, const struct fi
     while (run.label_count < COUNT_OF(run.labels) && rows_next(rows))
         run.labels[run.label_count++] = (struct batch_label){column_keep(reader, &texts, rows, 0),
                                                              column_keep(reader, &texts, rows, 1)};
+    rows = query_if(row, 17, reader,
+                    "SELECT name, version FROM run_libraries WHERE run_id = ?1 ORDER BY name");
+    while (run.library_count < COUNT_OF(run.libraries) && rows_next(rows))
+        run.libraries[run.library_count++] = (struct batch_label){
+            column_keep(reader, &texts, rows, 0), column_keep(reader, &texts, rows, 1)};
     rows = query_if(row, 15, reader,
                     "SELECT code, message FROM problems WHERE run_id = ?1 ORDER BY code, message");
     while (run.problem_count < COUNT_OF(run.problems) && rows_next(rows))
@@ -65,7 +70,7 @@ void query_runs(struct view *view, struct list *list, run_visitor *visit)
         &sql,
         "SELECT id, first_ns, last_ns, workload_id, run, workload, job, user_name, cluster,"
         " commit_id, branch, launches_past_quota, " IS_BASELINE ", team," HAS("run_labels") "," HAS(
-            "problems") "," HAS("attachments") " FROM runs WHERE 1 = 1",
+            "problems") "," HAS("attachments") "," HAS("run_libraries") " FROM runs WHERE 1 = 1",
         NULL);
     if (after->is_set)
         statement_add(

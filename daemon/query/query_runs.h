@@ -15,10 +15,10 @@ struct run_item {
     int64_t time_ns, last_ns;
     int64_t launches_past_quota;
     bool is_baseline;
-    struct batch_label labels[BATCH_MAX_LABELS];
+    struct batch_label labels[BATCH_MAX_LABELS], libraries[BATCH_MAX_LABELS];
     struct batch_problem problems[BATCH_MAX_PROBLEMS + 1];  /* one may be the daemon's own */
     struct run_attachment attachments[RUN_MAX_ATTACHMENTS]; /* newest first */
-    size_t label_count, problem_count, attachment_count;
+    size_t label_count, library_count, problem_count, attachment_count;
     struct figures figures;
 };
 

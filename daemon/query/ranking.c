@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "units.h"
+
 enum figure_estimate ranking_estimate(const struct list *list)
 {
     return list->is_by_gpu_time ? ESTIMATE_GPU : ESTIMATE_LOST;
@@ -40,7 +42,8 @@ bool ranking_has_room_for(const struct ranking *ranking, double seconds)
 void ranking_offer(struct ranking *ranking, int64_t id, const struct total *total)
 {
     const struct cursor *after = &ranking->list->after;
-    double seconds = total->figures.seconds[ranking_estimate(ranking->list)];
+    double seconds = ranking->list->is_by_gpu_time ? total->figures.seconds[ESTIMATE_GPU]
+                                                   : units_likely_gain(&total->figures);
     int64_t cost = ranking_cost_of(seconds);
     if (!ranking_has_room_for(ranking, seconds) ||
         (after->is_set && !precedes(after->keys[0], after->keys[1], cost, id)))

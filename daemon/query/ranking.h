@@ -1,4 +1,4 @@
-/* One page of a list that is ordered by lost time or by GPU time: of all that is offered, the
+/* One page of a list that is ordered by likely gain or by GPU time: of all that is offered, the
  * costliest after the list's cursor. It holds no more than the page. */
 #ifndef BANKWATCH_RANKING_H
 #define BANKWATCH_RANKING_H
@@ -17,7 +17,7 @@ struct ranking {
     size_t count;         /* up to one more than the list's limit */
 };
 
-/* The seconds that the list is ordered by. */
+/* The seconds that bound what the list is ordered by. */
 enum figure_estimate ranking_estimate(const struct list *list);
 
 int64_t ranking_cost_of(double seconds);

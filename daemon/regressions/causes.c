@@ -1,6 +1,7 @@
 /* Where commit and driver both changed, the runs around may single one out: a good run on the new
  * driver or a bad one on the old clears the driver, and a good run of the new commit clears that.
- * A kernel that takes the same cycles at a lower clock is the fault of neither. */
+ * A kernel that takes the same cycles at a lower clock is the fault of neither. A library or
+ * a host is named where nothing else changed. */
 #include "causes.h"
 
 #include <inttypes.h>
@@ -9,11 +10,11 @@
 #include <string.h>
 
 #include "firing.h"
+#include "query_upgrades.h"
+#include "time_links.h"
 #include "track.h"
 
 #define WITNESSES 16 /* runs on either side */
-
-#define LEAST_SHARE_OF_CLOCK 0.7 /* of a rise, for the clock to be its cause */
 
 /* Where ranks differ, the one that most of them have. */
 #define DRIVER_OF(run, hour, model)                                                                \
@@ -143,12 +144,23 @@ static int64_t clock_at(const struct inquiry *inquiry, struct place place)
                             VALUES(place.run_id, place.hour));
 }
 
+/* Of the first bad run. The caller frees it. */
+static char *only_host(const struct inquiry *inquiry)
+{
+    struct rows *row = database_row(
+        inquiry->writer,
+        "SELECT min(host) FROM gpu_hours CROSS JOIN hosts WHERE run_id = ?1 AND hosts.id = host_id"
+        " HAVING count(DISTINCT host) = 1",
+        VALUES(inquiry->finding->first.run_id));
+    char *host = row ? column_copy(inquiry->writer, row, 0) : NULL;
+    rows_end(row);
+    return host;
+}
+
 /* Each of the runs that made the rise must have had the lower clock. */
 static bool blame_clock(const struct inquiry *inquiry, struct buffer *blame)
 {
     const struct finding *finding = inquiry->finding;
-    if (finding->kind != KIND_DURATION)
-        return false;
     int64_t good_mhz = clock_at(inquiry, finding->last_good),
             bad_mhz = clock_at(inquiry, finding->first);
     int64_t later_mhz = database_integer(
@@ -161,18 +173,47 @@ static bool blame_clock(const struct inquiry *inquiry, struct buffer *blame)
                       finding->first.run_id));
     if (good_mhz == 0 || bad_mhz == 0 ||
         log((double)good_mhz / fmax((double)bad_mhz, (double)later_mhz)) <
-            LEAST_SHARE_OF_CLOCK * log(finding->after / finding->before))
+            CLOCK_EXPLAINS_SHARE * log(finding->after / finding->before))
         return false;
-    struct rows *row = database_row(
-        inquiry->writer,
-        "SELECT min(host) FROM gpu_hours CROSS JOIN hosts WHERE run_id = ?1 AND hosts.id = host_id"
-        " HAVING count(DISTINCT host) = 1",
-        VALUES(finding->first.run_id));
-    const char *host = row ? column_text(row, 0) : NULL;
+    char *host = only_host(inquiry);
     buffer_format(blame, "clock %" PRId64 " MHz%s%s", bad_mhz, host ? " on " : "",
                   host ? host : "");
-    rows_end(row);
+    free(host);
     return true;
+}
+
+#define RAN_ON_HOST(run)                                                                           \
+    "EXISTS (SELECT 1 FROM gpu_hours JOIN hosts ON hosts.id = host_id WHERE run_id = " run         \
+    " AND host = ?8)"
+
+/* Each of the runs that made the rise was on one host, and the last good run was not. */
+static void blame_host(const struct inquiry *inquiry, struct buffer *blame)
+{
+    const struct finding *finding = inquiry->finding;
+    char *host = finding->changed_ns > finding->first.time_ns ? only_host(inquiry) : NULL;
+    if (host && !database_integer(inquiry->writer,
+                                  "SELECT 1" RUNS_OF_SERIES " AND " HAS_STEM_OF_SERIES
+                                  " AND position_ns >= ?6 AND position_ns <= ?7"
+                                  " AND (position_ns = ?6) = " RAN_ON_HOST("j.run_id") " LIMIT 1",
+                                  SERIES_VALUES(inquiry->series, finding->last_good.time_ns,
+                                                finding->changed_ns, host)))
+        buffer_format(blame, "host %s", host);
+    free(host);
+}
+
+struct libraries {
+    struct buffer changes, new_versions;
+};
+
+static void note_library(void *context, const struct version_change *change)
+{
+    struct libraries *libraries = context;
+    if (strcmp(change->name, "driver") == 0)
+        return;
+    const char *comma = libraries->changes.length > 0 ? ", " : "";
+    buffer_format(&libraries->changes, "%s%s from %s to %s", comma, change->name, change->before,
+                  change->after);
+    buffer_format(&libraries->new_versions, "%s%s %s", comma, change->name, change->after);
 }
 
 void causes_store(struct database *writer, const struct series *series, int64_t regression_id,
@@ -185,7 +226,13 @@ void causes_store(struct database *writer, const struct series *series, int64_t 
     bool has_new_driver = inquiry.old_driver && inquiry.new_driver &&
                           strcmp(inquiry.old_driver, inquiry.new_driver) != 0;
     struct buffer blame = {0};
-    bool blames_clock = blame_clock(&inquiry, &blame);
+    struct libraries libraries = {0};
+    query_version_changes(writer, finding->last_good.run_id, finding->first.run_id, note_library,
+                          &libraries);
+    bool may_be_clock = finding->kind == KIND_TIME ? time_links_store_diff(writer, series->model_id,
+                                                                           regression_id, finding)
+                                                   : finding->kind == KIND_DURATION;
+    bool blames_clock = may_be_clock && blame_clock(&inquiry, &blame);
     bool blames_driver = !blames_clock && has_new_driver && !(commit && clears_driver(&inquiry));
     bool blames_commit =
         !blames_clock && commit &&
@@ -194,16 +241,25 @@ void causes_store(struct database *writer, const struct series *series, int64_t 
         buffer_format(&blame, "commit %s%s", commit, blames_driver ? " or " : "");
     if (blames_driver)
         buffer_format(&blame, "driver %s", inquiry.new_driver);
-    database_require_memory(writer, !blame.failed);
-    database_change(
-        writer,
-        "UPDATE regressions SET driver_before = ?2, driver_after = ?3, blame = coalesce(?4,"
-        " (SELECT 'run ' || first_run FROM regression_details WHERE id = ?1))"
-        " WHERE id = ?1",
-        VALUES(regression_id, has_new_driver ? inquiry.old_driver : NULL,
-               has_new_driver ? inquiry.new_driver : NULL, blame.data));
+    if (blame.length == 0 && libraries.changes.length > 0)
+        buffer_format(&blame, "library %s", buffer_text(&libraries.new_versions));
+    if (blame.length == 0 && series->run_id == 0 &&
+        (finding->kind == KIND_TIME || finding->kind == KIND_DURATION))
+        blame_host(&inquiry, &blame);
+    database_require_memory(writer, !blame.failed && !libraries.changes.failed &&
+                                        !libraries.new_versions.failed);
+    database_change(writer,
+                    "UPDATE regressions SET driver_before = ?2, driver_after = ?3, library_changes "
+                    "= ?5, blame = coalesce(?4,"
+                    " (SELECT 'run ' || first_run FROM regression_details WHERE id = ?1))"
+                    " WHERE id = ?1",
+                    VALUES(regression_id, has_new_driver ? inquiry.old_driver : NULL,
+                           has_new_driver ? inquiry.new_driver : NULL, blame.data,
+                           libraries.changes.data));
     firing_follow_blame(writer, regression_id);
     buffer_free(&blame);
+    buffer_free(&libraries.changes);
+    buffer_free(&libraries.new_versions);
     free(commit);
     free(inquiry.old_driver);
     free(inquiry.new_driver);

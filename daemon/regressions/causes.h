@@ -1,4 +1,5 @@
-/* What a regression is put down to: a commit, a driver, either of the two, or just a run. */
+/* What a regression is put down to: a commit, a driver, either of the two, the clock, a library, a
+ * host, or just a run. */
 #ifndef BANKWATCH_CAUSES_H
 #define BANKWATCH_CAUSES_H
 

@@ -1,29 +1,14 @@
 #include "checkpoints.h"
 
 #include <stdlib.h>
-#include <zstd.h>
 
+#include "compression.h"
 #include "detector_state.h"
-
-#define MAX_STATE_BYTES (1ULL << 30)
-
-void *checkpoints_expand(struct database *writer, struct unpacking state, size_t *length)
-{
-    unsigned long long room = ZSTD_getFrameContentSize(state.at, state.left);
-    if (room > MAX_STATE_BYTES)
-        return NULL;
-    void *bytes = malloc(room + 1);
-    if (database_require_memory(writer, bytes) &&
-        !ZSTD_isError(*length = ZSTD_decompress(bytes, room, state.at, state.left)))
-        return bytes;
-    free(bytes);
-    return NULL;
-}
 
 static bool load_state(struct database *writer, struct unpacking state, struct detector *detector)
 {
     size_t length;
-    void *bytes = checkpoints_expand(writer, state, &length);
+    void *bytes = compression_undo(writer, state, &length);
     bool is_loaded = bytes && detector_load(detector, bytes, length);
     if (!is_loaded)
         detector_free(detector);
@@ -63,11 +48,8 @@ void checkpoints_save(struct database *writer, const struct checkpoint *checkpoi
 {
     struct buffer bytes = {0};
     detector_save(detector, &bytes);
-    size_t room = ZSTD_compressBound(bytes.length);
-    struct buffer state = {.data = malloc(room)};
-    if (state.data)
-        state.length = ZSTD_compress(state.data, room, bytes.data, bytes.length, 1);
-    if (database_require_memory(writer, !bytes.failed && state.data && !ZSTD_isError(state.length)))
+    struct buffer state = compression_apply(&bytes);
+    if (database_require_memory(writer, !state.failed))
         database_change(
             writer,
             "INSERT INTO checkpoints (series_id, time_ns, version, rules_hash, since_lasting,"

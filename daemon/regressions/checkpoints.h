@@ -19,7 +19,4 @@ void checkpoints_load(struct database *writer, struct checkpoint *checkpoint, in
 void checkpoints_save(struct database *writer, const struct checkpoint *checkpoint,
                       const struct detector *detector);
 
-/* Decompresses a stored state. The caller frees it. NULL if it is damaged. */
-void *checkpoints_expand(struct database *writer, struct unpacking state, size_t *length);
-
 #endif

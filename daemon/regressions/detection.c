@@ -32,13 +32,29 @@ struct slice {
     int64_t now_ns, budget_ns;
 };
 
+/* The time of its workload comes first, as a kernel's regression may be a part of that one's. */
+static void judge_series(struct database *writer, int64_t id, int64_t now_ns)
+{
+    int64_t of_time = database_integer(writer,
+                                       "SELECT whole.id FROM series AS own CROSS JOIN series AS "
+                                       "whole WHERE own.id = ?1 AND whole.stem_id = 2"
+                                       " AND whole.run_id = 0 AND whole.workload = own.workload "
+                                       "AND whole.configuration = own.configuration"
+                                       " AND whole.gpu_model = own.gpu_model AND whole.team = "
+                                       "own.team AND whole.stale_ns NOTNULL AND whole.id <> ?1",
+                                       VALUES(id));
+    if (of_time != 0)
+        series_judge(writer, of_time, now_ns);
+    series_judge(writer, id, now_ns);
+}
+
 static bool judge_next_series(struct database *writer, struct judging_round *round, int64_t now_ns)
 {
     round->last_series_id = database_integer(
         writer, "SELECT id FROM series WHERE stale_ns NOTNULL AND id > ?1 ORDER BY id LIMIT 1",
         VALUES(round->last_series_id));
     if (round->last_series_id != 0)
-        series_judge(writer, round->last_series_id, now_ns);
+        judge_series(writer, round->last_series_id, now_ns);
     return round->last_series_id != 0;
 }
 
@@ -51,7 +67,7 @@ static bool serve_newest(struct database *writer, int64_t now_ns)
                                   " AND newest_run_id >= ?1 ORDER BY newest_run_id DESC LIMIT 1",
                                   VALUES(run_id));
     if (id != 0)
-        series_judge(writer, id, now_ns);
+        judge_series(writer, id, now_ns);
     else if (run_id != 0)
         history_take_run(writer, run_id);
     return id != 0 || run_id != 0;
@@ -109,7 +125,8 @@ static bool outlives(struct database *writer, int64_t series_id, int64_t run_id)
         "SELECT 1 FROM series CROSS JOIN judged_runs AS j CROSS JOIN runs WHERE series.id = ?1"
         " AND series.run_id = 0 AND j.workload_id = (SELECT workload_id FROM runs WHERE id = ?2)"
         " AND j.configuration = series.configuration AND position_ns >= series.first_ns"
-        " AND j.run_id <> ?2 AND runs.id = j.run_id AND runs.team = series.team AND (stem_id = 0"
+        " AND j.run_id <> ?2 AND runs.id = j.run_id AND runs.team = series.team AND (stem_id IN "
+        "(0, 2)"
         " OR EXISTS (SELECT 1 FROM stem_runs WHERE run_id = j.run_id AND stem_id = series.stem_id))"
         " LIMIT 1",
         VALUES(series_id, run_id));
@@ -156,7 +173,8 @@ static size_t list_series_of(struct database *writer, int64_t run_id, int64_t **
         is_last ? "SELECT series.id FROM runs CROSS JOIN series WHERE runs.id = ?1"
                   " AND series.workload = runs.workload AND series.team = runs.team"
                 : "SELECT series.id FROM runs CROSS JOIN judged_runs AS j CROSS JOIN"
-                  " (SELECT stem_id FROM stem_runs WHERE run_id = ?1 UNION SELECT 0) AS s"
+                  " (SELECT stem_id FROM stem_runs WHERE run_id = ?1 UNION SELECT 0 UNION SELECT "
+                  "2) AS s"
                   " CROSS JOIN series WHERE runs.id = ?1 AND j.run_id = ?1"
                   " AND series.stem_id = s.stem_id AND series.run_id IN (0, ?1)"
                   " AND series.workload = runs.workload AND series.team = runs.team"

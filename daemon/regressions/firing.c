@@ -80,10 +80,12 @@ static void start_cause(struct database *writer, int64_t regression_id, int64_t 
             values))
         return;
     flip(writer, regression_id, now_ns);
-    flip_all(
-        writer,
-        database_query(writer, "SELECT other.id" OF_SAME_CAUSE " AND other.is_firing = 0", values),
-        now_ns);
+    flip_all(writer,
+             database_query(writer,
+                            "SELECT other.id" OF_SAME_CAUSE
+                            " AND other.is_firing = 0 AND other.part_of ISNULL",
+                            values),
+             now_ns);
 }
 
 #define SHOULD_FIRE "state = 'open' AND is_muted = 0"
@@ -93,7 +95,8 @@ static void start_cause(struct database *writer, int64_t regression_id, int64_t 
     "SELECT id FROM regression_details WHERE " which " AND is_firing = 1"                          \
     " AND NOT (" SHOULD_FIRE ")",                                                                  \
         "SELECT min(id) FROM regression_details WHERE " which " AND is_firing = 0"                 \
-        " AND " SHOULD_FIRE " GROUP BY blame, CASE WHEN blame ISNULL THEN id END"
+        " AND part_of ISNULL AND " SHOULD_FIRE                                                     \
+        " GROUP BY blame, CASE WHEN blame ISNULL THEN id END"
 
 static void update(struct database *writer, const char *ending, const char *starting, int64_t id,
                    int64_t now_ns)
@@ -111,6 +114,11 @@ void firing_update(struct database *writer, int64_t regression_id, int64_t now_n
 void firing_update_series(struct database *writer, int64_t series_id, int64_t now_ns)
 {
     update(writer, UPDATE("series_id = ?1"), series_id, now_ns);
+}
+
+void firing_update_run(struct database *writer, int64_t first_run_id, int64_t now_ns)
+{
+    update(writer, UPDATE("first_run_id = ?1"), first_run_id, now_ns);
 }
 
 void firing_follow_blame(struct database *writer, int64_t regression_id)

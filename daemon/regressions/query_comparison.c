@@ -92,6 +92,7 @@ static bool fails_against_other_commit(struct database *reader, int64_t run_id,
     struct comparison comparison = {0};
     stored_profile_load(reader, run_id, true, &runs.head);
     load_from_baseline(reader, run_id, &runs);
+    stored_profile_add_sides(reader, &runs);
     bool fails = has_other_commit(&runs) && !database_has_failed(reader) &&
                  database_require_memory(reader, compare_runs(&runs, &comparison)) &&
                  comparison.outcome == CHECK_FAILED;
@@ -133,10 +134,12 @@ enum store_status query_comparison(struct view *view, const char *head, const ch
     stored_profile_load(reader, head_id, true, &runs->head);
     stored_profile_add_problems(reader, head_id, &runs->head);
     if (base)
-        return load_named_base(view, head_id, base, runs, failure);
-    load_from_baseline(reader, head_id, runs);
-    runs->has_failed_before = runs->is_head_in_baseline && runs->lack != LACKS_SIZE &&
+        status = load_named_base(view, head_id, base, runs, failure);
+    else
+        load_from_baseline(reader, head_id, runs);
+    stored_profile_add_sides(reader, runs);
+    runs->has_failed_before = !base && runs->is_head_in_baseline && runs->lack != LACKS_SIZE &&
                               !has_other_commit(runs) &&
                               has_failed_before(reader, head_id, &runs->policy);
-    return STORE_OK;
+    return status;
 }

@@ -106,11 +106,12 @@ static void move_workload(struct database *writer, void *context)
 /* The rules and the record, which may be about workloads that have no runs. */
 static void hand_over_decisions(struct database *writer, void *values)
 {
-    database_change(writer,
-                    "INSERT INTO rules (team, workload, kernel_id, conflicts, duration,"
-                    " lost_share, muted) SELECT ?2, workload, kernel_id, conflicts, duration,"
-                    " lost_share, muted FROM rules WHERE team = ?1 ON CONFLICT DO NOTHING",
-                    values);
+    database_change(
+        writer,
+        "INSERT INTO rules (team, workload, kernel_id, conflicts, duration,"
+        " lost_share, time_per_work, muted) SELECT ?2, workload, kernel_id, conflicts, duration,"
+        " lost_share, time_per_work, muted FROM rules WHERE team = ?1 ON CONFLICT DO NOTHING",
+        values);
     database_change(writer, "UPDATE changes SET team = ?2 WHERE team = ?1", values);
 }
 

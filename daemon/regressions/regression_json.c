@@ -11,6 +11,8 @@ static const char *figure_of(const struct regression *regression)
         return "duration_ns";
     if (strcmp(regression->kind, "workload") == 0)
         return "lost_share";
+    if (strcmp(regression->kind, "time") == 0)
+        return "time_per_work";
     return regression->counts_all_traffic ? "all_degree" : "degree";
 }
 
@@ -50,5 +52,10 @@ void regression_write(struct buffer *json, const struct regression *regression)
     json_bool(json, "muted", regression->is_muted);
     json_bool(json, "firing", regression->is_firing);
     json_text(json, "cause", regression->cause);
+    json_text(json, "library_changes", regression->library_changes);
+    public_id_write(json, "part_of", regression->part_of);
+    json_text(json, "why", regression->why);
+    json_text(json, "detail", regression->detail);
+    json_raw(json, "diff", regression->diff ? regression->diff : "null");
     json_close_object(json);
 }

@@ -8,6 +8,7 @@
 
 #include "detection.h"
 #include "firing.h"
+#include "time_links.h"
 
 #define REGRESSIONS                                                                                \
     "SELECT id, began_ns, nullif(kernel_id, 0), kind, state, workload, gpu_model, name, "          \
@@ -15,7 +16,8 @@
     " level_after, like_for_like, counts_all_traffic, first_run, first_commit, good_run,"          \
     " good_commit, resolved_run, opened_ns, confidence, is_gradual, is_within_run, is_muted,"      \
     " is_firing, seconds_at_stake, share_at_stake, driver_before, driver_after, blame,"            \
-    " team, user_name, cluster, alert_team, alert_user, alert_cluster, cause, is_gone"             \
+    " team, user_name, cluster, alert_team, alert_user, alert_cluster, cause, is_gone,"            \
+    " library_changes, diff, diff_summary, part_of"                                                \
     " FROM regression_details"
 #define STAKE_COLUMN 23
 #define STAKE "coalesce(seconds_at_stake, -1)"
@@ -59,6 +61,10 @@ static struct regression read_row(struct database *reader, struct rows *row, str
         .alert_cluster = column_keep(reader, texts, row, 33),
         .alert_cause = column_keep(reader, texts, row, 34),
         .is_gone = column_integer(row, 35),
+        .library_changes = column_keep(reader, texts, row, 36),
+        .diff = column_keep(reader, texts, row, 37),
+        .detail = column_keep(reader, texts, row, 38),
+        .part_of = column_count(row, 39),
     };
 }
 
@@ -113,6 +119,9 @@ void query_regressions(struct view *view, struct list *list, struct regression_l
     const int64_t *after = list->after.keys;
     struct statement sql = {0};
     statement_add(&sql, REGRESSIONS " WHERE 1 = 1", NULL);
+    statement_add(&sql,
+                  list->filter.texts[FILTER_KIND] ? "" : " AND (part_of ISNULL OR is_firing = 1)",
+                  NULL);
     view_filter_teams(view, &sql, "team");
     double stake; /* whose bits are a cursor's first key, in that order */
     memcpy(&stake, after, sizeof stake);
@@ -146,6 +155,12 @@ enum store_status query_regression(struct view *view, int64_t id, struct regress
     if (!row)
         return not_found(id, failure);
     add_row(view->reader, found, row);
+    struct why why = time_links_why_slower(view->reader, id);
+    void *words = why.code ? map_add(&found->texts, MAP_TEXT(why.words), 1, NULL) : NULL;
+    if (words && found->count > 0) {
+        found->items[found->count - 1].why = why.code;
+        found->items[found->count - 1].detail = map_key_of(words).text;
+    }
     return STORE_OK;
 }
 
@@ -185,6 +200,18 @@ static void reopen(struct database *writer, int64_t id)
 }
 
 /* The detector took the new level for the normal one when it opened the regression. */
+static void change_state(struct database *writer, const struct acceptance *acceptance, int64_t id)
+{
+    if (acceptance->is_accepted)
+        database_change(
+            writer,
+            "UPDATE regressions SET state = 'accepted', accepted_level = level_after WHERE id = ?1",
+            VALUES(id));
+    else
+        reopen(writer, id);
+    firing_update(writer, id, acceptance->author->now_ns);
+}
+
 static void set_accepted(struct database *writer, void *context)
 {
     struct acceptance *acceptance = context;
@@ -204,14 +231,14 @@ static void set_accepted(struct database *writer, void *context)
                                            .kernel_id = column_count(row, 3),
                                            .regression_id = acceptance->id});
     rows_end(row);
-    if (acceptance->is_accepted)
-        database_change(writer,
-                        "UPDATE regressions SET state = 'accepted', accepted_level = level_after"
-                        " WHERE id = ?1",
-                        VALUES(acceptance->id));
-    else
-        reopen(writer, acceptance->id);
-    firing_update(writer, acceptance->id, author->now_ns);
+    for (int64_t part = 0;
+         (part = database_integer(writer,
+                                  "SELECT min(id) FROM regression_details WHERE first_run_id = "
+                                  "(SELECT first_run_id FROM regressions"
+                                  " WHERE id = ?1) AND id > ?2 AND state = ?3 AND part_of = ?1",
+                                  VALUES(acceptance->id, part, acceptance->state)));)
+        change_state(writer, acceptance, part);
+    change_state(writer, acceptance, acceptance->id);
 }
 
 enum store_status regression_set_accepted(struct store *store, const struct author *author,

@@ -13,7 +13,10 @@ struct regression {
     double seconds_at_stake, share_at_stake; /* NAN if unknown */
     const char *first_run, *first_commit, *last_good_run, *last_good_commit, *resolved_run;
     const char *driver_before, *driver_after; /* NULL unless they differ */
-    const char *cause;
+    const char *cause, *library_changes;
+    const char *diff;         /* of a workload's time: a JSON object */
+    const char *why, *detail; /* a code for a kernel, and words for it or for the diff */
+    int64_t part_of;          /* the regression of time that covers it, or NOT_MEASURED */
     bool is_gone;
     int64_t began_ns, opened_ns;
     const char *team, *user, *cluster;                                 /* of its first run */
@@ -35,7 +38,7 @@ void regression_list_add(struct database *reader, struct regression_list *list, 
 /* Gives each its `short_name`. */
 void regression_list_shorten(struct database *reader, struct regression_list *list);
 
-/* Latest first run first. */
+/* Latest first run first. The parts of others are there only if a kind is asked for. */
 void query_regressions(struct view *view, struct list *list, struct regression_list *found);
 
 enum store_status query_regression(struct view *view, int64_t id, struct regression_list *found,

@@ -6,13 +6,14 @@
 
 #include "history.h"
 
-#define FIELDS "conflicts, duration, lost_share, muted" /* as in struct rule */
+#define FIELDS "conflicts, duration, lost_share, time_per_work, muted" /* as in struct rule */
 #define HAS_KEY " WHERE workload = ?1 AND kernel_id = ?2 AND team = ?3"
 
 const char *const rule_field_names[RULE_FIELD_COUNT] = {
     [KIND_CONFLICTS] = "degree_threshold",
     [KIND_DURATION] = "duration_threshold",
     [KIND_WORKLOAD] = "share_threshold",
+    [KIND_TIME] = "time_threshold",
     [RULE_MUTED] = "muted",
 };
 
@@ -154,12 +155,13 @@ static void store_rule(struct database *writer, const struct rule_change *change
     rows_end(row);
     database_change(writer,
                     sets_any ? "INSERT INTO rules (workload, kernel_id, team, " FIELDS ")"
-                               " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)"
+                               " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)"
                                " ON CONFLICT (workload, kernel_id, team)"
-                               " DO UPDATE SET (" FIELDS ") = (?4, ?5, ?6, ?7)"
+                               " DO UPDATE SET (" FIELDS ") = (?4, ?5, ?6, ?7, ?8)"
                              : "DELETE FROM rules" HAS_KEY,
                     VALUES(rule->workload, stored_kernel_id(rule), team, values[KIND_CONFLICTS],
-                           values[KIND_DURATION], values[KIND_WORKLOAD], values[RULE_MUTED]));
+                           values[KIND_DURATION], values[KIND_WORKLOAD], values[KIND_TIME],
+                           values[RULE_MUTED]));
     record_change(writer, change->author, rule, before);
 }
 
@@ -197,14 +199,14 @@ static void change_rule(struct database *writer, void *context)
      * to its later names. The hours of past runs are left alone, unless they have a regression. */
     bool sets_kernels = change->fields & (1U << KIND_CONFLICTS | 1U << KIND_DURATION) ||
                         stored_kernel_id(rule) != 0;
-    bool sets_share = change->fields & 1U << KIND_WORKLOAD;
+    bool sets_whole = change->fields & (1U << KIND_WORKLOAD | 1U << KIND_TIME);
     database_change(writer,
-                    "UPDATE series SET stale_ns = CASE WHEN (stem_id <> 0 AND ?3 = 1)"
-                    " OR (stem_id = 0 AND ?4 = 1) THEN 0 ELSE coalesce(stale_ns, ?5) END"
+                    "UPDATE series SET stale_ns = CASE WHEN (stem_id NOT IN (0, 2) AND ?3 = 1)"
+                    " OR (stem_id IN (0, 2) AND ?4 = 1) THEN 0 ELSE coalesce(stale_ns, ?5) END"
                     " WHERE workload = ?1 AND ?2 IN (0, stem_id) AND team = coalesce(?6, team)"
                     " AND (run_id = 0 OR awaits_ns NOTNULL)",
                     VALUES(rule->workload, history_stem_of(writer, stored_kernel_id(rule)),
-                           sets_kernels, sets_share, INT64_MAX, rule->team));
+                           sets_kernels, sets_whole, INT64_MAX, rule->team));
 }
 
 enum store_status rules_set(struct store *store, const struct author *author,

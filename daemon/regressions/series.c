@@ -12,6 +12,7 @@
 #include "rules.h"
 #include "stale_series.h"
 #include "text.h"
+#include "time_links.h"
 #include "times.h"
 #include "verdicts.h"
 
@@ -33,6 +34,11 @@ struct replay {
     struct detector detector;
     struct evidence_list items;
 };
+
+static bool is_of_kernels(const struct series *series)
+{
+    return series->stem_id % 2 == 1;
+}
 
 static void save_checkpoint(struct replay *replay, int64_t time_ns)
 {
@@ -79,9 +85,31 @@ static struct rows *list_observations(const struct replay *replay)
                                         replay->end_ns));
 }
 
+/* A server's pace is that of its requests. */
+static void observe_time(struct replay *replay, const struct observation *observation)
+{
+    struct detector *detector = &replay->detector;
+    if (observation->input_varies ||
+        !database_require_memory(
+            replay->writer, detector->time || (detector->time = calloc(1, sizeof *detector->time))))
+        return;
+    struct time_link link = {0};
+    if (detector->time->last.run_id != 0)
+        link = time_links_find(replay->writer, replay->series.model_id, detector->time->last.run_id,
+                               observation->place.run_id);
+    time_track_step(detector->time, replay->rules.thresholds.of[KIND_TIME], observation->place,
+                    &link, &replay->findings);
+}
+
 static void observe(struct replay *replay, struct observation observation, struct span span)
 {
     const struct series *series = &replay->series;
+    replay->since_checkpoint++;
+    replay->since_lasting++;
+    if (series->stem_id == SERIES_OF_TIME) {
+        observe_time(replay, &observation);
+        return;
+    }
     if (series->stem_id)
         observations_of_stem(replay->writer, observation.place.run_id, series->stem_id, span,
                              &replay->items);
@@ -91,8 +119,6 @@ static void observe(struct replay *replay, struct observation observation, struc
     observation.items = replay->items.items;
     observation.count = replay->items.count;
     detector_step(&replay->detector, &replay->rules, &observation, &replay->findings);
-    replay->since_checkpoint++;
-    replay->since_lasting++;
 }
 
 static void observe_later_hours(struct replay *replay, struct observation observation,
@@ -139,7 +165,7 @@ static void run_detector(struct replay *replay)
         }
         bool is_brief = hour == observation.place.hour + 1;
         observe(replay, observation, (struct span){.kind = SPAN_OPENINGS, .is_brief = is_brief});
-        if (hour != 0 && replay->series.stem_id)
+        if (hour != 0 && is_of_kernels(&replay->series))
             observe_later_hours(replay, observation, hour, is_brief);
     }
 }
@@ -165,11 +191,13 @@ static void load_kernel_rules(struct replay *replay)
     replay->rules.kernel_rule_count = count;
 }
 
-static int64_t hash_of_rules(const struct detector_rules *rules)
+static int64_t hash_of_rules(const struct series *series, const struct detector_rules *rules)
 {
     const double *thresholds = rules->thresholds.of;
-    if (rules->is_workload)
-        return (int64_t)hash_bytes(HASH_START, &thresholds[KIND_WORKLOAD], sizeof(double));
+    if (!is_of_kernels(series))
+        return (int64_t)hash_bytes(HASH_START,
+                                   &thresholds[rules->is_workload ? KIND_WORKLOAD : KIND_TIME],
+                                   sizeof(double));
     return (int64_t)hash_bytes(hash_bytes(HASH_START, thresholds, KIND_WORKLOAD * sizeof(double)),
                                rules->kernel_rules,
                                rules->kernel_rule_count * sizeof *rules->kernel_rules);
@@ -206,9 +234,9 @@ static bool begin_replay(struct replay *replay, int64_t id)
                                             .accepted = &replay->accepted,
                                             .is_across_runs = series->run_id == 0};
     rules_apply(writer, series->team, series->workload, 0, &replay->rules.thresholds);
-    if (series->stem_id)
+    if (is_of_kernels(series))
         load_kernel_rules(replay);
-    replay->start = (struct checkpoint){id, .rules_hash = hash_of_rules(&replay->rules)};
+    replay->start = (struct checkpoint){id, .rules_hash = hash_of_rules(series, &replay->rules)};
     return true;
 }
 

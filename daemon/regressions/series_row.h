@@ -5,6 +5,9 @@
 #include "database.h"
 #include "scope.h"
 
+/* The `stem_id` of the series of a workload's time. Statements have it as a number. */
+#define SERIES_OF_TIME 2
+
 struct series {
     int64_t id, stem_id, configuration, run_id, first_ns, stale_ns, floor_ns;
     int64_t workload_id, model_id;
@@ -24,6 +27,7 @@ struct series {
     "EXISTS (SELECT 1 FROM stem_runs WHERE run_id = j.run_id AND model_id = ?5)"
 #define HAS_STEM_OF_SERIES                                                                         \
     "CASE WHEN ?4 = 0 THEN " HAS_MODEL_OF_SERIES                                                   \
+    " WHEN ?4 = 2 THEN EXISTS (SELECT 1 FROM stretches WHERE run_id = j.run_id AND model_id = ?5)" \
     " ELSE EXISTS (SELECT 1 FROM stem_runs WHERE run_id = j.run_id AND stem_id = ?4) END"
 
 #endif

@@ -18,6 +18,10 @@
 #define ALL_STEMS "SELECT DISTINCT stem_id, model_id FROM stem_runs WHERE run_id = ?1"
 #define ALL_MODELS "SELECT DISTINCT model_id FROM stem_runs WHERE run_id = ?1"
 
+#define COUNTED_MODELS "SELECT DISTINCT model_id FROM stretches WHERE run_id = ?1"
+#define HAS_CHANGED_OPENING                                                                        \
+    "EXISTS (SELECT 1 FROM changed_kernels WHERE run_id = ?1 AND hour <= start_hour + 1)"
+
 #define CHANGES                                                                                    \
     " FROM changed_kernels AS c CROSS JOIN stem_runs AS s"                                         \
     " WHERE c.run_id = ?1 AND s.run_id = ?1 AND s.kernel_id = c.kernel_id"
@@ -48,6 +52,7 @@ void stale_series_of_run(struct database *writer, int64_t run_id)
     static const char *const statements[] = {
         MAKE_STALE("stem_id, configuration, 0, position_ns", ALL_STEMS, "1 = 1"),
         MAKE_STALE("0, configuration, 0, position_ns", ALL_MODELS, "1 = 1"),
+        MAKE_STALE("2, configuration, 0, position_ns", COUNTED_MODELS, "1 = 1"),
         MAKE_STALE("stem_id, 0, ?1, 0", ALL_STEMS, HAS_LATER_HOURS),
         WAKE_AWAITING,
         NULL,
@@ -61,6 +66,7 @@ void stale_series_of_changes(struct database *writer, int64_t run_id)
         MAKE_STALE("stem_id, configuration, 0, position_ns", CHANGED_STEMS,
                    "(past_opening <= 0 OR (" IS_AMONG_LATER_HOURS "))"),
         MAKE_STALE("0, configuration, 0, position_ns", CHANGED_MODELS, "1 = 1"),
+        MAKE_STALE("2, configuration, 0, position_ns", COUNTED_MODELS, HAS_CHANGED_OPENING),
         MAKE_STALE("stem_id, 0, ?1, CASE WHEN hour > start_hour + 1 THEN hour * ?2 ELSE 0 END",
                    CHANGED_STEMS, HAS_LATER_HOURS),
         WAKE_AWAITING,

@@ -4,6 +4,7 @@
 
 #include "observations.h"
 #include "rules.h"
+#include "stored_side.h"
 #include "text.h"
 
 /* `shapes` and the rows are both in the order of the kernels' ids. */
@@ -41,6 +42,7 @@ void stored_profile_load(struct database *reader, int64_t run_id, bool is_whole,
         VALUES(run_id));
     if (!row)
         return;
+    profile->stored_id = run_id;
     text_copy(team, sizeof team, column_text(row, 4) ? column_text(row, 4) : "");
     database_require_memory(
         reader, profile_name(profile, &(struct batch_run){.id = column_text(row, 0),
@@ -64,4 +66,13 @@ void stored_profile_add_problems(struct database *reader, int64_t run_id, struct
         struct batch_problem problem = {column_text(rows, 0), column_text(rows, 1)};
         database_require_memory(reader, problem.code && profile_add_problem(profile, &problem));
     }
+}
+
+void stored_profile_add_sides(struct database *reader, struct compared_runs *runs)
+{
+    if (runs->base_count == 0)
+        return;
+    struct profile *base = &runs->bases[runs->base_count - 1];
+    stored_side_add(reader, (struct side_source){.run_id = base->stored_id}, &base->side);
+    stored_side_add(reader, (struct side_source){.run_id = runs->head.stored_id}, &runs->head.side);
 }

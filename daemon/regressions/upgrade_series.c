@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "checkpoints.h"
+#include "compression.h"
 #include "detector_state.h"
 #include "history.h"
 #include "runs.h"
@@ -28,7 +29,7 @@ static void join_floors(struct database *writer, int64_t old_id, int64_t id, int
     struct rows *row =
         database_row(writer, "SELECT state FROM checkpoints WHERE series_id = ?1", values);
     size_t length;
-    void *bytes = row ? checkpoints_expand(writer, column_bytes(row, 0), &length) : NULL;
+    void *bytes = row ? compression_undo(writer, column_bytes(row, 0), &length) : NULL;
     rows_end(row);
     if (bytes)
         detector_load_first_format(&detector, kernel_id, bytes, length);

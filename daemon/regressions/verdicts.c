@@ -287,6 +287,9 @@ int64_t verdicts_store(struct database *writer, const struct series *series, int
     }
     if (review.known_count > 0)
         firing_update_series(writer, series->id, now_ns);
+    /* What was a part of one that has ended now stands alone. */
+    for (size_t i = 0; series->stem_id == SERIES_OF_TIME && i < review.known_count; i++)
+        firing_update_run(writer, review.known[i].stored.first.run_id, now_ns);
     free(review.known);
     return review.awaits_ns;
 }

@@ -135,6 +135,9 @@ static const struct {
     {" runs ", WITHOUT_RUN("batch_ids"), NULL},
     {" runs ", WITHOUT_RUN("compared_runs"), NULL},
     {" runs ", WITHOUT_RUN("slowdowns"), NULL},
+    {" runs ", WITHOUT_RUN("stretches"), NULL},
+    {" runs ", WITHOUT_RUN("time_links"), NULL},
+    {" runs ", WITHOUT_RUN("version_changes"), NULL},
     {" runs ", WITHOUT_RUN("held_evidence"), NULL},
     {" runs ", "UPDATE series SET stale_ns = 0", NULL},
 

@@ -20,12 +20,15 @@ static void begin_removal(struct database *writer, int64_t run_id, bool has_expi
         "DELETE FROM run_hours WHERE run_id = ?1",
         "DELETE FROM changed_kernels WHERE run_id = ?1",
         "DELETE FROM run_labels WHERE run_id = ?1",
+        "DELETE FROM run_libraries WHERE run_id = ?1",
+        "DELETE FROM time_links WHERE run_id = ?1",
+        "DELETE FROM version_changes WHERE run_id = ?1",
         "DELETE FROM attachments WHERE run_id = ?1",
         "DELETE FROM problems WHERE run_id = ?1",
         "DELETE FROM batch_ids WHERE run_id = ?1",
         "DELETE FROM held_evidence WHERE run_id = ?1",
         "DELETE FROM damaged WHERE run_id = ?1",
-        "DELETE FROM pipe_use WHERE run_id = ?1",
+        "DELETE FROM runs_with_lines WHERE run_id = ?1",
         "DELETE FROM explanations WHERE run_id = ?1",
         "DELETE FROM lines WHERE run_id = ?1",
         "DELETE FROM compared_runs WHERE run_id = ?1",
@@ -88,6 +91,10 @@ static bool remove_details(struct database *writer, int64_t run_id)
     return database_change(writer,
                            "DELETE FROM launches WHERE position IN"
                            " (SELECT position FROM launches WHERE run_id = ?1 LIMIT 256)",
+                           VALUES(run_id)) ||
+           database_change(writer,
+                           "DELETE FROM stretches WHERE id IN (SELECT id FROM stretches WHERE "
+                           "run_id = ?1 LIMIT 256)",
                            VALUES(run_id)) ||
            database_change(
                writer,

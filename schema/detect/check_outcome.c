@@ -173,7 +173,13 @@ static void conclude_from_cover(const struct compared_runs *runs, const struct c
         conclude_too_little(comparison, "this run's", head);
     else if (share_compared(base) < least)
         conclude_too_little(comparison, "the base's", base);
-    else if (!policy->sets_share && replacements_take_longer(policy, head, base))
+    else if (comparison->time.result == CHECK_UNKNOWN && policy->limits.max_slowdown > 0 &&
+             comparison->time.change > policy->limits.max_slowdown && !comparison->time.is_excused)
+        conclude(comparison, CHECK_UNKNOWN,
+                 "this run seems slower than the limit allows, but that is too uncertain",
+                 "run both sides for longer");
+    else if (!policy->sets_share && comparison->time.result != CHECK_PASSED &&
+             replacements_take_longer(policy, head, base))
         conclude(
             comparison, CHECK_UNKNOWN,
             "new kernels take longer than those that have gone, and cannot be paired with them",
@@ -190,8 +196,14 @@ void check_outcome_decide(const struct compared_runs *runs, const struct covered
     for (size_t i = 0; i < comparison->kernel_count; i++)
         has_failed |= comparison->kernels[i].result == CHECK_FAILED;
     comparison->compared_share = fmin(share_compared(head), share_compared(base));
-    if (has_failed)
+    if (comparison->time.result == CHECK_FAILED)
+        conclude(comparison, CHECK_FAILED,
+                 "this run takes longer for the same work than the limit allows", NULL);
+    else if (has_failed)
         conclude(comparison, CHECK_FAILED, "this run regressed", NULL);
+    else if (comparison->has_lower_clock)
+        conclude(comparison, CHECK_UNKNOWN, "this run is slower, but so was the GPU's clock",
+                 "run it again on a GPU that is not throttled");
     else if (!comparison->head.is_measured)
         conclude(comparison, CHECK_UNKNOWN, "nothing was measured in this run",
                  "run bankwatch doctor on that machine");

@@ -10,6 +10,7 @@
 #include "configuration.h"
 #include "share_change.h"
 #include "step.h"
+#include "time_change.h"
 
 #define MAX_MEETINGS 1000000 /* of new kernels with old ones, whatever their stems */
 
@@ -358,6 +359,7 @@ bool compare_runs(struct compared_runs *runs, struct comparison *comparison)
         qsort(comparison->kernels, comparison->kernel_count, sizeof *comparison->kernels,
               compare_items);
         share_change_judge(runs, comparing.is_new, comparison);
+        has_memory = time_change_judge(runs, comparing.input_varies, comparison);
         check_outcome_decide(runs, &comparing.head, &comparing.base, comparison);
     }
     free(comparing.is_new);

@@ -39,6 +39,8 @@ static void write_kernel(struct buffer *json, const struct compared_kernel *kern
     json_bool(json, "like_for_like", kernel->degree.like_for_like);
     json_number(json, "duration_before_ns", round(kernel->duration_ns.before));
     json_number(json, "duration_after_ns", round(kernel->duration_ns.after));
+    json_text(json, "why", kernel->why.code);
+    json_text(json, "detail", kernel->why.code ? kernel->why.words : NULL);
     json_close_object(json);
 }
 
@@ -56,6 +58,21 @@ static void write_kernels(struct buffer *json, const struct compared_kernel *ker
     json_close_array(json);
     short_names_free(short_names, count);
     free(names);
+}
+
+static void write_time(struct buffer *json, const struct comparison *comparison)
+{
+    json_open_object(json, "time");
+    write_result(json, comparison->time.result);
+    json_text(json, "reason", comparison->time.reason);
+    if (comparison->diff.base) {
+        json_open_object(json, "diff");
+        diff_write(json, &comparison->diff, DIFF_BRIEF_ITEMS);
+        json_close_object(json);
+    } else {
+        json_raw(json, "diff", "null");
+    }
+    json_close_object(json);
 }
 
 void comparison_write(struct buffer *json, const struct comparison *comparison)
@@ -81,6 +98,7 @@ void comparison_write(struct buffer *json, const struct comparison *comparison)
     json_number(json, "before", comparison->share.before);
     json_number(json, "after", comparison->share.after);
     json_close_object(json);
+    write_time(json, comparison);
     write_result(json, comparison->result);
     json_text(json, "outcome", check_outcome_names[comparison->outcome]);
     json_text(json, "reason", comparison->reason);
@@ -93,6 +111,7 @@ void comparison_write(struct buffer *json, const struct comparison *comparison)
 void comparison_free(struct comparison *comparison)
 {
     free(comparison->kernels);
+    diff_free(&comparison->diff);
 }
 
 void compared_runs_free(struct compared_runs *runs)

@@ -2,10 +2,12 @@
 #ifndef BANKWATCH_DETECT_COMPARISON_H
 #define BANKWATCH_DETECT_COMPARISON_H
 
+#include "diff.h"
 #include "policy.h"
 #include "profile.h"
 
 #define COMPARISON_MAX_BASES 16
+#define COMPARISON_MOST_REASONS 30 /* slower kernels that are told why */
 
 /* Why there is no base, or none that fits. */
 enum base_lack {
@@ -62,6 +64,8 @@ struct compared_kernel {
     bool is_new;             /* no base has it */
     bool counts_all_traffic; /* whether `degree` is of all shared traffic */
     struct change degree, duration_ns;
+    bool is_too_slow; /* it regressed in nothing else */
+    struct why why;
     double lost_ns; /* in the head; it orders the kernels of one verdict */
 };
 
@@ -70,7 +74,16 @@ struct compared_run {
     bool is_measured;
 };
 
-/* Owns only the array of kernels. The texts stay with whatever it was made from. */
+/* The whole run's time per unit of work. */
+struct compared_time {
+    enum check_result result;
+    double change, uncertainty; /* NAN where unknown */
+    bool is_excused;            /* from the limit, as its input varies */
+    const char *reason;         /* for no result, or NULL */
+    char summary[128];          /* of the diff, or "" */
+};
+
+/* Owns only the array of kernels and the diff. The texts stay with whatever it was made from. */
 struct comparison {
     enum check_result result;
     enum check_result outcome; /* the same, except that a run that needs no base may pass */
@@ -85,6 +98,9 @@ struct comparison {
     size_t problem_count;
     enum check_result share_result; /* of the workload's lost_share */
     struct change share;
+    struct compared_time time;
+    struct diff diff;     /* its sides are NULL without a base */
+    bool has_lower_clock; /* which explains what would else have failed */
     struct compared_kernel *kernels;
     size_t kernel_count;
 };

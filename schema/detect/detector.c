@@ -210,6 +210,8 @@ void detector_list_standing(const struct detector *detector, struct findings *fi
     for (size_t mark = 0; detector->share && mark < SHARE_MARKS; mark++)
         if (detector->share->standing[mark].is_used)
             findings_add(findings, &detector->share->standing[mark].finding);
+    if (detector->time)
+        time_track_list_standing(detector->time, findings);
     for (size_t i = 0; i < detector->count; i++)
         lineage_list_standing(&detector->lineages[i], findings);
 }
@@ -220,5 +222,6 @@ void detector_free(struct detector *detector)
         lineage_free(&detector->lineages[i]);
     free(detector->lineages);
     free(detector->share);
+    free(detector->time);
     *detector = (struct detector){0};
 }

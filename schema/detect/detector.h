@@ -8,6 +8,7 @@
 
 #include "lineage.h"
 #include "share.h"
+#include "time_track.h"
 
 /* Raise it with any change to the rules. Saved states are then made again from the evidence, except
  * those that stand for expired runs, from which the new rules go on. */
@@ -16,13 +17,15 @@
 /* Of one stem. Past this, the kernels with the most GPU time are followed. */
 #define DETECTOR_MAX_KERNELS 4096
 
-/* Follows either the kernels of one stem or a workload. Zero-initialised is empty. */
+/* Follows the kernels of one stem, a workload's lost share, or its time. Zero-initialised is empty.
+ */
 struct detector {
     struct lineage *lineages; /* owned */
     size_t count, capacity;
     int64_t index;             /* observations so far */
     bool has_renames;          /* a kernel has changed its name, so names say less */
     struct share_track *share; /* owned, or NULL */
+    struct time_track *time;   /* likewise; its caller steps it */
 };
 
 struct kernel_rule {

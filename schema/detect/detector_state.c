@@ -14,6 +14,8 @@ FIXED(FAMILY_COUNT, 6);
 FIXED(MEASURE_COUNT, 3);
 FIXED(SHARE_MEMORY, 3);
 FIXED(SHARE_MARKS, 4);
+FIXED(TIME_MEMORY, 8);
+FIXED(TIME_MARKS, 4);
 FIXED(RECENT_RUNS, 8);
 FIXED(LINEAGE_PARTS, 8);
 
@@ -212,6 +214,31 @@ static void visit_share(struct walk *walk, struct share_track *track)
         visit_share_standing(walk, &track->standing[i]);
 }
 
+static void visit_time_standing(struct walk *walk, struct time_standing *standing)
+{
+    FLAG(standing->is_used);
+    FLAG(standing->is_silent);
+    SMALL(standing->good_streak);
+    WORD(standing->normal);
+    WORD(standing->level);
+    visit_place(walk, &standing->first_good);
+    visit_finding(walk, &standing->finding);
+}
+
+static void visit_time(struct walk *walk, struct time_track *track)
+{
+    visit_place(walk, &track->last);
+    WORD(track->level);
+    SMALL(track->skipped);
+    WORDS(track->levels);
+    WORD(track->normal);
+    INDEX(track->count);
+    SMALL(track->streak);
+    visit_time_standing(walk, &track->pending);
+    for (size_t i = 0; i < TIME_MARKS; i++)
+        visit_time_standing(walk, &track->standing[i]);
+}
+
 static void visit_usuals(struct walk *walk, struct usuals *usuals)
 {
     VISIT_COUNT(usuals->items, usuals->count, usuals->capacity, POOL_MAX_USUALS);
@@ -283,6 +310,8 @@ static void visit_detector(struct walk *walk, struct detector *detector)
         visit_lineage(walk, &detector->lineages[i]);
     if (VISIT_OWNED(detector->share))
         visit_share(walk, detector->share);
+    if (VISIT_OWNED(detector->time))
+        visit_time(walk, detector->time);
 }
 
 void detector_save(const struct detector *detector, struct buffer *bytes)

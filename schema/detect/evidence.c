@@ -3,10 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-const char *const regression_kind_names[KIND_COUNT] = {"conflicts", "duration", "workload"};
+const char *const regression_kind_names[KIND_COUNT] = {"conflicts", "duration", "workload", "time"};
 
 const struct thresholds default_thresholds = {
-    {[KIND_CONFLICTS] = 0.02, [KIND_DURATION] = 0.07, [KIND_WORKLOAD] = 0.01}};
+    {[KIND_CONFLICTS] = 0.02, [KIND_DURATION] = 0.07, [KIND_WORKLOAD] = 0.01, [KIND_TIME] = 0.05}};
 
 void findings_add(struct findings *findings, const struct finding *finding)
 {

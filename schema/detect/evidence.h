@@ -74,6 +74,7 @@ enum regression_kind {
     KIND_CONFLICTS,
     KIND_DURATION,
     KIND_WORKLOAD,
+    KIND_TIME, /* of a workload, per unit of work */
     KIND_COUNT
 };
 extern const char *const regression_kind_names[KIND_COUNT];
@@ -95,7 +96,7 @@ struct finding {
     struct place resolved; /* nowhere unless it recovered */
     int64_t changed_ns;    /* the time of the latest observation that opened or raised it */
     int64_t ended_ns;      /* ... and of the one after which it is no longer followed; else -1 */
-    double before, after;  /* a degree, nanoseconds or a share */
+    double before, after;  /* a degree, nanoseconds, a share, or 1 and a ratio */
     double confidence;
     double cost; /* the share of the kernel's or workload's GPU time that it adds; NAN if unknown */
     bool like_for_like, counts_all_traffic, is_gradual;

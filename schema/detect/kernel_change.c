@@ -398,6 +398,7 @@ bool kernel_change_judge(const struct kernel_pair *pair, struct compared_kernel 
         item->counts_all_traffic = is_of_all_traffic;
     } else if (item->duration_ns.has_risen && limits->max_slowdown > 0) {
         item->reason = "it is slower than the limit allows";
+        item->is_too_slow = true;
     } else if (degree->has_risen) {
         item->reason = "its degree rose, as the policy approves";
         item->is_muted = true;

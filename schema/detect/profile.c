@@ -184,7 +184,8 @@ bool profile_add_batch(struct profile *profile, const struct batch *batch)
     for (size_t i = 0; is_added && i < batch->problem_count; i++)
         is_added = profile_add_problem(profile, &batch->problems[i]);
     tally_free(&tally);
-    return is_added;
+    diff_side_add_batch(&profile->side, batch);
+    return is_added && !profile->side.failed;
 }
 
 void profile_free(struct profile *profile)
@@ -199,6 +200,7 @@ void profile_free(struct profile *profile)
         free(profile->problems[i].message);
     }
     map_free(&profile->places);
+    diff_side_free(&profile->side);
     free(profile->problems);
     free(profile->kernels);
     free(profile->run);

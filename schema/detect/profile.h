@@ -3,6 +3,7 @@
 #define BANKWATCH_PROFILE_H
 
 #include "configuration.h"
+#include "diff_side.h"
 #include "map.h"
 
 struct profile_kernel {
@@ -30,6 +31,8 @@ struct profile {
     size_t problem_count, problem_capacity;
     struct thresholds thresholds; /* the workload's */
     struct run_traits traits;     /* its sizes, once it is finished */
+    struct diff_side side;
+    int64_t stored_id; /* its row, if it is from the store */
     bool is_muted, is_finished;
 };
 

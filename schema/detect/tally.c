@@ -80,7 +80,12 @@ static enum sizing sizing_of(const struct batch *batch, const struct batch_kerne
     return blocks < sms ? SIZED_LOOSELY : SIZED_BY_WORK_OR_GRID;
 }
 
-static int64_t variant_of(const struct batch_kernel *kernel)
+bool tally_may_be_timed(const struct batch *batch, const struct batch_kernel *kernel)
+{
+    return !waits_for_ranks(kernel) && sizing_of(batch, kernel, true) != SIZED_BY_NOTHING;
+}
+
+int64_t tally_variant_of(const struct batch_kernel *kernel)
 {
     uint64_t block = HASH_START, mask = (UINT64_C(1) << VARIANT_FIELD_BITS) - 1;
     for (int axis = 0; axis < 3; axis++)
@@ -161,7 +166,7 @@ static struct tally_line empty_line(const struct batch *batch, const struct sort
         .size_class = row->size_class,
         .figures = figures_empty(),
         .evidence = {.key = (int64_t)key,
-                     .variant = variant_of(kernel),
+                     .variant = tally_variant_of(kernel),
                      .family = family,
                      .sizing = sizing_of(batch, kernel, row->has_size)},
     };

@@ -25,4 +25,10 @@ struct tally {
 bool tally_batch(struct tally *tally, const struct batch *batch);
 void tally_free(struct tally *tally);
 
+/* Whether the kernel's duration can be compared, whatever its counters turn out to be. */
+bool tally_may_be_timed(const struct batch *batch, const struct batch_kernel *kernel);
+
+/* See VARIANT_FIELD_BITS. */
+int64_t tally_variant_of(const struct batch_kernel *kernel);
+
 #endif

@@ -6,6 +6,7 @@
 
 #include "closed_kernels.h"
 #include "json_writer.h"
+#include "units.h"
 #include "verdict.h"
 
 #define POWER_OF_TWO_TOLERANCE 0.05
@@ -93,10 +94,10 @@ static void append_for_counters(struct buffer *text, const struct figures *figur
                            "Run it with --lines to see whether addresses conflict, and where.");
 }
 
-static void append_whether_hidden(struct buffer *text, const struct pipe_use *use)
+static void append_whether_hidden(struct buffer *text, const struct figures *figures)
 {
-    double dram_share = pipe_use_dram_share(use);
-    if (dram_share >= BUSY_DRAM_SHARE && pipe_use_shared_share(use) < dram_share)
+    double dram_share = units_dram_share(figures);
+    if (dram_share >= BUSY_DRAM_SHARE && units_shared_share(figures) < dram_share)
         buffer_format(text,
                       " The cost is probably hidden behind global memory, which is %.0f%% busy, so "
                       "expect little from a fix.",
@@ -123,7 +124,7 @@ void advice_append(struct buffer *text, const struct advice_input *input)
             append_for_line(text, &lines->items[0]);
         else
             append_for_counters(text, &input->figures);
-        append_whether_hidden(text, &input->use);
+        append_whether_hidden(text, &input->figures);
     }
 }
 
@@ -133,8 +134,6 @@ void advice_write(struct buffer *json, const struct advice_input *input)
     advice_append(&text, input);
     json_bool(json, "vendor", kernel_is_closed(input->name));
     json_text(json, "advice", text.data);
-    json_number(json, "shared_share", pipe_use_shared_share(&input->use));
-    json_number(json, "dram_share", pipe_use_dram_share(&input->use));
     json->failed |= text.failed;
     buffer_free(&text);
 }

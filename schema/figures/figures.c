@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "json_writer.h"
+#include "units.h"
 
 #define HOUR_SECONDS 3600
 
@@ -17,10 +18,12 @@ const char *const figure_sum_names[SUM_COUNT] = {
 };
 
 const char *const figure_estimate_names[ESTIMATE_COUNT] = {
-    [ESTIMATE_GPU] = "gpu_seconds",
-    [ESTIMATE_MEASURED] = "measured_seconds",
-    [ESTIMATE_LOST] = "lost_seconds",
-    [ESTIMATE_LOST_BASIS] = "lost_basis_seconds",
+    [ESTIMATE_GPU] = "gpu_seconds",       [ESTIMATE_MEASURED] = "measured_seconds",
+    [ESTIMATE_LOST] = "lost_seconds",     [ESTIMATE_LOST_BASIS] = "lost_basis_seconds",
+    [ESTIMATE_HIDDEN] = "hidden_seconds", [ESTIMATE_UNITS_BASIS] = "units_basis_seconds",
+    [ESTIMATE_SHARED] = "shared_seconds", [ESTIMATE_DRAM] = "dram_seconds",
+    [ESTIMATE_L2] = "l2_scaled_bytes",    [ESTIMATE_TENSOR_BASIS] = "tensor_basis_seconds",
+    [ESTIMATE_TENSOR] = "tensor_seconds",
 };
 
 /* For each of the first sums, the column that it is the total of. */
@@ -78,7 +81,7 @@ double figures_covered_share(const struct batch_launch *launch)
     return (double)measured_ns / (double)duration_ns;
 }
 
-static double covered_seconds(const struct batch_launch *launch)
+double figures_covered_seconds(const struct batch_launch *launch)
 {
     int64_t duration_ns = launch->cells[COLUMN_DURATION_NS];
     if (duration_ns == NOT_MEASURED)
@@ -100,7 +103,7 @@ double figures_pipe_seconds(const struct batch *batch, const struct batch_launch
     const int64_t *grid = batch->kernels[launch->cells[COLUMN_KERNEL]].grid;
     double blocks = (double)grid[0] * (double)grid[1] * (double)grid[2];
     double busy_sms = fmin((double)batch->source.sms, blocks);
-    double seconds = covered_seconds(launch);
+    double seconds = figures_covered_seconds(launch);
     if (wavefronts == NOT_MEASURED || busy_sms < 1 || !(batch->source.clock_mhz > 0) ||
         isnan(seconds))
         return NAN;
@@ -176,7 +179,7 @@ struct figures figures_of_launch(const struct batch *batch, const struct figure_
         sums[pairs[i].wavefront_sum] = add_counts(sums[pairs[i].wavefront_sum], wavefronts);
     }
 
-    double seconds = covered_seconds(launch), lost = counted_loss(batch, scales, launch);
+    double seconds = figures_covered_seconds(launch), lost = counted_loss(batch, scales, launch);
     figures.seconds[ESTIMATE_GPU] = seconds * scale->every_row;
     figures.seconds[ESTIMATE_MEASURED] =
         figures.seconds[ESTIMATE_GPU] * (double)figures.measured_launches;
@@ -184,6 +187,7 @@ struct figures figures_of_launch(const struct batch *batch, const struct figure_
         figures.seconds[ESTIMATE_LOST] = lost * scale->lost_row;
         figures.seconds[ESTIMATE_LOST_BASIS] = seconds * scale->lost_row;
     }
+    units_estimate(&figures, batch, launch, scale);
     return figures;
 }
 
@@ -249,6 +253,12 @@ void figures_write(struct buffer *json, const struct figures *figures)
     json_number(json, "all_degree", figures_all_degree(figures));
     json_number(json, "lost_seconds", figures->seconds[ESTIMATE_LOST]);
     json_number(json, "lost_share", figures_lost_share(figures));
+    json_number(json, "likely_gain_seconds", units_likely_gain(figures));
+    json_number(json, "shared_share", units_shared_share(figures));
+    json_number(json, "dram_share", units_dram_share(figures));
+    json_number(json, "tensor_share", units_tensor_share(figures));
+    json_number(json, "l2_bytes", units_l2_bytes(figures));
+    json_text(json, "bound", units_bound(figures));
     json_number(json, "gpu_seconds", figures->seconds[ESTIMATE_GPU]);
     json_number(json, "measured_share", figures_measured_share(figures));
     json_count(json, "unmeasured_gpu_hours", figures_unmeasured_hours(figures));

@@ -30,12 +30,20 @@ enum figure_sum {
 };
 extern const char *const figure_sum_names[SUM_COUNT];
 
-/* Seconds of GPU time, scaled from the rows to the real launches. Each is NAN until known. */
+/* Seconds of GPU time, scaled from the rows to the real launches. Each is NAN until known. Only
+ * ever append. */
 enum figure_estimate {
-    ESTIMATE_GPU,        /* in all launches */
-    ESTIMATE_MEASURED,   /* ... of which in launches that have counters */
-    ESTIMATE_LOST,       /* at most this went to conflicts */
-    ESTIMATE_LOST_BASIS, /* ... out of this, the time of the same launches */
+    ESTIMATE_GPU,         /* in all launches */
+    ESTIMATE_MEASURED,    /* ... of which in launches that have counters */
+    ESTIMATE_LOST,        /* at most this went to conflicts */
+    ESTIMATE_LOST_BASIS,  /* ... out of this, the time of the same launches */
+    ESTIMATE_HIDDEN,      /* of the lost time, what a fix would not gain; NAN for none */
+    ESTIMATE_UNITS_BASIS, /* in launches that counted shared memory and DRAM both */
+    ESTIMATE_SHARED,      /* ... of which each was busy for this long */
+    ESTIMATE_DRAM,
+    ESTIMATE_L2, /* ... and their bytes through L2, not seconds */
+    ESTIMATE_TENSOR_BASIS,
+    ESTIMATE_TENSOR,
     ESTIMATE_COUNT
 };
 extern const char *const figure_estimate_names[ESTIMATE_COUNT];
@@ -66,6 +74,7 @@ struct figures figures_of_launch(const struct batch *batch, const struct figure_
 
 /* The part of a launch that its counters cover: 1 unless a window's edge cut it. */
 double figures_covered_share(const struct batch_launch *launch);
+double figures_covered_seconds(const struct batch_launch *launch); /* NAN without a duration */
 
 /* How long that many of the launch's wavefronts keep shared memory busy, at most the whole launch.
  * NAN without a count, a duration, a grid, or the GPU's size and clock. */

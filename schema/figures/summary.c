@@ -12,7 +12,9 @@
 #include "explanation_text.h"
 #include "json_writer.h"
 #include "kernel_name.h"
+#include "occupancy.h"
 #include "times.h"
+#include "units.h"
 
 #define KEY_PARTS 4
 
@@ -20,9 +22,11 @@
 struct entry {
     const char *key[KEY_PARTS];
     int64_t count;
-    char *name;                /* of a kernel, which its shapes borrow */
-    struct advice_input input; /* a kernel has only its figures */
-    struct buffer explanation; /* a shape's first, as members of a JSON object */
+    char *name;                     /* of a kernel, which its shapes borrow */
+    struct advice_input input;      /* a kernel has only its figures */
+    struct buffer explanation;      /* a shape's first, as members of a JSON object */
+    int64_t registers, local_bytes; /* a shape's latest */
+    double occupancy;
 };
 
 struct entries {
@@ -108,9 +112,9 @@ static bool is_kept(const struct summary *summary, const char *symbol, const cha
            regexec(&summary->pattern, name, 0, NULL, 0) == 0;
 }
 
-static bool add_shape(struct summary *summary, const struct entry *of_kernel,
-                      const struct batch_kernel *kernel, const struct figures *figures,
-                      const struct pipe_use *use)
+static bool add_shape(struct summary *summary, const struct batch *batch,
+                      const struct entry *of_kernel, const struct batch_kernel *kernel,
+                      const struct figures *figures)
 {
     struct buffer members = {0};
     batch_write_dimensions(&members, "grid", kernel->grid);
@@ -124,8 +128,12 @@ static bool add_shape(struct summary *summary, const struct entry *of_kernel,
     if (!shape)
         return false;
     shape->input.name = of_kernel->name;
+    if (shape->count == 1 || kernel->registers > 0) {
+        shape->registers = kernel->registers;
+        shape->local_bytes = kernel->has_local_bytes ? kernel->local_bytes : NOT_MEASURED;
+        shape->occupancy = occupancy_of(&batch->source.sm_limits, kernel);
+    }
     figures_add(&shape->input.figures, figures);
-    pipe_use_add(&shape->input.use, use);
     for (size_t i = 0; i < kernel->line_count; i++)
         if (!line_set_add(&shape->input.lines, &kernel->lines[i]))
             return false;
@@ -137,8 +145,7 @@ static bool add_shape(struct summary *summary, const struct entry *of_kernel,
 /* A kernel that --kernel leaves out still gets an entry, with no launches, so that its symbol is
  * demangled only once. */
 static bool add_kernel(struct summary *summary, const struct batch *batch,
-                       const struct batch_kernel *kernel, const struct figures *figures,
-                       const struct pipe_use *use)
+                       const struct batch_kernel *kernel, const struct figures *figures)
 {
     char *key = kernel_name_key(kernel->symbol);
     struct entry *entry =
@@ -152,7 +159,7 @@ static bool add_kernel(struct summary *summary, const struct batch *batch,
     if (!is_kept(summary, kernel->symbol, entry->name))
         return true;
     figures_add(&entry->input.figures, figures);
-    return add_shape(summary, entry, kernel, figures, use);
+    return add_shape(summary, batch, entry, kernel, figures);
 }
 
 static bool add_gpu_hour(struct summary *summary, const struct batch *batch, struct figures total)
@@ -174,9 +181,8 @@ static bool add_launches(struct summary *summary, const struct batch *batch)
 {
     struct figure_scale *scales = figures_scales(batch);
     struct figures *shapes = calloc(batch->kernel_count + 1, sizeof *shapes);
-    struct pipe_use *uses = pipe_use_of_kernels(batch);
     struct figures total = figures_empty();
-    bool added = scales && shapes && uses;
+    bool added = scales && shapes;
     for (size_t i = 0; added && i < batch->kernel_count; i++)
         shapes[i] = figures_empty();
     for (size_t i = 0; added && i < batch->launch_count; i++) {
@@ -186,8 +192,7 @@ static bool add_launches(struct summary *summary, const struct batch *batch)
     }
     for (size_t i = 0; added && i < batch->kernel_count; i++)
         if (shapes[i].launches > 0 || batch->kernels[i].line_count > 0)
-            added = add_kernel(summary, batch, &batch->kernels[i], &shapes[i], &uses[i]);
-    free(uses);
+            added = add_kernel(summary, batch, &batch->kernels[i], &shapes[i]);
     free(shapes);
     free(scales);
     return added && add_gpu_hour(summary, batch, total);
@@ -222,8 +227,8 @@ bool summary_is_unexplained(const struct summary *summary)
 /* An unknown cost ranks below none. */
 static double cost_of(const struct entry *entry)
 {
-    double lost_seconds = entry->input.figures.seconds[ESTIMATE_LOST];
-    return isnan(lost_seconds) ? -1 : lost_seconds;
+    double gain = units_likely_gain(&entry->input.figures);
+    return isnan(gain) ? -1 : gain;
 }
 
 static int64_t worst_excess_of(const struct entry *entry)
@@ -325,6 +330,9 @@ static void write_shapes(struct buffer *json, const struct entries *shapes)
         const struct entry *shape = shapes->items[i];
         open_item(json, shape, shape->input.name);
         buffer_format(json, ",%s", shape->key[3]);
+        json_count(json, "registers", shape->registers);
+        json_count(json, "local_bytes", shape->local_bytes);
+        json_number(json, "occupancy", shape->occupancy);
         advice_write(json, &shape->input);
         advice_write_lines(json, &shape->input.lines);
         if (shape->explanation.length > 0)

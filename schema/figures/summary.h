@@ -33,8 +33,9 @@ bool summary_is_unexplained(const struct summary *summary);
  *   problems  code, message, count
  *   total     the figures of all launches
  *   items     name, workload, gpu_model and figures of each kernel, costliest first
- *   shapes    the same for each shape of each, with grid, block, shared_bytes, advice and lines,
- *             and where its addresses were recorded fixes, obstacles and races */
+ *   shapes    the same for each shape of each, with grid, block, shared_bytes, registers,
+ *             local_bytes, occupancy, advice and lines, and where its addresses were recorded
+ *             fixes, obstacles and races */
 void summary_write(struct buffer *json, struct summary *summary);
 
 #endif

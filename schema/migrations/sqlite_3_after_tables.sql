@@ -35,7 +35,11 @@ INSERT INTO changed_kernels
 SELECT run_id, kernel_id, hour FROM changed_runs JOIN kernel_runs USING (run_id);
 DROP TABLE changed_runs;
 
+INSERT INTO runs_with_lines SELECT kernel_id, run_id FROM old_findings WHERE has_lines;
+DELETE FROM old_findings WHERE seconds = 0;
+
 INSERT INTO drivers (driver) SELECT DISTINCT driver FROM old_gpu_hours WHERE driver NOTNULL;
 
 INSERT INTO upgrade
-SELECT (SELECT count(*) FROM old_rollups) + (SELECT count(*) FROM old_gpu_hours);
+SELECT (SELECT count(*) FROM old_rollups) + (SELECT count(*) FROM old_gpu_hours) + count(*)
+FROM old_findings;

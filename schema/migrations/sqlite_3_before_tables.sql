@@ -1,7 +1,7 @@
 -- From version 3, of release 0.1.0. One transaction runs this, then tables.sql, which leaves alone
 -- the tables that are there, and then sqlite_3_after_tables.sql. The daemon does the rest:
 -- regressions/upgrade_series.c joins old_series by stem, and ingest/upgrade.c moves the packed
--- figures of old_rollups and old_gpu_hours into columns.
+-- figures of old_rollups, old_gpu_hours and old_findings into columns.
 
 PRAGMA legacy_alter_table = ON; -- else references would follow a table to its new name
 
@@ -32,7 +32,7 @@ ALTER TABLE rules RENAME TO old_rules;
 ALTER TABLE rollups RENAME TO old_rollups;
 ALTER TABLE breakdowns RENAME TO old_breakdowns;
 ALTER TABLE gpu_hours RENAME TO old_gpu_hours;
-ALTER TABLE findings RENAME TO pipe_use;
+ALTER TABLE findings RENAME TO old_findings;
 ALTER TABLE lines RENAME COLUMN offset TO code_offset;
 ALTER TABLE kernel_runs ADD COLUMN launches_past_quota INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE hosts ADD COLUMN dropped_ns INTEGER NOT NULL DEFAULT -1;
@@ -47,6 +47,9 @@ ALTER TABLE regressions ADD COLUMN kernel_id INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE regressions ADD COLUMN rule_kernel_id INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE regressions ADD COLUMN blame TEXT;
 ALTER TABLE regressions ADD COLUMN is_gone INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE regressions ADD COLUMN library_changes TEXT;
+ALTER TABLE regressions ADD COLUMN diff_summary TEXT;
+ALTER TABLE regressions ADD COLUMN diff TEXT;
 ALTER TABLE evidence ADD COLUMN variant INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE evidence ADD COLUMN sizing INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE evidence ADD COLUMN first_ns INTEGER NOT NULL DEFAULT 0;

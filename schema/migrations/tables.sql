@@ -143,6 +143,27 @@ CREATE TABLE IF NOT EXISTS run_labels (
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS run_labels_by_value ON run_labels (name, value);
 
+-- Where a run's processes differ, it has the version that sorts last.
+CREATE TABLE IF NOT EXISTS run_libraries (
+    run_id INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    version TEXT NOT NULL,
+    hash INTEGER NOT NULL, -- of both, in 31 bits
+    PRIMARY KEY (run_id, name)
+) WITHOUT ROWID;
+
+-- See stretches.h.
+CREATE TABLE IF NOT EXISTS stretches (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    run_id INTEGER NOT NULL,
+    lane INTEGER NOT NULL,
+    time_ns INTEGER NOT NULL,
+    is_exact INTEGER NOT NULL,
+    model_id INTEGER NOT NULL,
+    batch BLOB NOT NULL -- compressed by zstd
+);
+CREATE INDEX IF NOT EXISTS stretches_by_run ON stretches (run_id, lane, time_ns, is_exact, model_id);
+
 -- Runs that are gone from `runs`, and whose other rows are still to be removed.
 CREATE TABLE IF NOT EXISTS removed_runs (
     run_id INTEGER PRIMARY KEY,
@@ -358,19 +379,14 @@ CREATE TABLE IF NOT EXISTS upgrade (
     row_count INTEGER NOT NULL -- that there were to convert
 );
 
--- What only exact runs and those with --lines find out about a kernel.
+-- What only runs with --lines find out about a kernel.
 
--- The first three are a struct pipe_use, added up over the run.
-CREATE TABLE IF NOT EXISTS pipe_use (
+CREATE TABLE IF NOT EXISTS runs_with_lines (
     kernel_id INTEGER NOT NULL,
     run_id INTEGER NOT NULL,
-    seconds REAL NOT NULL,
-    shared_seconds REAL NOT NULL,
-    dram_seconds REAL NOT NULL,
-    has_lines INTEGER NOT NULL,
     PRIMARY KEY (kernel_id, run_id)
 ) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS pipe_use_by_run ON pipe_use (run_id);
+CREATE INDEX IF NOT EXISTS runs_with_lines_by_run ON runs_with_lines (run_id);
 
 CREATE TABLE IF NOT EXISTS lines (
     run_id INTEGER NOT NULL,
@@ -427,7 +443,7 @@ CREATE TABLE IF NOT EXISTS run_hours (
 ) WITHOUT ROWID;
 
 -- Kernels whose evidence in a run changed from this hour on; 0 if the run moved in time or to
--- another branch.
+-- another branch. The kernel 0 stands for its stretches.
 CREATE TABLE IF NOT EXISTS changed_kernels (
     run_id INTEGER NOT NULL,
     kernel_id INTEGER NOT NULL,
@@ -474,6 +490,30 @@ CREATE TABLE IF NOT EXISTS stem_runs (
 ) WITHOUT ROWID;
 CREATE UNIQUE INDEX IF NOT EXISTS stem_runs_by_kernel ON stem_runs (run_id, kernel_id);
 
+-- A run's time per unit of work against the run before it: a struct time_link.
+CREATE TABLE IF NOT EXISTS time_links (
+    run_id INTEGER NOT NULL,
+    model_id INTEGER NOT NULL,
+    previous_id INTEGER NOT NULL,
+    stamp INTEGER NOT NULL, -- changes with what either has
+    change REAL,
+    uncertainty REAL,
+    structural REAL,
+    of_one_kernel REAL,
+    PRIMARY KEY (run_id, model_id)
+) WITHOUT ROWID;
+
+-- The libraries, and the driver, that have another version in such a run than in the one before.
+CREATE TABLE IF NOT EXISTS version_changes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    run_id INTEGER NOT NULL,
+    model_id INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    old_version TEXT NOT NULL,
+    new_version TEXT NOT NULL,
+    UNIQUE (run_id, model_id, name)
+);
+
 -- What the detector goes through: a stem's kernels in the runs of a configuration, the same in the
 -- hours of one run, or with no stem the configuration's runs on one GPU model. Runs of different
 -- teams are never in one series. Its times are its runs' positions, or its hours.
@@ -481,7 +521,7 @@ CREATE TABLE IF NOT EXISTS series (
     id INTEGER PRIMARY KEY,
     workload TEXT NOT NULL,
     gpu_model TEXT NOT NULL,
-    stem_id INTEGER NOT NULL, -- or 0
+    stem_id INTEGER NOT NULL, -- which is odd; or 0 for the lost share, and 2 for the time
     configuration INTEGER NOT NULL, -- 0 within a run
     run_id INTEGER NOT NULL, -- or 0
     first_ns INTEGER NOT NULL DEFAULT 0, -- no observation is earlier
@@ -551,7 +591,10 @@ CREATE TABLE IF NOT EXISTS regressions (
     kernel_id INTEGER NOT NULL DEFAULT 0, -- by its name when this opened
     rule_kernel_id INTEGER NOT NULL DEFAULT 0, -- the name whose rule it follows
     blame TEXT, -- the cause as it is known now
-    is_gone INTEGER NOT NULL DEFAULT 0 -- it is resolved because its kernel no longer runs
+    is_gone INTEGER NOT NULL DEFAULT 0, -- it is resolved because its kernel no longer runs
+    library_changes TEXT, -- in words; between the last good run and the first bad one, as is the diff
+    diff_summary TEXT,
+    diff TEXT -- a JSON object, as the API gives it
 );
 CREATE INDEX IF NOT EXISTS regressions_by_start ON regressions (first_run_id, kernel_id);
 CREATE INDEX IF NOT EXISTS regressions_by_blame ON regressions (blame) WHERE state = 'open';
@@ -568,6 +611,7 @@ CREATE TABLE IF NOT EXISTS rules (
     conflicts REAL,
     duration REAL,
     lost_share REAL,
+    time_per_work REAL,
     muted INTEGER,
     team TEXT NOT NULL DEFAULT '',
     UNIQUE (workload, kernel_id, team)
@@ -642,7 +686,12 @@ SELECT regressions.*, series.workload, series.gpu_model, series.stem_id, series.
        coalesce((SELECT muted FROM rules WHERE workload = series.workload AND muted NOTNULL
                  AND rules.kernel_id IN (0, coalesce(nullif(rule_kernel_id, 0), regressions.kernel_id))
                  AND team IN ('', series.team)
-                 ORDER BY rules.kernel_id DESC, team DESC LIMIT 1), 0) AS is_muted
+                 ORDER BY rules.kernel_id DESC, team DESC LIMIT 1), 0) AS is_muted,
+       CASE WHEN regressions.kind = 'duration' AND series.run_id = 0 THEN
+           (SELECT min(whole.id) FROM regressions AS whole CROSS JOIN series AS its
+            WHERE whole.first_run_id = regressions.first_run_id AND whole.kernel_id = 0
+            AND whole.kind = 'time' AND its.id = whole.series_id AND its.gpu_model = series.gpu_model
+            AND whole.state IN ('open', 'accepted', regressions.state)) END AS part_of
 FROM regressions
 JOIN series ON series.id = series_id
 LEFT JOIN runs AS first ON first.id = first_run_id AND first.team = series.team

@@ -12,7 +12,7 @@ import urllib.parse
 
 from harness import (ON_POSTGRESQL, PADDING, PATIENCE_SECONDS, ROOT, TRANSPOSE, batch, launch,
                      recorded_batches, wait_for)
-from runs import RunsTestCase
+from runs import RunsTestCase, recording
 
 try:
     import jsonschema
@@ -26,6 +26,8 @@ except ImportError:
 SPECIFICATION = json.loads((ROOT / "schema" / "openapi.json").read_text())
 RIGHTS = ("ingest", "read", "triage", "admin")
 TIME = r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z$"
+MORE_QUERIES = {"/api/v1/compare": [{"head": "attention"}],
+                "/api/v1/diff": [{"base": "base", "head": "attention"}]}
 
 
 def resolved(node):
@@ -146,10 +148,13 @@ class OpenApi(RunsTestCase):
         self.daemon.post("heartbeats", '{"host":"quiet"}')
         self.daemon.post("rules", '{"workload":"bare","degree_threshold":0.5}')
         wait_for(lambda: len(self.daemon.items("workloads")) == 4, "the rollups")
+        for hours, name in enumerate(["repeat-0", "base", "attention"]):
+            self.send_all(recording(name, hours, {"libraries": {"cudnn": name}}, workload="timed"))
         (regression,) = self.daemon.items("regressions", kind="conflicts")
+        (of_time,) = self.daemon.items("regressions", kind="time")
         page = self.daemon.request("GET", "/").text
         return {"kernels": regression["kernel_id"], "runs": "r5", "regressions": regression["id"],
-                "static": re.search(r'static/([\w/]+\.css)', page)[1]}
+                "time": of_time["id"], "static": re.search(r'static/([\w/]+\.css)', page)[1]}
 
     def test_it_is_served_and_has_every_route_and_parameter(self):
         self.assertEqual(self.daemon.get("openapi.json"), SPECIFICATION)
@@ -177,6 +182,7 @@ class OpenApi(RunsTestCase):
                 queries = [{parameter["name"]: parameter["example"]}
                            for parameter in query_parameters(operation)
                            if "example" in parameter and method == "GET"]
+                queries += MORE_QUERIES.get(path, [])
                 seen = set()
                 for query in (queries := [{}, *queries]):
                     reply = self.call(method, path, operation, id, query)
@@ -184,6 +190,9 @@ class OpenApi(RunsTestCase):
                     seen.update(given_fields(value))
                     if value and value.get("next") and "cursor" not in query:
                         queries.append({**query, "cursor": value["next"]})
+                if "/regressions/{id}" in path:
+                    reply = self.call(method, path, operation, ids["time"])
+                    seen.update(given_fields(self.check(operation, reply, 200)))
                 content = operation["responses"]["200"]["content"].get("application/json", {})
                 self.assertEqual(set(described_fields(closed(content.get("schema", {})))) - seen,
                                  set(), "no reply had these fields")

@@ -27,6 +27,7 @@ route_handler route_kernels, route_kernel, route_history, route_launches, route_
 route_handler route_runs, route_run, route_workloads, route_totals, route_timeline, route_report;
 route_handler route_add_heartbeat, route_hosts, route_gpus, route_search;
 route_handler route_regressions, route_regression, route_accept, route_reopen, route_compare;
+route_handler route_diff, route_upgrades;
 route_handler route_rules, route_set_rule, route_changes, route_me;
 route_handler route_alerts, route_test_alert;
 route_handler route_delete_run, route_backup, route_resend, route_health;

@@ -70,16 +70,18 @@ enum store_status kernel_advice_write(struct call *call, int64_t kernel_id)
     const char *const *asked = call->parameters.list.filter.texts;
     struct recent_runs runs = {.figures = figures_empty()};
     enum store_status status = find_recent_runs(call, kernel_id, &runs);
-    struct kernel_details details = query_details(
-        call_view(call), kernel_id, runs.count > 0 ? runs.items[runs.count - 1].id : NULL,
-        (struct lines_choice){*runs.branch ? runs.branch : NULL, asked[FILTER_COMMIT],
-                              asked[FILTER_RUN]});
+    struct kernel_details details =
+        query_details(call_view(call), kernel_id,
+                      (struct lines_choice){*runs.branch ? runs.branch : NULL, asked[FILTER_COMMIT],
+                                            asked[FILTER_RUN]});
     bool is_current = has_current_lines(&details, &runs);
     advice_write(call->json, &(struct advice_input){.name = details.name ? details.name : "",
                                                     .figures = runs.figures,
-                                                    .use = details.use,
+
                                                     .lines = is_current ? details.lines
                                                                         : (struct line_set){0}});
+    query_write_resources(call_view(call), kernel_id,
+                          runs.count > 0 ? runs.items[runs.count - 1].id : NULL, call->json);
     json_text(call->json, "lines_run", details.lines_run);
     json_bool(call->json, "lines_current", is_current);
     advice_write_lines(call->json, &details.lines);

@@ -71,7 +71,7 @@ static bool read_member(const cJSON *member, struct rule *rule, unsigned *given,
     }
     return FAIL(failure,
                 "unknown field \"%.100s\"; a rule has workload, kernel_id, degree_threshold, "
-                "duration_threshold, share_threshold, muted, team and reason",
+                "duration_threshold, share_threshold, time_threshold, muted, team and reason",
                 member->string);
 }
 
@@ -83,9 +83,10 @@ static bool read_rule(const cJSON *object, struct rule *rule, unsigned *given,
             return false;
     if (!rule->workload && rule->kernel_id == NOT_MEASURED)
         return FAIL(failure, "a rule needs a workload or a kernel_id");
-    if (rule->kernel_id != NOT_MEASURED && *given >> KIND_WORKLOAD & 1 &&
-        !isnan(rule->values[KIND_WORKLOAD]))
-        return FAIL(failure, "share_threshold is for a whole workload, not for a kernel");
+    for (int kind = KIND_WORKLOAD; rule->kernel_id != NOT_MEASURED && kind <= KIND_TIME; kind++)
+        if (*given >> kind & 1 && !isnan(rule->values[kind]))
+            return FAIL(failure, "%s is for a whole workload, not for a kernel",
+                        rule_field_names[kind]);
     return *given || FAIL(failure, "the rule sets nothing; give a threshold or muted");
 }
 

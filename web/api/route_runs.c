@@ -5,6 +5,15 @@
 #include "json_writer.h"
 #include "query_runs.h"
 
+static void write_labels(struct buffer *json, const char *key, const struct batch_label *labels,
+                         size_t count)
+{
+    json_open_object(json, key);
+    for (const struct batch_label *each = labels; each < labels + count; each++)
+        json_text(json, each->name ? each->name : "", each->value ? each->value : "");
+    json_close_object(json);
+}
+
 static void write_run(void *context, const struct run_item *run)
 {
     struct buffer *json = context;
@@ -20,11 +29,8 @@ static void write_run(void *context, const struct run_item *run)
     json_text(json, "commit", run->commit);
     json_text(json, "branch", run->branch);
     json_bool(json, "baseline", run->is_baseline);
-    json_open_object(json, "labels");
-    for (const struct batch_label *each = run->labels; each < run->labels + run->label_count;
-         each++)
-        json_text(json, each->name ? each->name : "", each->value ? each->value : "");
-    json_close_object(json);
+    write_labels(json, "labels", run->labels, run->label_count);
+    write_labels(json, "libraries", run->libraries, run->library_count);
     json_count(json, "launches_past_quota", run->launches_past_quota);
     bool lacks_traffic = false;
     for (size_t i = 0; i < run->problem_count; i++)

@@ -84,6 +84,13 @@ static const struct route {
          TAKES(PARAMETER_MAX_DEGREE) | TAKES(PARAMETER_MAX_SLOWDOWN) | TAKES(PARAMETER_ALLOW_NEW) |
          TAKES(PARAMETER_POLICY),
      "A run against another, or against its baseline"},
+    {"GET", "/api/v1/diff", route_diff,
+     TEAM | TAKES(PARAMETER_HEAD) | TAKES(PARAMETER_BASE) | TAKES(FILTER_WORKLOAD) |
+         TAKES(PARAMETER_LIMIT),
+     "Where the time went between two runs, commits, branches or periods"},
+    {"GET", "/api/v1/upgrades", route_upgrades,
+     TEAM | TAKES(FILTER_WORKLOAD) | TAKES(PARAMETER_SINCE) | TAKES(PARAMETER_UNTIL) | PAGES,
+     "What another version of a library or of the driver did to each workload"},
     {"GET", "/api/v1/rules", route_rules, TEAM | TAKES(FILTER_WORKLOAD) | PAGES,
      "Thresholds and muting"},
     {"POST", "/api/v1/rules", route_set_rule, 0, "Change a workload's or a kernel's rule"},

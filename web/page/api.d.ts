@@ -30,6 +30,12 @@ declare namespace Api {
     lost_share: Measure;
     gpu_seconds: Measure;
     measured_share: Measure;
+    likely_gain_seconds: Measure;
+    shared_share: Measure;
+    dram_share: Measure;
+    tensor_share: Measure;
+    l2_bytes: Measure;
+    bound: 'dram' | 'shared' | 'tensor' | 'other' | null;
     unmeasured_gpu_hours: number;
     verdict: Verdict;
   }
@@ -102,10 +108,11 @@ declare namespace Api {
     advice: Text;
     vendor: boolean;
     lines: Line[];
+    registers: Measure;
+    local_bytes: Measure;
+    occupancy: Measure;
     lines_run: Text;
     lines_current: boolean;
-    shared_share: Measure;
-    dram_share: Measure;
   }
 
   interface Run extends Figures {
@@ -121,6 +128,7 @@ declare namespace Api {
     branch: Text;
     baseline: boolean;
     labels: Record<string, string>;
+    libraries: Record<string, string>;
     problems: Problem[];
     attachment?: Attachment[];
   }
@@ -155,7 +163,7 @@ declare namespace Api {
 
   interface Regression {
     id: string;
-    kind: 'conflicts' | 'duration' | 'workload';
+    kind: 'conflicts' | 'duration' | 'workload' | 'time';
     state: 'open' | 'resolved' | 'accepted' | 'withdrawn';
     workload: string;
     gpu_model: string;
@@ -183,8 +191,53 @@ declare namespace Api {
     driver_before: Text;
     driver_after: Text;
     cause: Text;
+    library_changes: Text;
+    part_of: Text;
+    detail: Text;
+    diff: Diff | null;
     kernel_gone: boolean;
     muted: boolean;
+  }
+
+  type DiffPart = 'slower' | 'more_often' | 'new' | 'gone' | 'idle';
+
+  interface DiffKernel { kernel: string; short_name: string; launches: number; duration_ns: number }
+
+  interface DiffItem {
+    kernel_id: Text;
+    kernel: string;
+    short_name: string;
+    part: DiffPart;
+    change: number;
+    detail: Text;
+    base: DiffKernel | null;
+    head: DiffKernel | null;
+  }
+
+  interface VersionChange { name: string; before: string; after: string }
+
+  interface Diff {
+    change: Measure;
+    uncertainty: Measure;
+    summary: Text;
+    code: Text;
+    reason: Text;
+    fix: Text;
+    parts: Record<DiffPart, Measure>;
+    across_gpu_models: boolean;
+    versions?: VersionChange[];
+    items: DiffItem[];
+  }
+
+  interface Upgrade extends VersionChange {
+    team: Text;
+    workload: string;
+    gpu_model: string;
+    change: number;
+    comparisons: number;
+    at_same_commit: number;
+    base: Text;
+    head: string;
   }
 
   interface Rule { team: Text; kernel_id: Text; kernel: Text; muted: boolean | null }
@@ -234,6 +287,7 @@ declare namespace Api {
   }
 
   interface Compared {
+    detail: Text;
     kernel_id: string;
     kernel: string;
     short_name: string;
@@ -251,6 +305,7 @@ declare namespace Api {
   }
 
   interface Comparison {
+    time: { regressed: boolean | null; diff: Diff | null };
     outcome: 'passed' | 'failed' | 'no_verdict';
     reason: string;
     fix: Text;

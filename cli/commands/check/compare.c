@@ -63,6 +63,8 @@ static struct compared_kernel kernel_in(const cJSON *item)
         .degree = change_in(item, "before", "after"),
         .duration_ns = change_in(item, "duration_before_ns", "duration_after_ns"),
     };
+    kernel.why.code = api_text(item, "why", NULL);
+    text_copy(kernel.why.words, sizeof kernel.why.words, api_text(item, "detail", ""));
     while (kernel.verdict < CHANGE_NOT_COMPARED &&
            strcmp(api_text(item, "verdict", ""), change_verdict_names[kernel.verdict]) != 0)
         kernel.verdict++;
@@ -86,6 +88,12 @@ static bool read_reply(const cJSON *reply, struct comparison *comparison)
         .share_result = result_in(share),
         .share = change_in(share, "before", "after"),
     };
+    const cJSON *time = api_member(reply, "time"), *diff = api_member(time, "diff");
+    comparison->time = (struct compared_time){result_in(time), api_number(diff, "change"),
+                                              api_number(diff, "uncertainty"),
+                                              .reason = api_text(time, "reason", NULL)};
+    text_copy(comparison->time.summary, sizeof comparison->time.summary,
+              api_text(diff, "summary", ""));
     for (enum check_result outcome = 0; outcome <= CHECK_FAILED; outcome++)
         if (strcmp(api_text(reply, "outcome", ""), check_outcome_names[outcome]) == 0)
             comparison->outcome = outcome;

@@ -25,6 +25,7 @@ static const struct table_column changed_columns[] = {
     {"AFTER", "after", cell_degree, .traits = TABLE_RIGHT},
     {"TIME", "time", cell_change, .traits = TABLE_RIGHT},
     {"REASON", "reason", .cell = cell_text},
+    {"WHY SLOWER", "why", .cell = cell_text},
     {"KERNEL", "kernel", cell_text, .traits = TABLE_KERNEL},
 };
 
@@ -73,6 +74,13 @@ static void append_subject(const struct page *page, const struct comparison *com
         append_run(page, comparison->base_count > 1 ? " run " : ", against run ",
                    &comparison->base);
     buffer_append_text(page->output, ".\n");
+    if (!isnan(comparison->time.change)) {
+        buffer_format(page->output, "Time per unit of work: %+.1f%%, give or take %.1f. ",
+                      round(1000 * comparison->time.change) / 10 + 0.0,
+                      100 * comparison->time.uncertainty);
+        text_append_printable(page->output, comparison->time.summary);
+        buffer_append_text(page->output, "\n");
+    }
     if (comparison->share_result == CHECK_FAILED)
         buffer_format(page->output,
                       "New kernels raise the GPU time lost to conflicts from %.1f%% to %.1f%%.\n",
@@ -98,6 +106,7 @@ static bool add_row(cJSON *rows, const struct compared_kernel *kernel)
            cJSON_AddNumberToObject(row, "after", kernel->degree.after) &&
            cJSON_AddNumberToObject(row, "time", round(time->after) / round(time->before) - 1) &&
            (!kernel->reason || cJSON_AddStringToObject(row, "reason", kernel->reason)) &&
+           (!kernel->why.code || cJSON_AddStringToObject(row, "why", kernel->why.code)) &&
            cJSON_AddStringToObject(row, "kernel", kernel->name);
 }
 

@@ -184,13 +184,21 @@ static void after_launch(struct session *session, const struct hook *launch)
     end_turn(session);
 }
 
+/* A primary context that is only retained, as by Numba, is not yet the current one. */
 static void note_context(struct session *session, CUcontext context)
 {
+    const struct vendor *vendor = session->needs.vendor;
     struct problem problem;
+    CUdevice device;
     session->contexts++;
-    if (session->ending == NOT_ENDED && !session->needs.context &&
-        enter_context(session, context) && !session->probe->context_made(session->state, &problem))
+    if (session->ending != NOT_ENDED || session->needs.context || !enter_context(session, context))
+        return;
+    bool is_pushed = vendor->cuCtxGetDevice(&device) != CUDA_SUCCESS &&
+                     vendor->cuCtxPushCurrent_v2(context) == CUDA_SUCCESS;
+    if (!session->probe->context_made(session->state, &problem))
         fail(session, &problem);
+    if (is_pushed)
+        vendor->cuCtxPopCurrent_v2(&context);
 }
 
 static void note_module(struct session *session, const struct hook *hook)

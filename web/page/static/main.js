@@ -15,6 +15,7 @@ import { staleBanner, systemIsDark, theme, topBar } from './parts/frame.js';
 import { watchTips } from './parts/overlays.js';
 import { failure, heading, link, loaded, nothing } from './parts/parts.js';
 import { tokenPrompt } from './parts/token.js';
+import { diffView } from './views/diff_view.js';
 import { fleetView } from './views/fleet_view.js';
 import { kernelView } from './views/kernel_view.js';
 import { overview } from './views/overview.js';
@@ -41,6 +42,7 @@ const VIEWS = new Map(Object.entries({
   'kernels/ID': kernelView,
   'runs': runsView,
   'runs/ID': runView,
+  'diff': diffView,
   'fleet': fleetView,
   'report': reportView,
   'search': searchView,

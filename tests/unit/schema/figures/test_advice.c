@@ -92,11 +92,15 @@ static void only_a_busier_dram_hides_conflicts(void **state)
 {
     (void)state;
     struct advice_input evidence = counted("k", 32, 0);
-    evidence.use = (struct pipe_use){.seconds = 1, .shared_seconds = 0.37, .dram_seconds = 0.89};
+    double *seconds = evidence.figures.seconds;
+    seconds[ESTIMATE_UNITS_BASIS] = 1;
+    seconds[ESTIMATE_SHARED] = 0.37;
+    seconds[ESTIMATE_DRAM] = 0.89;
     check(evidence, "probably hidden behind global memory, which is 89% busy", "waits");
-    evidence.use.shared_seconds = 0.95;
+    seconds[ESTIMATE_SHARED] = 0.95;
     check(evidence, "pad", "hidden");
-    evidence.use = (struct pipe_use){.seconds = 1, .shared_seconds = 0.1, .dram_seconds = 0.3};
+    seconds[ESTIMATE_SHARED] = 0.1;
+    seconds[ESTIMATE_DRAM] = 0.3;
     check(evidence, "pad", "hidden");
 }
 

@@ -62,6 +62,12 @@ export function change(before, after) {
   return points === 0 ? '0%' : `${points > 0 ? '+' : '−'}${Math.abs(points)}%`;
 }
 
+/** A change in which tenths matter. */
+export const signed = orMissing((share) => {
+  const size = percent(Math.abs(share));
+  return size === percent(0) ? size : `${share > 0 ? '+' : '−'}${size}`;
+});
+
 /** @param {number} number @param {string} noun @param {string} [nouns] */
 export function plural(number, noun, nouns = `${noun}s`) {
   return `${count(number)} ${number === 1 ? noun : nouns}`;

@@ -7,13 +7,35 @@ import { card, meter, note, nothing, term } from '../parts/parts.js';
 import { csvButton, table } from '../parts/table.js';
 import { accessPlot } from './history.js';
 
+const BOUNDS = {
+  dram: 'Global memory bounds it.',
+  shared: 'Shared memory bounds it.',
+  tensor: 'The tensor cores bound it.',
+  other: 'None of these bounds it.',
+};
+
 /** @param {Api.KernelDetail} kernel */
-function busyNote({ shared_share, dram_share }) {
+function busyNote({ shared_share, dram_share, tensor_share, bound }) {
   const tip = 'How much of its peak the kernel used. Conflicts cost most where shared memory is '
     + 'the busier of the two.';
   return shared_share !== null && note('Shared memory was ',
     term(`${format.percent(shared_share)} busy`, tip),
-    dram_share !== null && `, and global memory ${format.percent(dram_share)}`, '.');
+    dram_share !== null && `, and global memory ${format.percent(dram_share)}`, '.',
+    !!tensor_share && ` The tensor cores were ${format.percent(tensor_share)} busy.`,
+    bound && ` ${BOUNDS[bound]}`);
+}
+
+/** @param {Api.KernelDetail} kernel */
+function resourceNote({ registers, local_bytes, occupancy }) {
+  return registers !== null && note(`A thread has ${format.plural(registers, 'register')}`,
+    !!local_bytes && ` and ${format.count(local_bytes)} bytes of local memory`,
+    occupancy !== null && `, and its occupancy is at most ${format.percent(occupancy)}`, '.');
+}
+
+/** @param {Api.KernelDetail} kernel */
+function gainNote({ lost_seconds: lost, likely_gain_seconds: gain }) {
+  return Number(gain) < Number(lost) && note(`Of up to ${format.seconds(lost)} lost, a fix would `
+    + `likely gain ${format.seconds(gain)}: the rest hides behind other work.`);
 }
 
 /** @param {Api.KernelDetail} kernel @param {import('./history.js').History} [history] */
@@ -42,5 +64,6 @@ export function accessesCard(kernel, history) {
     actions: isCounted && csvButton('accesses', rows),
   }, isCounted ? table(columns, rows, (row) => row.access)
     : nothing('Loads and stores were not counted apart for this kernel.'),
-  history && (loads ?? stores) && accessPlot(history), busyNote(kernel));
+  history && (loads ?? stores) && accessPlot(history), busyNote(kernel), gainNote(kernel),
+  resourceNote(kernel));
 }

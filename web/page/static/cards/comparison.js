@@ -3,12 +3,13 @@
 import { read } from '../base/data.js';
 import { h } from '../base/dom.js';
 import * as format from '../base/format.js';
-import { go, linkWith, parameter, runLink, teamOf } from '../base/route.js';
+import { go, linkAfresh, linkWith, parameter, runLink, teamOf } from '../base/route.js';
 import { nameLink } from '../lists/kernel_list.js';
 import { runLabel } from '../lists/run_list.js';
 import { MEANING } from '../parts/glossary.js';
 import { badge, card, link, loaded, subline, term } from '../parts/parts.js';
 import { csvButton, wholeTable } from '../parts/table.js';
+import { diffCard } from './diff.js';
 
 /** @type {Record<Api.Compared['verdict'], [string, 'bad' | 'good' | 'plain']>} */
 const VERDICTS = {
@@ -82,6 +83,7 @@ function comparedTable(comparison, linkOf) {
         item.new ? badge('New', failing.has(item) ? 'bad' : 'plain')
           : badge(...VERDICTS[item.verdict]),
         item.muted && badge('Muted'), item.reason && subline(item.reason),
+        item.detail && subline(item.detail),
         item.verdict !== 'not_compared' && !item.like_for_like && item.before !== null
           && subline('overall, as no shape matched')] },
     { label: 'Degree', tip: MEANING.degree, style: 'number',
@@ -119,10 +121,14 @@ export function comparisonCard(run, linkOf) {
   /** @type {import('../base/data.js').Result<Api.Comparison>} */
   const result = read('compare',
     { head: run.id, workload: run.workload, team: teamOf(run), base: parameter('base') });
-  return card('comparison', {
+  const diff = result.data?.time.diff;
+  const sides = { workload: run.workload, team: run.team, base: result.data?.base, head: run.id };
+  return [card('comparison', {
     title: 'Comparison',
     about: 'The verdict that bankwatch check gives in CI.',
     actions: [...basePicker(run), csvButton('comparison', result.data?.items)],
   }, loaded(result, (comparison) => [summary(comparison, run),
-    comparison.base && comparison.items.length > 0 && comparedTable(comparison, linkOf)]));
+    comparison.base && comparison.items.length > 0 && comparedTable(comparison, linkOf)])),
+  diff && !diff.code?.endsWith('not_counted')
+    && diffCard(diff, linkOf, link(linkAfresh('diff', sides), 'Choose other sides'))];
 }

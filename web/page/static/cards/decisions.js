@@ -44,7 +44,7 @@ function kernelNames(rules) {
  * workload, the kernels that were unmuted by themselves must follow.
  * @param {Api.Regression} regression @returns {Promise<Plan>}
  */
-async function muting({ kind, kernel_id, workload, team, muted }) {
+async function muting({ kernel_id, workload, team, muted }) {
   /** @type {Api.Rule[]} */
   const rules = (await requestAll('rules', { workload }, Infinity)).items;
   /** @param {Api.Text} id Of a kernel, or null for the workload @param {Api.Text} owner */
@@ -61,7 +61,7 @@ async function muting({ kind, kernel_id, workload, team, muted }) {
       ({ path: 'rules', body: { team, ...id ? { kernel_id: id } : { workload }, muted: value } }));
     return { make, undo };
   }
-  const own = kind === 'workload' ? null : kernel_id;
+  const own = kernel_id;
   const exceptions = own ? [] : [...new Map(rules.map((rule) => [rule.kernel_id, rule])).values()]
     .filter((rule) => rule.kernel_id && settled(rule.kernel_id) === muted);
   const verb = muted ? 'Unmute' : 'Mute';

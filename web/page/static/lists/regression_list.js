@@ -17,6 +17,8 @@ export const KINDS = {
   conflicts: { label: 'Degree', write: format.degree, tip: MEANING.degree },
   duration: { label: 'Time per launch', write: format.nanoseconds, tip: MEANING.perLaunch },
   workload: { label: 'Share lost', write: format.atMost, tip: MEANING.share },
+  time: { label: 'Time per unit of work', write: format.percent,
+    tip: 'How long the same work takes, idle time included, where before is 100%.' },
 };
 
 /** What stands for the kernel in a regression of a whole workload. */
@@ -61,13 +63,12 @@ export function readRegressions(state) {
 /** @param {Api.Regression[]} regressions @param {number} firstRows */
 export function regressionTable(regressions, firstRows) {
   /** @param {Api.Regression} regression */
-  const subject = ({ kind, short_name }) => (kind !== 'workload' && short_name) || WHOLE_WORKLOAD;
+  const subject = ({ short_name }) => short_name || WHOLE_WORKLOAD;
   /** @type {import('../parts/table.js').Column<Api.Regression>[]} */
   const columns = [
     { label: 'Kernel', style: 'name', order: subject,
       cell: (each) => [
-        each.kernel && each.kind !== 'workload'
-          ? nameLink(regressionLink(each.id), each.kernel, subject(each))
+        each.kernel ? nameLink(regressionLink(each.id), each.kernel, subject(each))
           : link(regressionLink(each.id), WHOLE_WORKLOAD),
         subline(each.team, each.workload, each.gpu_model)] },
     { label: 'Change', style: 'wide', tip: 'The figure that rose, before and after.',
@@ -109,6 +110,7 @@ export function regressionsView() {
         title: `Regressions, ${state === 'open' ? 'most time at stake' : 'newest'} first`,
         about: 'Where a kernel or a workload became worse than in its baseline runs.',
         actions: [choice('state', state, states), link(linkTo('changes'), 'Record of changes'),
+          link(linkTo('diff'), 'Diff and upgrades'),
           csvButton('regressions', result.data?.items)],
       }, loaded(result, ({ items, next }) => [
         items.length > 0 ? regressionTable(items, PAGE_ROWS)

@@ -2,6 +2,7 @@
 
 import { read, readAll } from '../base/data.js';
 import { decisionButtons } from '../cards/decisions.js';
+import { diffCard } from '../cards/diff.js';
 import { h } from '../base/dom.js';
 import * as format from '../base/format.js';
 import { hasOnlyLaunches } from '../parts/figures.js';
@@ -18,7 +19,7 @@ import { linkCovering } from '../base/range.js';
 import { causeOf, KINDS, rise, stateBadges, WHOLE_WORKLOAD } from '../lists/regression_list.js';
 import { regressionChangesCard } from '../lists/change_list.js';
 import { workloadLink } from '../lists/run_list.js';
-import { runLink, teamOf } from '../base/route.js';
+import { regressionLink, runLink, teamOf } from '../base/route.js';
 import { runKernelsCard } from './run_view.js';
 import { linesCard } from '../cards/source_lines.js';
 
@@ -92,8 +93,13 @@ function cautions(regression) {
   const cause = regression.cause ?? '';
   const drivers = `The driver went from ${driver_before} to ${driver_after} at the same time`;
   return [
-    cause.startsWith('clock ') && 'The kernel takes about as many cycles as before, but at the '
+    cause.startsWith('clock ') && 'It takes about as many cycles as before, but at the '
       + `lower ${cause}. Look at the power and the cooling, not at the code.`,
+    cause.startsWith('host ') && `The slow runs were all on ${cause}, and the last good one was not.`,
+    regression.kind === 'duration' && regression.detail && `Why: ${regression.detail}.`,
+    regression.library_changes && `Libraries changed too: ${regression.library_changes}.`,
+    regression.part_of && ['It is a part of ',
+      link(regressionLink(regression.part_of), 'a regression of the whole workload'), '.'],
     regression.kernel_gone && 'It is resolved because the kernel no longer runs.',
     within_run && 'It rose in the middle of one run, so look at its inputs or its phase first.',
     regression.gradual && 'It crept up over several runs, so no single commit may be the cause.',
@@ -166,7 +172,8 @@ function content(regression, subject) {
       + 'or a run that it rested on was deleted.'),
     changeTiles(regression),
     pair(rangeCard(regression), kind === 'conflicts' && ownLinesCard(regression)),
-    changeCards(regression),
+    regression.diff && diffCard(regression.diff, linkOf),
+    kind !== 'time' && changeCards(regression),
     kind === 'duration' && ownLinesCard(regression),
     !ofKernel && runKernelsCard(first_run, regression, linkOf, 'Kernels of the first bad run'),
     regressionChangesCard(regression),

@@ -40,6 +40,7 @@ function factsOf(run) {
     ['Cluster', run.cluster],
     ['Labels', Object.keys(run.labels).length > 0 && h('span.badges', null,
       Object.entries(run.labels).map(([name, value]) => badge(`${name}=${value}`)))],
+    ['Libraries', Object.entries(run.libraries).map((library) => library.join(' ')).join(', ')],
   ]);
 }
 
