@@ -36,11 +36,13 @@ bool stretching_trace(struct capture *capture)
 static struct pace watch_pace(const struct capture *capture)
 {
     struct pace_reading readings[PACE_READINGS];
+    log_line("the job's own pace is watched");
     for (size_t i = 0; i < PACE_READINGS; i++) {
         if (stop_signal_wait(capture->needs->stop, BETWEEN_READINGS_NS))
             return (struct pace){0};
         readings[i] = (struct pace_reading){time_monotonic_ns(), tracing_calls(capture->tracing)};
     }
+    log_line("its pace is known");
     return pace_of(readings, PACE_READINGS);
 }
 

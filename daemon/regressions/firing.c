@@ -13,6 +13,14 @@
     " AND other.workload = own.workload AND other.team = own.team"                                 \
     " AND other.gpu_model = own.gpu_model AND other.configuration = own.configuration"
 
+/* A run's launches come before its stretches. So a kernel's regression that the next of those may
+ * make a part of the workload's does not start to fire either. */
+#define STANDS_ALONE(alias)                                                                        \
+    alias ".part_of ISNULL AND NOT (" alias                                                        \
+          ".kind = 'duration' AND EXISTS (SELECT 1 FROM series AS whole"                           \
+          " WHERE whole.stem_id = 2 AND whole.run_id = 0 AND whole.workload = " alias ".workload"  \
+          " AND whole.suspect_run_id = " alias ".first_run_id))"
+
 static void flip(struct database *writer, int64_t regression_id, int64_t now_ns)
 {
     const struct sql_value *values = VALUES(regression_id, now_ns, ALERT_FIRING, ALERT_ENDED);
@@ -83,7 +91,7 @@ static void start_cause(struct database *writer, int64_t regression_id, int64_t 
     flip_all(writer,
              database_query(writer,
                             "SELECT other.id" OF_SAME_CAUSE
-                            " AND other.is_firing = 0 AND other.part_of ISNULL",
+                            " AND other.is_firing = 0 AND " STANDS_ALONE("other"),
                             values),
              now_ns);
 }
@@ -95,8 +103,9 @@ static void start_cause(struct database *writer, int64_t regression_id, int64_t 
     "SELECT id FROM regression_details WHERE " which " AND is_firing = 1"                          \
     " AND NOT (" SHOULD_FIRE ")",                                                                  \
         "SELECT min(id) FROM regression_details WHERE " which " AND is_firing = 0"                 \
-        " AND part_of ISNULL AND " SHOULD_FIRE                                                     \
-        " GROUP BY blame, CASE WHEN blame ISNULL THEN id END"
+        " AND " STANDS_ALONE(                                                                      \
+            "regression_details") " AND " SHOULD_FIRE                                              \
+                                  " GROUP BY blame, CASE WHEN blame ISNULL THEN id END"
 
 static void update(struct database *writer, const char *ending, const char *starting, int64_t id,
                    int64_t now_ns)

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "checkpoints.h"
+#include "firing.h"
 #include "hash.h"
 #include "history.h"
 #include "observations.h"
@@ -267,6 +268,19 @@ static int64_t count_runs(const struct replay *replay)
                             SERIES_VALUES(&replay->series, replay->series.first_ns));
 }
 
+static void store_suspect(const struct replay *replay)
+{
+    int64_t id = replay->series.id,
+            run_id = replay->detector.time ? time_track_suspect(replay->detector.time) : 0;
+    int64_t before = database_integer(
+        replay->writer, "SELECT suspect_run_id FROM series WHERE id = ?1", VALUES(id));
+    if (before == run_id)
+        return;
+    database_change(replay->writer, "UPDATE series SET suspect_run_id = ?2 WHERE id = ?1",
+                    VALUES(id, run_id));
+    firing_update_run(replay->writer, before, replay->now_ns);
+}
+
 void series_judge(struct database *writer, int64_t id, int64_t now_ns)
 {
     struct replay replay = {.writer = writer, .now_ns = now_ns, .end_ns = INT64_MAX};
@@ -285,6 +299,8 @@ void series_judge(struct database *writer, int64_t id, int64_t now_ns)
     detector_list_standing(&replay.detector, &replay.findings);
     int64_t awaits_ns =
         verdicts_store(writer, series, replay.start.time_ns, &replay.findings, now_ns);
+    if (series->stem_id == SERIES_OF_TIME)
+        store_suspect(&replay);
     database_send(writer,
                   "UPDATE series SET stale_ns = NULL, awaits_ns = nullif(?2, 0) WHERE id = ?1",
                   VALUES(id, awaits_ns));

@@ -156,6 +156,13 @@ void time_track_step(struct time_track *track, double threshold, struct place pl
     learn(track);
 }
 
+int64_t time_track_suspect(const struct time_track *track)
+{
+    return track->streak == STREAK - 1 && !track->pending.is_silent
+               ? track->pending.finding.first.run_id
+               : 0;
+}
+
 void time_track_list_standing(const struct time_track *track, struct findings *findings)
 {
     for (size_t i = 0; i < TIME_MARKS; i++)

@@ -43,6 +43,9 @@ struct time_track {
 void time_track_step(struct time_track *track, double threshold, struct place place,
                      const struct time_link *link, struct findings *ended);
 
+/* The run at which one more slow one opens a regression, or 0. */
+int64_t time_track_suspect(const struct time_track *track);
+
 void time_track_list_standing(const struct time_track *track, struct findings *findings);
 
 #endif

@@ -530,6 +530,7 @@ CREATE TABLE IF NOT EXISTS series (
     floor_ns INTEGER NOT NULL DEFAULT 0, -- earlier observations have expired, into a checkpoint
     awaits_ns INTEGER, -- a change to any of the workload's runs up to this time may end a verdict
     team TEXT NOT NULL DEFAULT '',
+    suspect_run_id INTEGER NOT NULL DEFAULT 0, -- one more slow run opens a regression of time there
     UNIQUE (stem_id, run_id, workload, configuration, gpu_model, team)
 );
 CREATE INDEX IF NOT EXISTS series_by_workload ON series (workload, team);

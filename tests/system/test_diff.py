@@ -109,7 +109,10 @@ class TimeRegressionTest(CountedTestCase):
     def test_its_kernels_alert_and_are_accepted_as_one(self):
         receiver = self.server()
         self.restart("--webhook", receiver.url)
-        self.send(*[STEP] * 6, *[slowed(1.3)] * 4)
+        for number in range(10):
+            for body in self.bodies(number, slowed(1.3 if number > 5 else 1)):
+                self.daemon.send(body)
+                self.daemon.await_verdicts()
         whole = self.only_regression()
         parts = self.daemon.items("regressions", kind="duration")
         self.assertEqual([(each["part_of"], each["firing"]) for each in parts],
@@ -120,6 +123,15 @@ class TimeRegressionTest(CountedTestCase):
         for action, state in [("accept", "accepted"), ("reopen", "open")]:
             self.daemon.post(f"regressions/{whole['id']}/{action}")
             self.assertEqual(self.verdicts(kind="duration"), [("r6", state)] * len(STEP))
+
+    def test_kernels_alert_by_themselves_if_the_whole_turns_out_no_slower(self):
+        self.send(*[STEP] * 6, idle_ns=600_000)
+        self.send(*[slowed(1.3)] * 2, first=6, idle_ns=600_000)
+        for body in self.bodies(8, slowed(1.3)):
+            self.daemon.send(body)
+            self.daemon.await_verdicts()
+        self.assertEqual([(each["kind"], each["firing"]) for each in
+                          self.daemon.items("regressions")], [("duration", True)] * len(STEP))
 
     def test_one_slower_kernel_speaks_for_itself(self):
         self.send(*[STEP] * 6, *[{**STEP, "d": (4, 200_000)}] * 4)
@@ -165,9 +177,9 @@ class TimeRegressionTest(CountedTestCase):
     def test_a_regression_of_duration_says_why(self):
         for number in range(9):
             kernel = {**TRANSPOSE, "grid": [4096, 1, 1]}
-            self.send_run(number, [launch(8 if number > 4 else 1, requests=200_000,
-                                          duration_ns=30_000 if number > 4 else 20_000)] * 9,
+            self.send_run(number, [launch(1.3 if number > 4 else 1, requests=2_000_000,
+                                          duration_ns=32_000 if number > 4 else 20_000)] * 9,
                           kernels=[kernel])
         (found,) = self.daemon.items("regressions", kind="duration")
         self.assert_holds(self.daemon.get(f"regressions/{found['id']}"), why="conflicts",
-                          detail="its conflicts rose from degree 1.00 to 8.00")
+                          detail="its conflicts rose from degree 1.00 to 1.30")

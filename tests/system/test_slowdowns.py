@@ -102,7 +102,6 @@ class SlowdownsTest(RunsTestCase):
                     self.assertAlmostEqual(statistics.mean(reads) / read_bytes, 1, delta=0.05)
                     self.assertAlmostEqual(kernel["tensor_share"], tensor_share, delta=0.03)
                     self.assertTrue(kernel["bound"] == "tensor" or tensor_share < 0.5)
-                print(kernel["short_name"][:30], statistics.mean(reads) / read_bytes, kernel["tensor_share"], tensor_share, kernel["bound"])
         self.assertEqual(truth, {})
 
     def test_the_likely_gain_is_near_that_of_the_real_fix(self):

@@ -54,6 +54,9 @@ def watch_youth(job, bare, seconds):
     added = (mean_step(steps) - usual) * len(steps) / len(windows)
     charged = [int(ms) / 1e3 for ms in re.findall(r"cost the job about (\d+) ms", job.log)]
     later_gap = max([PERIOD_SECONDS] + [BUDGET_PARTS * cost for cost in charged[-1:]])
+    counted = {max(window for window in windows if window[0] < sent) for sent in job.stretches()
+               if sent > windows[0][0]}
+    late = sum(end - start - usual for start, end in set(steps) - set(outside(counted, steps)))
     cpu = job.library_cpu_seconds() / len(job.windows())
     minute_windows = min(FIRST_MINUTE_WINDOWS, len(job.windows()) * 60 / seconds)
 
@@ -65,6 +68,7 @@ def watch_youth(job, bare, seconds):
          f"{mean_step(bare_steps) * 1e3:.3f} ms")
     show(f"first {seconds:g} s", f"{mean_step(steps) / usual - 1:+.2%}, "
          f"from {len(windows)} windows of {added * 1e3:.1f} ms")
+    show("of which stretches", f"{len(counted)}, adding {late / max(len(counted), 1) * 1e3:.1f} ms each")
     show("later", f"{added / later_gap:+.3%}, from one in {later_gap:.0f} s")
     show("longest pause", f"{longest_hold_ms(job.log):.1f} ms held; the longest step was "
          f"{longest(steps):.1f} ms late, and the bare job's {longest(bare_steps):.1f} ms")

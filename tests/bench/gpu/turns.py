@@ -44,6 +44,7 @@ class Contender:
     def is_in_window(self):
         log = self.log
         return (log.count(" opens") > log.count(" closes")
+                or log.count("pace is watched") > log.count("pace is known")
                 or log.count("tracing begins") > log.count("traced for"))
 
     def take_turn(self, seconds):
@@ -62,6 +63,10 @@ class Contender:
     def windows(self):
         """When each opened and closed."""
         return list(zip(log_times(self.log, " opens"), log_times(self.log, " closes")))
+
+    def stretches(self):
+        """When each was sent, which is after its window."""
+        return log_times(self.log, "stretch on GPU")
 
     def library_cpu_seconds(self):
         """Of the library's thread, and of CUPTI's, which are its children and inherit its name."""
