@@ -169,7 +169,7 @@ class FleetTest(DaemonTestCase):
     def test_every_plain_route_of_the_index_answers(self):
         paths = [route["path"] for route in self.daemon.get("/api/v1")["routes"]
                  if route["method"] == "GET" and "{id}" not in route["path"]
-                 and route["path"] != "/api/v1/compare"]
+                 and route["path"] not in ("/api/v1/compare", "/api/v1/diff")]
         self.assertIn("/healthz", paths)
         for path in paths:
             status = 409 if ON_POSTGRESQL and path == "/api/v1/backup" else 200

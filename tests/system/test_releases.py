@@ -68,4 +68,7 @@ class ReleaseTest(DaemonTestCase):
                 for field, name in [("workload", "made-up"), ("host", SOURCE["host"])]:
                     item, = (each for each in then[field + "s"] if each[field] == name)
                     item["measured_share"] /= 1 + 1 / math.ceil(item["gpu_seconds"] / 3600)
-            assert_covers(self, replies(self.daemon), then, release.name)
+            now = replies(self.daemon)
+            if release.name == "0.1.0":  # which ranked by the bound, and not by the likely gain
+                now["kernels"].sort(key=lambda kernel: -(kernel["lost_seconds"] or 0))
+            assert_covers(self, now, then, release.name)

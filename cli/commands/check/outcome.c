@@ -25,7 +25,6 @@ static const struct table_column changed_columns[] = {
     {"AFTER", "after", cell_degree, .traits = TABLE_RIGHT},
     {"TIME", "time", cell_change, .traits = TABLE_RIGHT},
     {"REASON", "reason", .cell = cell_text},
-    {"WHY SLOWER", "why", .cell = cell_text},
     {"KERNEL", "kernel", cell_text, .traits = TABLE_KERNEL},
 };
 
@@ -99,14 +98,17 @@ static bool add_row(cJSON *rows, const struct compared_kernel *kernel)
     char verdict[32];
     snprintf(verdict, sizeof verdict, "%s%s", change_verdict_names[kernel->verdict],
              kernel->is_muted ? " (muted)" : "");
+    char reason[256];
+    snprintf(reason, sizeof reason, "%s%s%s", kernel->reason ? kernel->reason : "",
+             kernel->reason && kernel->why.code ? "; " : "", kernel->why.words);
     const struct change *time = &kernel->duration_ns;
     cJSON *row = cJSON_CreateObject();
     return cJSON_AddItemToArray(rows, row) && cJSON_AddStringToObject(row, "verdict", verdict) &&
            cJSON_AddNumberToObject(row, "before", kernel->degree.before) &&
            cJSON_AddNumberToObject(row, "after", kernel->degree.after) &&
            cJSON_AddNumberToObject(row, "time", round(time->after) / round(time->before) - 1) &&
-           (!kernel->reason || cJSON_AddStringToObject(row, "reason", kernel->reason)) &&
-           (!kernel->why.code || cJSON_AddStringToObject(row, "why", kernel->why.code)) &&
+           (!*reason || cJSON_AddStringToObject(row, "reason", reason)) &&
+
            cJSON_AddStringToObject(row, "kernel", kernel->name);
 }
 
