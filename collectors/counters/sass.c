@@ -56,6 +56,7 @@ bool sass_start(struct sass *sass, CUcontext context, int device, struct problem
 {
     CUPTI_PARAMETERS(CUpti_SassMetricsEnable_Params, enable, .ctx = context,
                      .enableLazyPatching = 1);
+    sass->device = device;
     sass->is_configured = sass->is_configured || configure(sass, device, problem);
     if (sass->is_configured && CUPTI_CALL(sass->vendor, problem, cuptiSassMetricsEnable, &enable))
         sass->context = context;
@@ -67,6 +68,12 @@ void sass_stop(struct sass *sass)
     CUPTI_PARAMETERS(CUpti_SassMetricsDisable_Params, disable, .ctx = sass->context);
     if (sass->context)
         sass->vendor->cuptiSassMetricsDisable(&disable);
+    /* Else CUPTI crashes the exit of a program that leaves its context alive, as Numba does. */
+    CUPTI_PARAMETERS(CUpti_SassMetricsUnsetConfig_Params, unset,
+                     .deviceIndex = (uint32_t)sass->device);
+    if (sass->is_configured)
+        sass->vendor->cuptiSassMetricsUnsetConfig(&unset);
+    sass->is_configured = false;
     sass->context = NULL;
 }
 

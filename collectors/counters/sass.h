@@ -13,7 +13,8 @@
 /* Set `vendor` and zero the rest. Calls need the context to be current. */
 struct sass {
     const struct vendor *vendor;
-    CUcontext context;  /* NULL unless started */
+    CUcontext context; /* NULL unless started */
+    int device;
     bool is_configured; /* for good: CUPTI refuses to be configured again */
     bool has_metric[SASS_METRICS];
     uint64_t metric_ids[SASS_METRICS];

@@ -68,6 +68,13 @@ CUptiResult cuptiSassMetricsSetConfig(CUpti_SassMetricsSetConfig_Params *paramet
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiSassMetricsUnsetConfig(CUpti_SassMetricsUnsetConfig_Params *parameters)
+{
+    (void)parameters;
+    is_configured = false;
+    return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiSassMetricsEnable(CUpti_SassMetricsEnable_Params *parameters)
 {
     MAYBE_FAIL();
