@@ -88,7 +88,7 @@ static void split_column(struct work *work, int column, struct batch_launch *row
             total += (double)work->samples[i].cells[column] * claim_on(work, index, i, column) /
                      work->crowds[i].claimed;
         bool is_known = part->own_ns > 0 && part->own_ns >= LEAST_OWN_SHARE * part->covered_ns;
-        rows[index].cells[column] = is_known ? llround(total) : NOT_MEASURED;
+        rows[index].cells[column] = is_known ? column_round(llround(total)) : NOT_MEASURED;
     }
 }
 

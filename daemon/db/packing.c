@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Figures start with two bits for each of the first estimates, and then one for each sum that is
- * known. If any later estimate is known, those follow at the end, after bits of their own. */
+ * known. With HAS_LATER, the later estimates follow at the end, after bits of their own. */
 #define FIRST_ESTIMATES 4
 enum estimate_form {
     FORM_UNKNOWN,
@@ -26,6 +26,8 @@ static const enum figure_sum first_sums[] = {
 _Static_assert(SUM_COUNT - SUM_PAIRED_CONFLICTS == 7, "a new kind of sum needs a place here");
 #define FIRST_COLUMN_PLACE 10
 #define PLACE_COUNT (FIRST_COLUMN_PLACE + COLUMN_COUNT)
+#define HAS_LATER                                                                                  \
+    (UINT64_C(1) << SUM_SHIFT(FIRST_COLUMN_PLACE + COLUMN_MEASURED_NS)) /* never summed */
 
 /* -1 if no sum has that place. */
 static int sum_at(int place)
@@ -113,7 +115,7 @@ unsigned char *put_figures(unsigned char *at, const struct figures *figures)
         if (sum_at(place) >= 0 && figures->sums[sum_at(place)] != NOT_MEASURED)
             known |= UINT64_C(1) << SUM_SHIFT(place);
 
-    at = put_varint(at, known);
+    at = put_varint(at, known | (later ? HAS_LATER : 0));
     at = put_varint(at, (uint64_t)figures->launches);
     at = put_varint(at, (uint64_t)figures->measured_launches);
     for (int place = 0; known >> SUM_SHIFT(place); place++)
@@ -170,7 +172,7 @@ bool unpack_figures(struct unpacking bytes, struct figures *figures)
                 known >> SUM_SHIFT(place) & 1 ? (int64_t)unpack_varint(&bytes) : NOT_MEASURED;
     figures->seconds[ESTIMATE_GPU] = NAN;
     unpack_estimates(&bytes, known, figures, 0, FIRST_ESTIMATES);
-    unpack_estimates(&bytes, bytes.left > 0 ? unpack_varint(&bytes) : 0, figures, FIRST_ESTIMATES,
-                     ESTIMATE_COUNT);
+    unpack_estimates(&bytes, known & HAS_LATER ? unpack_varint(&bytes) : 0, figures,
+                     FIRST_ESTIMATES, ESTIMATE_COUNT);
     return !bytes.failed && bytes.left == 0;
 }

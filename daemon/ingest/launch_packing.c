@@ -4,6 +4,9 @@
  * model's own differences were. Differences wrap around in 64 bits, so every value and
  * NOT_MEASURED come back exactly.
  *
+ * Version 2 tells a launch's null cells apart first, so that they leave the model alone. It counts
+ * `measured_ns` from the duration, and stores a column of rounded cells by their ranks.
+ *
  * One walk both writes and reads: each code_ function takes the value to write, and returns that
  * or what it read. */
 #include "launch_packing.h"
@@ -12,7 +15,7 @@
 
 #include "packing.h"
 
-#define LAUNCHES_VERSION 1
+#define LAUNCHES_VERSION 2
 #define MAX_UNARY 6   /* a longer length follows in full */
 #define LENGTH_BITS 7 /* for 0 to 64 */
 #define TICK_BITS 5   /* GPUs stamp times in steps of about 32 ns */
@@ -106,17 +109,18 @@ static uint64_t code_time(struct coder *coder, uint64_t value, uint8_t *width, u
 struct pattern {
     uint64_t values[COLUMN_COUNT]; /* the cells less their bases */
     uint8_t widths[COLUMN_COUNT];
+    uint32_t nulls, known; /* COLUMN_BITs: of its own null cells, and of those that have a model */
 };
 
 struct walk {
     struct coder coder;
-    uint32_t columns;
+    bool is_first_version;
+    uint32_t columns, rounded_columns, previous_nulls;
     uint64_t kernel_count, unseen_kernel; /* the lowest that a first launch is expected to have */
     uint32_t previous_kernel;
     uint8_t rest_width;
     struct kernel_memory {
         struct pattern pattern;
-        bool is_seen;
         uint32_t successor;
     } * kernels;
     struct pair_memory {
@@ -145,7 +149,8 @@ static uint32_t code_kernel(struct walk *walk, uint64_t kernel)
 }
 
 /* A start counts from the end of the launch before, and wavefronts from their conflicts. */
-static uint64_t base_of(enum batch_column column, const int64_t *cells, const int64_t *before)
+static uint64_t base_of(const struct walk *walk, enum batch_column column, const int64_t *cells,
+                        const int64_t *before)
 {
     switch (column) {
     case COLUMN_START_NS:
@@ -155,6 +160,8 @@ static uint64_t base_of(enum batch_column column, const int64_t *cells, const in
         return (uint64_t)cells[COLUMN_LOAD_CONFLICTS];
     case COLUMN_STORE_WAVEFRONTS:
         return (uint64_t)cells[COLUMN_STORE_CONFLICTS];
+    case COLUMN_MEASURED_NS:
+        return walk->is_first_version ? 0 : (uint64_t)cells[COLUMN_DURATION_NS];
     case COLUMN_ALL_WAVEFRONTS:
         return (uint64_t)cells[COLUMN_ALL_CONFLICTS];
     default:
@@ -162,29 +169,67 @@ static uint64_t base_of(enum batch_column column, const int64_t *cells, const in
     }
 }
 
+/* Among the numbers of at most ROUNDED_BITS significant bits, and back. */
+static uint64_t rank_of(uint64_t value)
+{
+    int shift = length_of(value >> ROUNDED_BITS);
+    return ((uint64_t)shift << (ROUNDED_BITS - 1)) + (value >> shift);
+}
+
+static uint64_t value_at(uint64_t rank)
+{
+    uint64_t shift = rank >> ROUNDED_BITS ? (rank >> (ROUNDED_BITS - 1)) - 1 : 0;
+    return (rank - (shift << (ROUNDED_BITS - 1))) << (shift & 63);
+}
+
+static uint32_t code_nulls(struct walk *walk, const struct pattern *model, const int64_t *cells)
+{
+    struct coder *coder = &walk->coder;
+    uint32_t nulls = 0;
+    for (int column = COLUMN_KERNEL + 1; coder->output && column < COLUMN_COUNT; column++)
+        nulls |= cells[column] == NOT_MEASURED ? walk->columns & COLUMN_BIT(column) : 0;
+    if (code_bits(coder, nulls == model->nulls, 1))
+        nulls = model->nulls;
+    else if (code_bits(coder, nulls == walk->previous_nulls, 1))
+        nulls = walk->previous_nulls;
+    else
+        nulls = (uint32_t)code_bits(coder, nulls, length_of(walk->columns));
+    walk->previous_nulls = nulls ? nulls : walk->previous_nulls;
+    return nulls;
+}
+
 /* `pattern` is the model's, and becomes the launch's own. */
-static void code_cells(struct walk *walk, struct pattern *pattern, bool is_first, int64_t *cells,
+static void code_cells(struct walk *walk, struct pattern *pattern, int64_t *cells,
                        const int64_t *before)
 {
+    pattern->nulls = walk->is_first_version ? 0 : code_nulls(walk, pattern, cells);
+    uint32_t columns = walk->columns & ~pattern->nulls;
     for (enum batch_column column = COLUMN_KERNEL + 1; column < COLUMN_COUNT; column++) {
-        if (!(walk->columns & COLUMN_BIT(column)))
+        if (!(columns & COLUMN_BIT(column)))
             continue;
         bool is_time = column == COLUMN_START_NS || column == COLUMN_DURATION_NS;
+        bool is_first = !(pattern->known & COLUMN_BIT(column));
+        bool is_rounded = walk->rounded_columns & COLUMN_BIT(column);
         uint8_t *width = &pattern->widths[column];
-        uint64_t base = base_of(column, cells, before);
-        uint64_t change = (uint64_t)cells[column] - base - pattern->values[column];
+        uint64_t base = base_of(walk, column, cells, before),
+                 value = (uint64_t)cells[column] - base;
+        uint64_t change = (is_rounded ? rank_of(value) : value) - pattern->values[column];
         if (is_first && is_time)
             *width = column == COLUMN_START_NS ? 7 : 10;
         pattern->values[column] += is_time
                                        ? code_time(&walk->coder, change, width, &walk->rest_width)
                                        : code_signed(&walk->coder, change, width);
-        cells[column] = (int64_t)(base + pattern->values[column]);
+        value = pattern->values[column];
+        cells[column] = (int64_t)(base + (is_rounded ? value_at(value) : value));
         if (is_first) {
-            int length = cells[column] < 0 ? 0 : length_of(pattern->values[column]);
+            int length = cells[column] < 0     ? 0
+                         : is_rounded && value ? ROUNDED_BITS
+                                               : length_of(value);
             length -= column == COLUMN_DURATION_NS ? TICK_BITS + NOISE_BITS - 1 : NOISE_BITS - 1;
             *width = (uint8_t)(length > 0 ? length : 0);
         }
     }
+    pattern->known |= columns;
 }
 
 static void code_launch(struct walk *walk, struct batch_launch *launch,
@@ -197,10 +242,8 @@ static void code_launch(struct walk *walk, struct batch_launch *launch,
     if (pair->kernels != both)
         *pair = (struct pair_memory){kernel->pattern, both};
     launch->cells[COLUMN_KERNEL] = number;
-    code_cells(walk, &pair->pattern, !kernel->is_seen, launch->cells,
-               before ? before->cells : NULL);
+    code_cells(walk, &pair->pattern, launch->cells, before ? before->cells : NULL);
     kernel->pattern = pair->pattern;
-    kernel->is_seen = true;
     walk->previous_kernel = number;
 }
 
@@ -223,13 +266,30 @@ static bool code_launches(struct walk *walk, const struct batch_launch *written,
     return has_memory && !walk->coder.input.failed;
 }
 
+static uint32_t find_rounded_columns(const struct batch *batch)
+{
+    uint32_t rounded = 0;
+    for (int column = COLUMN_DRAM_BYTES; column < COLUMN_COUNT; column++) {
+        size_t row = 0;
+        while (row < batch->launch_count && column_round(batch->launches[row].cells[column]) ==
+                                                batch->launches[row].cells[column])
+            row++;
+        rounded |=
+            row == batch->launch_count && column != COLUMN_ALL_WAVEFRONTS ? COLUMN_BIT(column) : 0;
+    }
+    return rounded & batch->columns;
+}
+
 void pack_launches(struct buffer *bytes, const struct batch *batch)
 {
-    struct walk walk = {
-        .coder.output = bytes, .columns = batch->columns, .kernel_count = batch->kernel_count};
+    struct walk walk = {.coder.output = bytes,
+                        .columns = batch->columns,
+                        .rounded_columns = find_rounded_columns(batch),
+                        .kernel_count = batch->kernel_count};
     pack_varint(bytes, LAUNCHES_VERSION);
     pack_varint(bytes, batch->launch_count);
     pack_varint(bytes, batch->columns);
+    pack_varint(bytes, walk.rounded_columns);
     if (batch->launch_count > 0 &&
         !code_launches(&walk, batch->launches, NULL, batch->launch_count))
         bytes->failed = true;
@@ -245,7 +305,10 @@ struct batch_launch *unpack_launches(const void *bytes, size_t length, size_t ke
     uint64_t version = unpack_varint(&walk.coder.input);
     *launch_count = unpack_varint(&walk.coder.input);
     walk.columns = (uint32_t)unpack_varint(&walk.coder.input);
-    if (version != LAUNCHES_VERSION || *launch_count > BATCH_MAX_LAUNCHES || kernel_count == 0)
+    walk.is_first_version = version == 1;
+    walk.rounded_columns = walk.is_first_version ? 0 : (uint32_t)unpack_varint(&walk.coder.input);
+    if ((version != LAUNCHES_VERSION && !walk.is_first_version) ||
+        *launch_count > BATCH_MAX_LAUNCHES || kernel_count == 0)
         return NULL;
     struct batch_launch *launches = malloc((*launch_count + 1) * sizeof *launches);
     if (launches && code_launches(&walk, NULL, launches, *launch_count))

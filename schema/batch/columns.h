@@ -70,4 +70,15 @@ extern const struct column batch_columns[COLUMN_COUNT];
 /* The first column whose cell is above that of the column it is part of; 0 if there is none. */
 enum batch_column columns_find_impossible(const int64_t cells[COLUMN_COUNT]);
 
+/* Rounds an estimate to so many significant bits, which is by 0.2% at most. A column of such cells
+ * takes a third of the room in a database, whose format has this number. */
+#define ROUNDED_BITS 9
+static inline int64_t column_round(int64_t cell)
+{
+    int shift = cell >> ROUNDED_BITS > 0 ? 64 - ROUNDED_BITS - __builtin_clzll((uint64_t)cell) : 0;
+    if (shift == 0)
+        return cell;
+    return ((cell >> shift) + (cell >> 62 ? 0 : cell >> (shift - 1) & 1)) << shift;
+}
+
 #endif

@@ -2,7 +2,7 @@
 add_library(bench_windows STATIC noise.c windows.c)
 target_include_directories(bench_windows PUBLIC .)
 target_link_libraries(bench_windows PUBLIC daemon schema_reader)
-target_compile_definitions(bench_windows PRIVATE TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
+target_compile_definitions(bench_windows PUBLIC TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 
 foreach(name simulate judging)
   add_executable(bench_${name} ${name}.c)

@@ -100,7 +100,7 @@ int main(int count, char **arguments)
     require(count == 2, "usage: bench_judging FOLDER");
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/judging-%d.db", arguments[1], (int)getpid());
-    windows_read(windows);
+    windows_read(TEST_DATA "/gpt2", windows);
     parts.options = store_unlimited;
     parts.options.prompt_burst = INT32_MAX; /* never busy */
     require(daemon_open(&parts, path, NULL, &failure), failure.message);

@@ -134,7 +134,7 @@ static void simulate_history(const struct profile_kernel *kernel, int64_t runs, 
 static void simulate(char **arguments)
 {
     struct batch *batches[WINDOW_COUNT];
-    windows_read(batches);
+    windows_read(TEST_DATA "/gpt2", batches);
     for (int i = 0; i < WINDOW_COUNT; i++) {
         require(profile_add_batch(&windows[i], batches[i]) && profile_add_batch(&whole, batches[i]),
                 "out of memory");

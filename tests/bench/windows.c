@@ -1,5 +1,6 @@
 #include "windows.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -11,13 +12,13 @@ void give_up_with(const char *message)
     exit(2);
 }
 
-void windows_read(struct batch *windows[WINDOW_COUNT])
+void windows_read(const char *folder, struct batch *windows[WINDOW_COUNT])
 {
     for (int i = 0; i < WINDOW_COUNT; i++) {
-        char path[sizeof TEST_DATA + 32];
+        char path[PATH_MAX];
         struct buffer text = {0};
-        struct failure failure = {"cannot read the windows in " TEST_DATA};
-        snprintf(path, sizeof path, TEST_DATA "/gpt2/gpt2-%02d.jsonl", i);
+        struct failure failure = {"cannot read the recorded windows"};
+        snprintf(path, sizeof path, "%s/gpt2-%02d.jsonl", folder, i);
         require(buffer_read_file(&text, path, (size_t)BATCH_MAX_BYTES) == 0 &&
                     batch_read(text.data, text.length, &windows[i], &failure) == BATCH_READ_OK,
                 failure.message);

@@ -7,7 +7,7 @@
 #define WINDOW_COUNT 16
 
 /* Exits if one cannot be read. The caller frees each with batch_read_free. */
-void windows_read(struct batch *windows[WINDOW_COUNT]);
+void windows_read(const char *folder, struct batch *windows[WINDOW_COUNT]);
 
 /* Exits with this message unless the condition holds. */
 #define require(condition, message) ((condition) ? (void)0 : give_up_with(message))

@@ -21,13 +21,14 @@ from servers import Fleet, Json, Server, cpu_seconds, seconds_until, serving
 
 sys.path.append(str(pathlib.Path(__file__).resolve().parents[2] / "system"))
 import postgresql  # noqa: E402
+import runs  # noqa: E402
 
 Times = dict[str, tuple[float, float]]
 Meters = dict[str, Callable[[], float]]  # of CPU seconds, by process
 POSTGRESQL_SETTINGS = {"shared_buffers": "2GB", "max_wal_size": "8GB"}
 WINDOW_SECONDS = 30
 USERS, TEAMS = 200, 12
-RUNS_PER_MIB = 32  # a cap that the old runs nearly fill, so that launches expire during each play
+RUNS_PER_MIB = 13  # a cap that the old runs nearly fill, so that launches expire during each play
 TABLES = {
     "single launches": ["launches", "launch_pieces"],
     "rollups": ["rollups", "rollup_kernels", "gpu_hours"],
@@ -54,8 +55,21 @@ def describe_play(result: Json) -> str:
 
 
 def make_fleet(options: argparse.Namespace, server: Server, **settings: int) -> Fleet:
-    return Fleet(options.build / "tests" / "load_generator", server,
-                 window_percent=options.window_percent, **settings)
+    return Fleet(options.build / "tests" / "load_generator", server, **settings)
+
+
+def write_windows(folder: pathlib.Path) -> None:
+    """Sixteen full windows of training, for the generator. Every fourth brings a stretch."""
+    batches = [body.split(b"\n", 1) for number in range(10)
+               for body in runs.recording(f"repeat-{number}")]
+    headers = [(json.loads(header), rows) for header, rows in batches]
+    stretches = [header["stretch"] for header, _ in headers if "stretch" in header]
+    full = [(header, rows) for header, rows in headers
+            if header["launches"] > 300 and "load_conflicts" in header["columns"]]
+    for number, (header, rows) in enumerate(full[:16]):
+        header["stretch"] = None if number % 4 else stretches[number]
+        (folder / f"gpt2-{number:02}.jsonl").write_bytes(json.dumps(header).encode() + b"\n" + rows)
+    os.environ["WINDOWS"] = str(folder)
 
 
 def measure_play(server: Server, fleet: Fleet, seconds: int, rate: int, meters: Meters) -> float:
@@ -102,7 +116,7 @@ def daemon_on(options: argparse.Namespace, folder: pathlib.Path, database: str) 
     teams.write_text(json.dumps({
         f"team-{team}": {"users": [f"user-{user}" for user in range(team, USERS, TEAMS)]}
         for team in range(TEAMS)}))
-    cap_mib = options.runs * options.window_percent // 100 // RUNS_PER_MIB + 1
+    cap_mib = options.runs // RUNS_PER_MIB + 1
     with serving(lambda address: [str(options.build / "bankwatch"), "serve", "--db", database,
                                   "--listen", address, "--teams-file", str(teams),
                                   "--launch-cap-mib", str(cap_mib)]) as server:
@@ -196,8 +210,6 @@ def main() -> None:
     parser.add_argument("--folder", default="/var/tmp", help="on the disk to be measured")
     parser.add_argument("--runs", type=int, default=5000, help="old ones")
     parser.add_argument("--gpus", type=int, default=30_000)
-    parser.add_argument("--window-percent", type=int, default=170, choices=range(100, 191),
-                        metavar="100..190", help="a window's launches, of those recorded")
     parser.add_argument("--seconds", type=int, default=60, help="of each rate")
     parser.add_argument("--rounds", type=int, default=100, help="over all routes")
     options = parser.parse_args()
@@ -207,6 +219,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=options.folder) as name:
         folder = pathlib.Path(name)
         path = folder / "bankwatch.db"
+        write_windows(folder)
         age(options, folder, path)
         measure_disk(path)
         with postgresql_with(options, path) as database:

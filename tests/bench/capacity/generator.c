@@ -19,7 +19,7 @@
 #define BATCHES_PER_HEARTBEAT (2 * GPUS_PER_RUN) /* a window every 30 s, a heartbeat every 60 */
 #define LONGEST_MS 60000
 
-static struct play play = {.gpus = 30000, .workloads = 2000, .window_percent = 100};
+static struct play play = {.gpus = 30000, .workloads = 2000};
 static int64_t format, first, rate, seconds = INT32_MAX;
 static volatile sig_atomic_t is_stopping;
 
@@ -36,7 +36,6 @@ static void read_argument(const char *argument)
     } names[] = {
         {"gpus=", &play.gpus},
         {"workloads=", &play.workloads},
-        {"window_percent=", &play.window_percent},
         {"old_runs=", &play.old_runs},
         {"together=", &play.together},
         {"format=", &format}, /* an enum play_format */
@@ -126,11 +125,9 @@ int main(int count, char **arguments)
         read_argument(arguments[i]);
     require(play.gpus >= GPUS_PER_RUN && play.workloads > 0 && format <= PLAY_SERIES_BY_WORKLOAD,
             "gpus, workloads or format is out of range");
-    require(play.window_percent >= 100 && play.window_percent <= 190,
-            "window_percent must be from 100 to 190");
     play.format = (enum play_format)format;
     sigaction(SIGTERM, &(struct sigaction){.sa_handler = stop, .sa_flags = SA_RESTART}, NULL);
-    play_load(&play);
+    play_load();
     sender_connect((int)port);
 
     int64_t start_ns = time_monotonic_ns(), next = play_all(start_ns);

@@ -22,30 +22,12 @@ static struct batch *windows[WINDOW_COUNT];
 static struct buffer header_ends[WINDOW_COUNT]; /* from "kernels" on */
 static unsigned kernel_hashes[WINDOW_COUNT][MAX_ROWS];
 
-/* The window's launches start over after its last, until it has this share of their number. */
-static void stretch(struct batch *window, int64_t percent)
+void play_load(void)
 {
-    size_t recorded = window->launch_count, count = recorded * (size_t)percent / 100;
-    require(count <= MAX_ROWS, "a window has too many launches");
-    const int64_t *last = window->launches[recorded - 1].cells;
-    int64_t span_ns = last[COLUMN_START_NS] + last[COLUMN_DURATION_NS];
-    struct batch_launch *launches = calloc(MAX_ROWS, sizeof *launches);
-    if (!launches)
-        abort();
-    for (size_t i = 0; i < count; i++) {
-        launches[i] = window->launches[i % recorded];
-        launches[i].cells[COLUMN_START_NS] += (int64_t)(i / recorded) * span_ns;
-    }
-    free((void *)window->launches);
-    window->launches = launches;
-    window->launch_count = count;
-}
-
-void play_load(const struct play *play)
-{
-    windows_read(windows);
+    require(getenv("WINDOWS"), "WINDOWS must name the folder of the recorded windows");
+    windows_read(getenv("WINDOWS"), windows);
     for (int i = 0; i < WINDOW_COUNT; i++) {
-        stretch(windows[i], play->window_percent);
+        require(windows[i]->launch_count <= MAX_ROWS, "a window has too many launches");
         struct buffer text = {0};
         batch_write(&text, windows[i]);
         const char *start = strstr(buffer_text(&text), "\"kernels\":");
@@ -115,9 +97,13 @@ static void perturb(struct turn *turn, uint64_t seed)
         turn->rows[i] = window->launches[i];
         int64_t *cells = turn->rows[i].cells;
         uint64_t random = hash_mix(seed * MAX_ROWS + i);
+        for (int column = COLUMN_DRAM_BYTES; column < COLUMN_COUNT; column++)
+            cells[column] = column_round(cells[column]); /* as the library does */
         for (int store = 0; store < 2; store++, random >>= 32) {
             int64_t *conflicts = &cells[COLUMN_LOAD_CONFLICTS + store];
             int64_t *wavefronts = &cells[COLUMN_LOAD_WAVEFRONTS + store];
+            if (*wavefronts == NOT_MEASURED)
+                continue;
             int64_t work = perturbed(*wavefronts - *conflicts, random & 0xffff);
             *conflicts = perturbed(*conflicts, random >> 16 & 0xffff);
             *wavefronts = *conflicts + work;
@@ -130,9 +116,12 @@ static char *put_number(char *at, int64_t number, char after)
 {
     char digits[20];
     size_t count = 0;
-    do
-        digits[count++] = (char)('0' + number % 10);
-    while ((number /= 10) > 0);
+    if (number == NOT_MEASURED)
+        at = stpcpy(at, "null");
+    else
+        do
+            digits[count++] = (char)('0' + number % 10);
+        while ((number /= 10) > 0);
     while (count > 0)
         *at++ = digits[--count];
     *at++ = after;
@@ -156,7 +145,9 @@ static void write_batch(const struct turn *turn, struct buffer *body)
                   "\"commit\":\"%07" PRIx64 "\"},"
                   "\"source\":{\"host\":\"node-%" PRId64 "\",\"rank\":%" PRId64 ","
                   "\"gpu_uuid\":\"GPU-%016" PRIx64 "%016" PRIx64 "\",\"gpu_model\":\"NVIDIA H200\","
-                  "\"sms\":132,\"clock_mhz\":1980,\"driver\":\"580.159\"},",
+                  "\"sms\":132,\"clock_mhz\":1980,\"driver\":\"580.159\","
+                  "\"dram_gb_per_s\":4814,\"libraries\":{\"cuda\":\"13.0\",\"cublas\":\"13.1\","
+                  "\"cudnn\":\"9.19\",\"nccl\":\"2.28\",\"torch\":\"2.11\"}},",
                   process, hash_mix(process), turn->sequence, window->launch_count, time, turn->age,
                   turn->run, turn->workload, turn->age, turn->run, user,
                   turn->gpu / GPUS_PER_RUN % CLUSTERS, user % PROJECTS,
@@ -188,7 +179,7 @@ static void write_series(const struct turn *turn, bool is_by_gpu, struct buffer 
             for (int column = COLUMN_START_NS;
                  row->cells[COLUMN_KERNEL] == (int64_t)entry && column <= COLUMN_STORE_WAVEFRONTS;
                  column++) {
-                int64_t cell = row->cells[column];
+                int64_t cell = row->cells[column] == NOT_MEASURED ? 0 : row->cells[column];
                 if (column == COLUMN_START_NS)
                     cell = (turn->time_ns + cell) / MILLISECOND_NS;
                 lengths[column] = (size_t)(put_number(values[column] + lengths[column], cell, ',') -

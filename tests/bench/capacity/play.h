@@ -18,14 +18,13 @@ enum play_format {
 struct play {
     enum play_format format;
     int64_t gpus, workloads;
-    int64_t window_percent; /* a window's launches, of those recorded */
     int64_t
         together; /* 1 if a run's ranks follow each other, as their windows do; else none does */
     int64_t
         old_runs; /* over the past 30 days, a window an hour from each GPU; 0 to play the present */
 };
 
-void play_load(const struct play *play);
+void play_load(void);
 void play_unload(void);
 
 /* Replaces `body` by the batch of this number, and returns its launches. */

@@ -48,6 +48,12 @@ static void any_launches_come_back(void **state)
             for (int column = 0; column < COLUMN_COUNT; column++)
                 launches[i].cells[column] =
                     batch.columns & COLUMN_BIT(column) ? random_cell(&seed) : NOT_MEASURED;
+            for (int column = 0; round % 2 && column < COLUMN_COUNT; column++) {
+                double cell = (double)launches[i].cells[column];
+                launches[i].cells[column] = column_round(launches[i].cells[column]);
+                assert_near((double)launches[i].cells[column], cell,
+                            cell > 0 ? cell / (cell < 0x1p62 ? 512 : 256) : 0);
+            }
             launches[i].cells[COLUMN_KERNEL] = (int64_t)random_below(&seed, batch.kernel_count);
         }
         assert_launches_come_back(&batch);

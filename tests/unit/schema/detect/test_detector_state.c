@@ -20,6 +20,10 @@ static void step(struct detector *detector, bool is_workload, int run, struct fi
     struct detector_rules rules = {.is_workload = is_workload, default_thresholds, NULL};
     struct observation observation = {.place = {run + 1, run, run}, items, count};
     detector_step(detector, &rules, &observation, ended);
+    if (is_workload && (detector->time || (detector->time = calloc(1, sizeof *detector->time)))) {
+        struct time_link link = {.change = run % 20 == 5 ? 0.25 : run % 20 == 15 ? -0.2 : 0, 0.01};
+        time_track_step(detector->time, 0.05, observation.place, &link, ended);
+    }
 }
 
 static void going_on_from_a_saved_state_finds_the_same(void **state)
@@ -84,7 +88,7 @@ static void the_present_format_keeps_its_length(void **state)
     for (int run = 0; run < 60; run++)
         step(&detector, false, run, &ended);
     detector_save(&detector, &bytes);
-    assert_int_equal(bytes.length, 83020);
+    assert_int_equal(bytes.length, 83021);
     buffer_free(&bytes);
     free(ended.items);
     detector_free(&detector);
