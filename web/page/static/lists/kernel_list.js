@@ -56,7 +56,7 @@ export function kernelsView() {
         title: sort ? 'Kernels, most GPU time first' : 'Kernels, costliest first',
         about: `${rangeLabel()}. ${sort ? 'Where the time goes, with or without conflicts.'
           : 'By time lost, as a high degree in a short kernel costs little.'}`,
-        actions: [choice('sort', sort, [['', 'By time lost'], ['gpu_time', 'By GPU time']]),
+        actions: [choice('sort', sort, [['', 'By likely gain'], ['gpu_time', 'By GPU time']]),
           listCsvButton('kernels', 'kernels', filters)],
       }, loaded(result, (page) =>
         [rankingTable(page.items, COLUMN.gpuTime, COLUMN.measured), pager(page)])),
