@@ -67,6 +67,7 @@ void runs_note_change(struct database *writer, int64_t run_id)
 struct known_run {
     struct stored_run stored; /* its id is 0 if there is no such run */
     int64_t time_ns;
+    int64_t library_sum; /* of their hashes */
     bool has_branch, has_labels, has_commit_time;
     bool is_up_to_date; /* merging the batch would change nothing, as with most */
 };
@@ -81,7 +82,8 @@ static struct known_run find_run(struct database *writer, const struct batch *ba
         writer,
         "SELECT id, created_ns, first_ns, heard_hour, branch NOTNULL,"
         " EXISTS (SELECT 1 FROM run_labels WHERE run_id = runs.id), job NOTNULL, user_name NOTNULL,"
-        " cluster NOTNULL, commit_id NOTNULL, commit_ns NOTNULL"
+        " cluster NOTNULL, commit_id NOTNULL, commit_ns NOTNULL,"
+        " (SELECT CAST(sum(hash) AS BIGINT) FROM run_libraries WHERE run_id = runs.id)"
         " FROM runs WHERE run = ?1 AND workload = ?2"
         " AND (team = ?3 OR (has_fixed_team + ?4 = 0 AND CASE WHEN ?5 <> '' THEN namespace = ?5"
         "  ELSE namespace ISNULL AND ?6 IN ('', user_name) END))"
@@ -92,6 +94,7 @@ static struct known_run find_run(struct database *writer, const struct batch *ba
         return (struct known_run){0};
     struct known_run known = {{column_integer(row, 0), column_integer(row, 1)},
                               column_integer(row, 2),
+                              column_integer(row, 11),
                               column_integer(row, 4),
                               .has_labels = column_integer(row, 5),
                               .has_commit_time = column_integer(row, 10)};
@@ -160,18 +163,15 @@ static int64_t hash_of_library(const struct batch_label *library)
                      33);
 }
 
-/* Most batches bring what is there, which one look tells. */
-static void add_libraries(struct database *writer, int64_t run_id,
+/* Most batches bring what is there. */
+static void add_libraries(struct database *writer, const struct known_run *run,
                           const struct batch_source *source)
 {
     const struct batch_label *end = source->libraries + source->library_count;
     int64_t sum = 0;
     for (const struct batch_label *each = source->libraries; each < end; each++)
         sum += hash_of_library(each);
-    if (database_integer(
-            writer,
-            "SELECT 1 FROM run_libraries WHERE run_id = ?1 GROUP BY run_id HAVING sum(hash) = ?2",
-            VALUES(run_id, sum)))
+    if (sum == run->library_sum)
         return;
     for (const struct batch_label *each = source->libraries; each < end; each++)
         database_send(
@@ -180,7 +180,8 @@ static void add_libraries(struct database *writer, int64_t run_id,
             " WHERE (SELECT count(*) FROM run_libraries WHERE run_id = ?1 AND name <> ?2) < ?5"
             " ON CONFLICT (run_id, name) DO UPDATE SET version = ?3, hash = ?4 WHERE l.version < "
             "?3",
-            VALUES(run_id, each->name, each->value, hash_of_library(each), BATCH_MAX_LABELS));
+            VALUES(run->stored.id, each->name, each->value, hash_of_library(each),
+                   BATCH_MAX_LABELS));
 }
 
 struct stored_run runs_add_batch(struct database *writer, const struct batch *batch,
@@ -192,7 +193,7 @@ struct stored_run runs_add_batch(struct database *writer, const struct batch *ba
     for (size_t i = 0; i < batch->problem_count; i++)
         add_problem(writer, run.stored.id, &batch->problems[i]);
     if (batch->source.library_count > 0)
-        add_libraries(writer, run.stored.id, &batch->source);
+        add_libraries(writer, &run, &batch->source);
     if (batch->attachment.mode)
         database_send(
             writer,

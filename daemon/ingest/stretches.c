@@ -35,52 +35,38 @@ struct buffer stretches_pack(const struct batch *batch)
     return packed;
 }
 
-/* What stays does not depend on the order in which the batches came. */
-static void thin_out(struct database *writer, int64_t run_id, int64_t lane, int64_t time_ns,
-                     bool is_opening)
-{
-    database_send(writer,
-                  "DELETE FROM stretches WHERE id IN (SELECT id FROM stretches WHERE run_id = ?1 "
-                  "AND lane = ?2"
-                  " AND time_ns >= ?3 AND time_ns < ?3 + ?4 AND is_exact = 0 ORDER BY time_ns "
-                  "LIMIT 100 OFFSET ?5)",
-                  VALUES(run_id, lane, time_ns / HOUR_NS * HOUR_NS, HOUR_NS,
-                         is_opening ? MOST_IN_OPENING_HOUR : 1));
-    database_send(
-        writer,
-        "DELETE FROM stretches WHERE run_id = ?1 AND lane >= (SELECT DISTINCT lane FROM stretches"
-        " WHERE run_id = ?1 ORDER BY lane LIMIT 1 OFFSET ?2)",
-        VALUES(run_id, MOST_LANES));
-}
+#define OF_ITS_RUN " FROM stretches WHERE run_id = ?1"
+#define IS_OPENING "(SELECT coalesce(min(time_ns), ?3)" OF_ITS_RUN ") > ?3 - ?7"
+#define OF_HOUR OF_ITS_RUN " AND lane = ?2 AND is_exact = 0 AND time_ns >= ?3 / ?8 * ?8"
+#define MOST_IN_HOUR "CASE WHEN " IS_OPENING " THEN ?9 ELSE 1 END"
 
+/* An hour keeps its earliest and a run its lowest lanes, so what stays does not depend on the order
+ * in which the batches came. No statement here makes the writer wait for an answer. */
 void stretches_add(struct database *writer, const struct batch *batch, int64_t run_id,
                    int64_t model_id, const struct buffer *packed)
 {
     if (packed->length == 0)
         return;
-    int64_t lane = diff_lane_of(&batch->source);
-    bool is_exact = batch->method == METHOD_EXACT;
-    struct rows *row = database_row(
-        writer,
-        "SELECT count(DISTINCT CASE WHEN lane < ?2 THEN lane END), coalesce(sum(is_exact), 0),"
-        " coalesce(min(time_ns), ?3) FROM stretches WHERE run_id = ?1",
-        VALUES(run_id, lane, batch->time_ns));
-    if (!row)
-        return;
-    bool is_wanted = column_integer(row, 0) < MOST_LANES &&
-                     (!is_exact || column_integer(row, 1) <= STRETCH_MOST_EXACT);
-    bool is_opening = batch->time_ns - column_integer(row, 2) < STRETCH_OPENING_NS;
-    rows_end(row);
-    if (!is_wanted)
-        return;
+    const struct sql_value *values =
+        VALUES(run_id, diff_lane_of(&batch->source), batch->time_ns, batch->method == METHOD_EXACT,
+               model_id, unpacking_of(packed), STRETCH_OPENING_NS, HOUR_NS, MOST_IN_OPENING_HOUR,
+               MOST_LANES, STRETCH_MOST_EXACT);
+    /* clang-format off */
     database_send(writer,
-                  "INSERT INTO stretches (run_id, lane, time_ns, is_exact, model_id, batch) VALUES "
-                  "(?1, ?2, ?3, ?4, ?5, ?6)",
-                  VALUES(run_id, lane, batch->time_ns, is_exact, model_id, unpacking_of(packed)));
-    thin_out(writer, run_id, lane, batch->time_ns, is_opening);
-    if (is_opening)
-        database_send(writer,
-                      "INSERT INTO changed_kernels VALUES (?1, " CHANGED_STRETCHES
-                      ") ON CONFLICT DO NOTHING",
-                      VALUES(run_id));
+        "INSERT INTO stretches (run_id, lane, time_ns, is_exact, model_id, batch)"
+        " SELECT ?1, ?2, ?3, ?4, ?5, ?6 WHERE CASE WHEN ?4 = 1"
+        "  THEN (SELECT count(*)" OF_ITS_RUN " AND is_exact = 1) <= ?11"
+        "  ELSE (SELECT count(*)" OF_HOUR " AND time_ns <= ?3) < " MOST_IN_HOUR " END"
+        " AND (SELECT count(DISTINCT lane)" OF_ITS_RUN " AND lane < ?2) < ?10", values);
+    database_send(writer,
+        "DELETE FROM stretches WHERE id IN (SELECT id" OF_HOUR " AND time_ns / ?8 = ?3 / ?8"
+        "  ORDER BY time_ns LIMIT 100 OFFSET (SELECT " MOST_IN_HOUR "))", values);
+    database_send(writer,
+        "DELETE" OF_ITS_RUN " AND lane >= (SELECT DISTINCT lane" OF_ITS_RUN
+        "  ORDER BY lane LIMIT 1 OFFSET ?10)", values);
+    database_send(writer,
+        "INSERT INTO changed_kernels SELECT ?1, " CHANGED_STRETCHES " WHERE " IS_OPENING
+        " AND EXISTS (SELECT 1" OF_ITS_RUN " AND lane = ?2 AND time_ns = ?3) ON CONFLICT DO NOTHING",
+        values);
+    /* clang-format on */
 }

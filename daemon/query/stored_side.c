@@ -9,7 +9,7 @@
 #include "stretches.h"
 #include "times.h"
 
-#define MOST_STRETCHES 48
+#define MOST_STRETCHES 24
 
 #define HAS_SOURCE                                                                                 \
     " WHERE run_id = ?1 AND ?2 IN (0, model_id) AND time_ns >= ?3 AND (time_ns < ?4 OR ?4 = 0)"

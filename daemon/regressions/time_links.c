@@ -7,7 +7,7 @@
 #include "query_upgrades.h"
 #include "stored_side.h"
 
-#define ENOUGH_BATCHES 64 /* for a run's rows to show what its stretches miss */
+#define ENOUGH_BATCHES 16 /* for a run's rows to show what its stretches miss */
 
 struct runs_diff {
     struct diff_side base, head;
