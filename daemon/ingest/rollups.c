@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "coverage.h"
+#include "units.h"
 
 #define LINES_AT_ONCE 1024
 #define LISTS_PER_RANGE (INT64_C(1) << 40)
@@ -48,17 +49,18 @@ static double add_losses(double left, double right)
     return isnan(left) ? right : isnan(right) ? left : left + right;
 }
 
-/* Returns what the list's top_lost will be once the lines are added, and notes the kernels that may
+/* Returns what the list's top_gain will be once the lines are added, and notes the kernels that may
  * be new to it. Where the list is far longer than the lines, it reads only a part, and the result
  * is then higher than it need be. */
-static double look_ahead(struct database *writer, int64_t list, double top_lost,
+static double look_ahead(struct database *writer, int64_t list, double top_gain,
                          const struct kernel_lines *lines, struct kernel_note note)
 {
     const struct kernel_line *line = lines->items, *end = line + lines->count;
     size_t rows_left = 4 * lines->count + 256;
-    double top_before = top_lost;
+    double top_before = top_gain;
     struct rows *row = database_row(writer,
-                                    "SELECT name_id, lost_seconds FROM rollup_kernels"
+                                    "SELECT name_id, lost_seconds - coalesce(hidden_seconds, 0)"
+                                    " FROM rollup_kernels"
                                     " WHERE kernel_list = ?1 AND name_id >= ?2 ORDER BY name_id"
                                     " LIMIT ?3",
                                     VALUES(list, line->kernel.name_id, rows_left + 1));
@@ -76,13 +78,13 @@ static double look_ahead(struct database *writer, int64_t list, double top_lost,
         if (rows_left == 0)
             lost = top_before;
         for (; line < end && line->kernel.name_id == kernel.name_id; line++)
-            lost = add_losses(lost, line->total.figures.seconds[ESTIMATE_LOST]);
-        top_lost = fmax(top_lost, lost);
+            lost = add_losses(lost, units_likely_gain(&line->total.figures));
+        top_gain = fmax(top_gain, lost);
         if (!is_known && note.call)
             note.call(note.context, kernel.id);
     }
     rows_end(row);
-    return top_lost;
+    return top_gain;
 }
 
 /* Each subject and level has its own range of numbers, so the lists that a query reads, or that a
@@ -100,17 +102,17 @@ void rollups_add(struct database *writer, struct rollup_key key, const struct to
                  const struct kernel_lines *lines, struct kernel_note note)
 {
     int64_t list = 0;
-    double top_lost = NAN;
+    double top_gain = NAN;
     key = rollup_key_at(key, key.level);
     if (key.subject <= OF_WORKLOAD && lines->count > 0) {
-        struct rows *row = database_row(writer, "SELECT kernel_list, top_lost FROM rollups" HAS_KEY,
+        struct rows *row = database_row(writer, "SELECT kernel_list, top_gain FROM rollups" HAS_KEY,
                                         VALUES(KEY_VALUES(key)));
         list = row ? column_integer(row, 0) : 0;
-        top_lost = row ? column_real(row, 1) : NAN;
+        top_gain = row ? column_real(row, 1) : NAN;
         rows_end(row);
         if (list == 0)
             list = new_list(writer, key);
-        top_lost = look_ahead(writer, list, top_lost, lines, note);
+        top_gain = look_ahead(writer, list, top_gain, lines, note);
     }
     for (size_t i = 0; list != 0 && i < lines->count; i++) {
         struct kernel_line line = lines->items[i];
@@ -129,12 +131,12 @@ void rollups_add(struct database *writer, struct rollup_key key, const struct to
     }
     database_send(
         writer,
-        "INSERT INTO rollups AS r (" KEY_COLUMNS ", kernel_list, top_lost, last_ns, {@})"
+        "INSERT INTO rollups AS r (" KEY_COLUMNS ", kernel_list, top_gain, last_ns, {@})"
         " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, {#})"
         " ON CONFLICT (" KEY_COLUMNS ") DO UPDATE"
-        " SET kernel_list = greatest(r.kernel_list, ?9), top_lost = greatest(r.top_lost, ?10),"
+        " SET kernel_list = greatest(r.kernel_list, ?9), top_gain = greatest(r.top_gain, ?10),"
         " last_ns = greatest(r.last_ns, ?11), {@ = add_figure(r.@, excluded.@)}",
-        VALUES(KEY_VALUES(key), list, top_lost, total->last_ns, &total->figures));
+        VALUES(KEY_VALUES(key), list, top_gain, total->last_ns, &total->figures));
 }
 
 /* Replaces the lines by the list's next few after them. Returns whether more follow. */

@@ -1,8 +1,8 @@
 /* Kernels are ranked by one figure alone, and only those on the page are then added up in full.
  *
- * Each rollup has the loss of its costliest kernel, and the sum of those bounds every kernel of the
- * workload. So workloads are opened from the highest bound down, until the page is full of kernels
- * that no other can match. For GPU time, the bound is the workload's own. */
+ * Each rollup has the likely gain of its costliest kernel, and the sum of those bounds every kernel
+ * of the workload. So workloads are opened from the highest bound down, until the page is full of
+ * kernels that no other can match. For GPU time, the bound is the workload's own. */
 #include "query_kernels.h"
 
 #include <math.h>
@@ -151,7 +151,7 @@ static struct figures offer_costliest(const struct selection *selection, struct 
     statement_add(&sql, "SELECT ", NULL);
     statement_add(&sql, selection_workload_column(selection), NULL);
     buffer_format(&sql.sql, ", coalesce(sum(r.%s), -1)",
-                  ranking->list->is_by_gpu_time ? "gpu_seconds" : "top_lost");
+                  ranking->list->is_by_gpu_time ? "gpu_seconds" : "top_gain");
     statement_add(&sql, selection->is_by_run ? ", {sum_figure(r.@)}" : "", NULL);
     selection_add_rows(selection, &sql, false);
     statement_add(&sql, " GROUP BY 1", NULL);

@@ -270,7 +270,7 @@ CREATE TABLE IF NOT EXISTS rollups (
     host_id INTEGER NOT NULL,
     driver_id INTEGER NOT NULL,
     kernel_list INTEGER NOT NULL, -- in rollup_kernels, or 0
-    top_lost REAL, -- no kernel of that list has more lost_seconds
+    top_gain REAL, -- no kernel of that list has a higher likely gain
     last_ns INTEGER NOT NULL, -- its latest batch
     PRIMARY KEY (subject, level, owner, hour, model_id, method, host_id, driver_id)
 ) WITHOUT ROWID;
