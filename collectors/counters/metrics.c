@@ -239,6 +239,7 @@ void metrics_close(struct metrics *metrics)
     CUPTI_PARAMETERS(CUpti_Profiler_Host_Deinitialize_Params, host, .pHostObject = metrics->host);
     if (metrics->host)
         metrics->vendor->cuptiProfilerHostDeinitialize(&host);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that the pointer is cleared */
     free(metrics->config);
     *metrics = (struct metrics){0};
 }

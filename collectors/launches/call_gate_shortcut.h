@@ -7,8 +7,10 @@
 #define BANKWATCH_CALL_GATE_SHORTCUT_H
 
 #include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
 
-#include "call_gate.h"
+#include "call_kind.h"
 
 #define CACHE_LINE_BYTES 64
 #define LOAD(place) atomic_load_explicit(&(place), memory_order_acquire)

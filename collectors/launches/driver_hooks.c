@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "buffer.h"
+#include "call_gate.h"
 #include "call_gate_shortcut.h"
 #include "loaded_object.h"
 #include "log.h"

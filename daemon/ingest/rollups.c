@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "coverage.h"
-#include "units.h"
 
 #define LINES_AT_ONCE 1024
 #define LISTS_PER_RANGE (INT64_C(1) << 40)

@@ -30,7 +30,8 @@ void query_upgrades(struct view *view, struct list *list, upgrade_visitor *visit
         view->reader,
         "SELECT latest, found.name, found.old_version, found.new_version, found.team, "
         "found.workload, gpu_model, mean,"
-        " comparisons, at_same_commit, (SELECT run FROM runs WHERE id = previous_id AND team = found.team), run, first_ns"
+        " comparisons, at_same_commit, (SELECT run FROM runs WHERE id = previous_id AND team = "
+        "found.team), run, first_ns"
         " FROM (SELECT max(v.id) AS latest, name, old_version, new_version, team, workload, "
         "avg(change) AS mean,"
         "  count(*) AS comparisons, count(CASE WHEN code <> 0 AND code = (SELECT code FROM "

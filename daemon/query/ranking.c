@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "units.h"
-
 enum figure_estimate ranking_estimate(const struct list *list)
 {
     return list->is_by_gpu_time ? ESTIMATE_GPU : ESTIMATE_LOST;

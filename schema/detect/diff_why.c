@@ -7,8 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "units.h"
-
 #define LEAST_RISE 0.02       /* in time per launch, to ask why */
 #define EXPLAINS_SHARE 0.5    /* of the added time */
 #define CONTRIBUTES_SHARE 0.2 /* likewise, where nothing else changed */

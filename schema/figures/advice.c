@@ -6,7 +6,6 @@
 
 #include "closed_kernels.h"
 #include "json_writer.h"
-#include "units.h"
 #include "verdict.h"
 
 #define POWER_OF_TWO_TOLERANCE 0.05

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "json_writer.h"
-#include "units.h"
 
 #define HOUR_SECONDS 3600
 

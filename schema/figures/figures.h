@@ -96,4 +96,21 @@ double figures_measured_share(const struct figures *figures);
 /* Appends the figures as members of an open JSON object, under the API's names. */
 void figures_write(struct buffer *json, const struct figures *figures);
 
+/* From here on, of units.c. No real kernel keeps a unit of the GPU much busier than this. */
+#define UNITS_ATTAINABLE_SHARE 0.85
+
+/* Sets the estimates from ESTIMATE_HIDDEN on, in the figures of a launch that have the others. */
+void units_estimate(struct figures *figures, const struct batch *batch,
+                    const struct batch_launch *launch, const struct figure_scale *scale);
+
+/* These are NAN where they are not known. */
+double units_shared_share(const struct figures *figures);
+double units_dram_share(const struct figures *figures);
+double units_tensor_share(const struct figures *figures);
+double units_l2_bytes(const struct figures *figures);
+double units_likely_gain(const struct figures *figures);
+
+/* "dram", "tensor", "shared" or "other"; NULL if it is not known. */
+const char *units_bound(const struct figures *figures);
+
 #endif

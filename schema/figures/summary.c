@@ -14,7 +14,6 @@
 #include "kernel_name.h"
 #include "occupancy.h"
 #include "times.h"
-#include "units.h"
 
 #define KEY_PARTS 4
 

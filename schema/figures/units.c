@@ -1,6 +1,7 @@
-#include "units.h"
-
+/* How busy a launch kept each unit of the GPU, and what follows from that. */
 #include <math.h>
+
+#include "figures.h"
 
 #define BOUNDING_SHARE 0.5
 

@@ -5,7 +5,8 @@ import math
 import re
 import sys
 
-from gpu_harness import EXAMPLES, HERE, PROGRAMS, GpuTestCase, by_name, harness, needs, report, run_bare
+from gpu_harness import (EXAMPLES, HERE, PROGRAMS, GpuTestCase, by_name, harness, needs, report,
+                         run_bare)
 
 HAZARDS = PROGRAMS / "hazards"
 
@@ -64,7 +65,8 @@ class Exact(RunTestCase):
             report(f"{self.output.split()} us, and {bare} bare")
             for time, true_time in zip(self.output.split(), bare):
                 self.assertAlmostEqual(float(time) / float(true_time), 1, delta=0.1)
-            self.assertEqual(max(shapes, key=lambda name: shapes[name]["launches"]), "candidate<50>")
+            self.assertEqual(max(shapes, key=lambda name: shapes[name]["launches"]),
+                             "candidate<50>")
 
     def test_auto_goes_on_sampling(self):
         found = self.run_report("--launches", 100, "--", EXAMPLES / "transpose_unpadded", 2.5)
@@ -97,13 +99,15 @@ class Lines(RunTestCase):
                          ("load", 32, 3 * 2048 * 2048))
 
     def test_an_inlined_atomic_has_its_callers_line(self):
-        line = by_name(self.run_report("--lines", "--", EXAMPLES / "one_cell"))["count_atomic"]["lines"][0]
+        shapes = by_name(self.run_report("--lines", "--", EXAMPLES / "one_cell"))
+        line = shapes["count_atomic"]["lines"][0]
         source = (harness.ROOT / "examples" / "one_cell.cu").read_text().splitlines()
         self.assertTrue(line["file"].endswith("one_cell.cu"))
         self.assertIn("atomicAdd(", source[line["line"] - 1])
 
     def test_a_killed_program_keeps_its_lines(self):
-        found = self.run_report("--lines", "--launches", 20000, "--", "timeout", "--foreground", "-s", "KILL", 3,
+        found = self.run_report("--lines", "--launches", 20000, "--",
+                                "timeout", "--foreground", "-s", "KILL", 3,
                                 EXAMPLES / "hidden", 30, status=137)
         self.assertEqual(by_name(found)["scale_plain"]["lines"][0]["degree"], 32)
 

@@ -146,8 +146,8 @@ class TimeRegressionTest(CountedTestCase):
         self.send(*[STEP] * 5)
         self.send(*[STEP] * 3, first=5, idle_ns=200_000)
         self.assertEqual(self.verdicts(), [("r5", "open")])
-        self.assert_ends(self.command("rules", "--workload", "transpose", "--time-threshold", "15%"),
-                         0, "15%")
+        self.assert_ends(self.command("rules", "--workload", "transpose",
+                                      "--time-threshold", "15%"), 0, "15%")
         self.assertEqual(self.verdicts(), [("r5", "withdrawn")])
 
     def test_the_cause_is_what_changed(self):

@@ -120,7 +120,8 @@ class Exact(ScriptTestCase):
         self.assertAlmostEqual(kernel["gpu_seconds"], 26 * 1e-5)
 
     def test_a_tuner_does_not_use_up_the_launches_before_its_winner_runs(self):
-        job, times = self.timed("mark 900*a mark read mark 900*b mark read 20*b", BANKWATCH_LAUNCHES=16)
+        job, times = self.timed("mark 900*a mark read mark 900*b mark read 20*b",
+                                BANKWATCH_LAUNCHES=16)
         self.assertEqual((times, symbols(job)), ([9, 9], ["a"] * 3 + ["b"] * 13))
 
     def test_the_limit_waits_for_a_timer_to_be_read(self):

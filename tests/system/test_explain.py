@@ -132,7 +132,8 @@ class Layouts(ExplainTestCase):
         subprocess.run([shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc", "-cubin", "-arch=sm_90",
                         "-G", "-o", cubin, source], check=True)
         fix = self.explain(tile(1, 1024, 128), DOUBLE_CUBIN=str(cubin))["fixes"][0]
-        self.assertEqual((fix["array_name"], fix["array_bytes"], fix["added_bytes"]), ("a", 8192, 256))
+        self.assertEqual((fix["array_name"], fix["array_bytes"], fix["added_bytes"]),
+                         ("a", 8192, 256))
         self.assertIn("The array a of 8192 bytes", fix["array"])
 
     def test_occupancy_goes_by_the_modules_registers_and_shared_memory(self):

@@ -35,7 +35,8 @@ class SlowdownsTest(RunsTestCase):
         self.send_recorded("base", *LARGEST_PARTS)
         for name, part in LARGEST_PARTS.items():
             with self.subTest(name):
-                diff, change = self.diff("base", name), STEP_SECONDS[name] / STEP_SECONDS["base"] - 1
+                diff = self.diff("base", name)
+                change = STEP_SECONDS[name] / STEP_SECONDS["base"] - 1
                 self.assertAlmostEqual(diff["change"], change, delta=0.03)
                 self.assertEqual(diff["largest_part"], part)
                 self.assertAlmostEqual(sum(diff["parts"].values()), diff["change"])
@@ -97,7 +98,8 @@ class SlowdownsTest(RunsTestCase):
                 read_bytes, tensor_share = truth.pop(kernel["symbols"][0])
                 reads = [row["dram_read_bytes"] for row in
                          self.daemon.items(f"kernels/{item['id']}/launches")
-                         if row["dram_read_bytes"] is not None and row["measured_ns"] == row["duration_ns"]]
+                         if row["dram_read_bytes"] is not None
+                         and row["measured_ns"] == row["duration_ns"]]
                 with self.subTest(kernel["short_name"]):
                     self.assertAlmostEqual(statistics.mean(reads) / read_bytes, 1, delta=0.05)
                     self.assertAlmostEqual(kernel["tensor_share"], tensor_share, delta=0.03)
@@ -107,11 +109,12 @@ class SlowdownsTest(RunsTestCase):
     def test_the_likely_gain_is_near_that_of_the_real_fix(self):
         self.send_recorded("tiles", "reduction", "scan", "one_cell", "hidden")
         kernels = {item["short_name"]: item for item in self.daemon.items("kernels")}
-        for before, after in [("transpose_plain", "transpose_padded"), ("scan_plain", "scan_padded"),
+        for before, after in [("transpose_plain", "transpose_padded"),
+                              ("scan_plain", "scan_padded"),
                               ("reduce_interleaved", "reduce_sequential"),
                               ("count_atomic", "count_ballot"), ("scale_plain", "scale_padded")]:
             old, new = kernels[before], kernels[after]
-            gain = 1 - (new["duration_ns"] / new["launches"]) / (old["duration_ns"] / old["launches"])
+            gain = 1 - new["duration_ns"] / new["launches"] / old["duration_ns"] * old["launches"]
             likely = old["likely_gain_seconds"] / old["lost_seconds"] * old["lost_share"]
             if before != "count_atomic":  # whose fix brings work of its own
                 self.assertAlmostEqual(likely, gain, delta=0.06, msg=before)

@@ -68,7 +68,8 @@ def watch_youth(job, bare, seconds):
          f"{mean_step(bare_steps) * 1e3:.3f} ms")
     show(f"first {seconds:g} s", f"{mean_step(steps) / usual - 1:+.2%}, "
          f"from {len(windows)} windows of {added * 1e3:.1f} ms")
-    show("of which stretches", f"{len(counted)}, adding {late / max(len(counted), 1) * 1e3:.1f} ms each")
+    show("of which stretches",
+         f"{len(counted)}, adding {late / max(len(counted), 1) * 1e3:.1f} ms each")
     show("later", f"{added / later_gap:+.3%}, from one in {later_gap:.0f} s")
     show("longest pause", f"{longest_hold_ms(job.log):.1f} ms held; the longest step was "
          f"{longest(steps):.1f} ms late, and the bare job's {longest(bare_steps):.1f} ms")

@@ -100,7 +100,8 @@ static void a_damaged_module_is_never_read_past_its_end(void **state)
 {
     (void)state;
     struct cubin whole = cubin_for(90);
-    for (uint64_t round = 0, seed = 1; round < 500; round++) {
+    assert_true(whole.length > 0);
+    for (uint64_t round = 0, seed = 1; whole.length > 0 && round < 500; round++) {
         struct cubin cubin = {malloc(whole.length), whole.length};
         struct map symbols = {0};
         assert_non_null(cubin.bytes);

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "buffer.h"
+#include "call_gate.h"
 #include "call_gate_shortcut.h"
 #include "unit.h"
 

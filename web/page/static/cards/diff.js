@@ -65,7 +65,7 @@ function diffContent(diff, linkOf) {
 
 /**
  * @param {Api.Diff} diff @param {(kernelId: string) => string} linkOf
- * @param {import('../base/dom.js').Child} [action]
+ * @param {HTMLElement} [action]
  */
 export function diffCard(diff, linkOf, action) {
   return card('diff', {

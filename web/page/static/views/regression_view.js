@@ -95,7 +95,8 @@ function cautions(regression) {
   return [
     cause.startsWith('clock ') && 'It takes about as many cycles as before, but at the '
       + `lower ${cause}. Look at the power and the cooling, not at the code.`,
-    cause.startsWith('host ') && `The slow runs were all on ${cause}, and the last good one was not.`,
+    cause.startsWith('host ')
+      && `The slow runs were all on ${cause}, and the last good one was not.`,
     regression.kind === 'duration' && regression.detail && `Why: ${regression.detail}.`,
     regression.library_changes && `Libraries changed too: ${regression.library_changes}.`,
     regression.part_of && ['It is a part of ',
