@@ -17,8 +17,11 @@ struct candidates {
 
 #define IN_VIEW " WHERE workload = coalesce(?2, workload) AND " IN_SCOPE("?3")
 #define BEST_FIRST                                                                                 \
-    " ORDER BY EXISTS (SELECT 1 FROM stretches WHERE run_id = runs.id) DESC, first_ns DESC LIMIT " \
-    "?4"
+    " ORDER BY EXISTS (SELECT 1 FROM stretches WHERE run_id = runs.id AND time_ns >= ?5"           \
+    " AND (time_ns < ?6 OR ?6 = 0)) DESC, first_ns DESC LIMIT ?4"
+#define OF_WORKLOAD_IN_VIEW "SELECT id FROM runs WHERE workload = ?2 AND " IN_SCOPE("?3")
+#define OF_BRANCH OF_WORKLOAD_IN_VIEW " AND branch = ?1"
+#define IN_PERIOD OF_WORKLOAD_IN_VIEW " AND first_ns < ?6 AND last_ns >= ?5"
 
 static bool list_runs(struct view *view, const char *sql, const char *name, const char *workload,
                       struct side_source period, struct candidates *found)
@@ -65,25 +68,28 @@ static enum store_status find_candidates(struct view *view, const char *name, co
                     name);
         return STORE_NOT_FOUND;
     }
-#define OF_WORKLOAD_IN_VIEW "SELECT id FROM runs WHERE workload = ?2 AND " IN_SCOPE("?3")
-    if (found->count > 0 ||
-        list_runs(view,
-                  OF_WORKLOAD_IN_VIEW
-                  " AND branch = ?1 AND coalesce(commit_id, '') = (SELECT coalesce(commit_id, '')"
-                  " FROM runs WHERE workload = ?2 AND " IN_SCOPE(
-                      "?3") " AND branch = ?1 ORDER BY first_ns DESC LIMIT 1)" BEST_FIRST,
-                  name, workload, all, found) ||
-        list_runs(view,
-                  strlen(name) < LEAST_COMMIT_DIGITS
-                      ? OF_WORKLOAD_IN_VIEW " AND commit_id = ?1" BEST_FIRST
-                      : OF_WORKLOAD_IN_VIEW " AND substr(commit_id, 1, length(?1)) = ?1" BEST_FIRST,
-                  name, workload, all, found) ||
-        (parse_period(name, view->now_ns, &period) &&
-         list_runs(view, OF_WORKLOAD_IN_VIEW " AND first_ns < ?6 AND last_ns >= ?5" BEST_FIRST,
-                   name, workload, period, found)))
+    const char *of_branch =
+        OF_BRANCH " AND coalesce(commit_id, '') = (SELECT coalesce(commit_id, '') FROM runs"
+                  " WHERE id = (" OF_BRANCH " ORDER BY first_ns DESC LIMIT 1))" BEST_FIRST;
+    const char *of_commit = strlen(name) < LEAST_COMMIT_DIGITS ? OF_WORKLOAD_IN_VIEW
+                                " AND commit_id = ?1" BEST_FIRST
+                                                               : OF_WORKLOAD_IN_VIEW
+                                " AND substr(commit_id, 1, length(?1)) = ?1" BEST_FIRST;
+    if (found->count > 0 || list_runs(view, of_branch, name, workload, all, found) ||
+        list_runs(view, of_commit, name, workload, all, found))
         return STORE_OK;
-    failure_set(failure, "workload %.200s has no run, branch, commit or period (FROM..TO) %.200s",
-                workload, name);
+    bool is_period = parse_period(name, view->now_ns, &period);
+    if (is_period &&
+        (list_runs(view,
+                   IN_PERIOD
+                   " AND id IN (SELECT id FROM baseline_runs WHERE workload = ?2)" BEST_FIRST,
+                   name, workload, period, found) ||
+         list_runs(view, IN_PERIOD BEST_FIRST, name, workload, period, found)))
+        return STORE_OK;
+    failure_set(failure, "workload %.200s has no %s %.200s%s", workload,
+                is_period ? "run in the period" : "run, branch, commit or period (FROM..TO)", name,
+                is_period && period.since_ns >= period.until_ns ? ", which ends before it begins"
+                                                                : "");
     return STORE_NOT_FOUND;
 }
 

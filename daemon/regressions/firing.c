@@ -127,7 +127,10 @@ void firing_update_series(struct database *writer, int64_t series_id, int64_t no
 
 void firing_update_run(struct database *writer, int64_t first_run_id, int64_t now_ns)
 {
-    update(writer, UPDATE("first_run_id = ?1"), first_run_id, now_ns);
+    update(
+        writer,
+        UPDATE("first_run_id = ?1 AND (SELECT stale_ns FROM series WHERE id = series_id) ISNULL"),
+        first_run_id, now_ns);
 }
 
 void firing_follow_blame(struct database *writer, int64_t regression_id)

@@ -64,6 +64,7 @@ static void write_time(struct buffer *json, const struct comparison *comparison)
 {
     json_open_object(json, "time");
     write_result(json, comparison->time.result);
+    json_bool(json, "limited", comparison->time.has_limit);
     json_text(json, "reason", comparison->time.reason);
     if (comparison->diff.base) {
         json_open_object(json, "diff");

@@ -78,9 +78,10 @@ struct compared_run {
 struct compared_time {
     enum check_result result;
     double change, uncertainty; /* NAN where unknown */
-    bool is_excused;            /* from the limit, as its input varies */
-    const char *reason;         /* for no result, or NULL */
-    char summary[128];          /* of the diff, or "" */
+    bool has_limit;
+    bool is_excused;    /* from the limit, as its input varies */
+    const char *reason; /* for no result, or NULL */
+    char summary[128];  /* of the diff, or "" */
 };
 
 /* Owns only the array of kernels and the diff. The texts stay with whatever it was made from. */

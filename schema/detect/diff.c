@@ -23,15 +23,6 @@
 /* What two runs of one program differ by, and their stretches do not show. */
 #define BETWEEN_RUNS 0.003
 
-static bool has_one_model(const struct diff_side *base, const struct diff_side *head)
-{
-    const void *model;
-    MAP_FOR_EACH (model, &head->gpu_models)
-        if (!map_find(&base->gpu_models, map_key_of(model)))
-            return false;
-    return base->gpu_models.count <= 1;
-}
-
 static enum diff_lack lack_of_counts(const struct diff_side *base, const struct diff_side *head)
 {
     const struct diff_side *empty = base->stretch_count == 0 ? base : head;
@@ -251,11 +242,12 @@ bool diff_sides(struct diff_side *base, struct diff_side *head, struct diff *dif
     *diff = (struct diff){base, head, .change = NAN, .uncertainty = NAN, .unit_share = NAN};
     for (int part = 0; part < PART_COUNT; part++)
         diff->parts[part] = NAN;
+    diff_sides_keep_common_lanes(base, head);
     if (!diff_side_settle(base) || !diff_side_settle(head))
         return false;
     if ((diff->lack = lack_of_counts(base, head)))
         return true;
-    diff->is_across_models = !has_one_model(base, head);
+    diff->is_across_models = !diff_sides_have_one_model(base, head);
     double tolerance =
         fmin(MOST_TOLERANCE,
              LEAST_TOLERANCE + TOLERATED_ERRORS * (looseness_of(base) + looseness_of(head)));

@@ -35,6 +35,28 @@ static size_t lane_size(const struct diff_side *side, size_t first)
     return end - first;
 }
 
+void diff_sides_keep_common_lanes(struct diff_side *base, struct diff_side *head)
+{
+    struct diff_side *sides[] = {base, head};
+    struct map lanes = {0}; /* a bit for each side that has it */
+    bool has_common = false;
+    for (unsigned at = 0; at < 2; at++)
+        for (size_t i = 0; i < sides[at]->stretch_count; i++) {
+            const struct side_stretch *each = &sides[at]->stretches[i];
+            unsigned *bits = map_add(&lanes, MAP_BYTES(each->lane), sizeof *bits, NULL);
+            sides[at]->failed |= !bits;
+            has_common |= bits && !each->is_exact && (*bits |= 1U << at) == 3;
+        }
+    for (unsigned at = 0; has_common && at < 2; at++)
+        for (size_t i = 0; !sides[at]->is_settled && i < sides[at]->stretch_count; i++) {
+            struct side_stretch *each = &sides[at]->stretches[i];
+            const unsigned *bits = map_find(&lanes, MAP_BYTES(each->lane));
+            while (bits && *bits != 3 && each->count > 0)
+                each->counts[--each->count].shape->kernel->is_counted = true;
+        }
+    map_free(&lanes);
+}
+
 /* Stretches know the idle time, so exact launches serve only where there are none. */
 static void keep_one_method(struct diff_side *side)
 {

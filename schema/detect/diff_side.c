@@ -184,6 +184,15 @@ void diff_side_add_batch(struct diff_side *side, const struct batch *batch)
         add_rows(side, batch);
 }
 
+bool diff_sides_have_one_model(const struct diff_side *base, const struct diff_side *head)
+{
+    const void *model;
+    MAP_FOR_EACH (model, &head->gpu_models)
+        if (!map_find(&base->gpu_models, map_key_of(model)))
+            return false;
+    return base->gpu_models.count <= 1;
+}
+
 double diff_side_clock_mhz(const struct diff_side *side)
 {
     return side->clock_sum_mhz / side->clock_count;

@@ -75,6 +75,12 @@ struct side_shape *diff_side_shape(struct diff_side *side, const char *key, cons
 bool diff_batch_is_partial(const struct batch *batch);
 #define DIFF_PARTIAL_CODE "launches_lost"
 
+bool diff_sides_have_one_model(const struct diff_side *base, const struct diff_side *head);
+
+/* Leaves out the GPUs that only one side has counted, if there are any that both have: they may be
+ * other stages of a pipeline. Does nothing to a side that is settled. */
+void diff_sides_keep_common_lanes(struct diff_side *base, struct diff_side *head);
+
 /* Pools the stretches. Nothing may be added afterwards. False if memory has ever run out. */
 bool diff_side_settle(struct diff_side *side);
 

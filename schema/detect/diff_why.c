@@ -38,8 +38,9 @@ static double degree_of(const struct side_shape *shape)
 
 bool why_is_clock(const struct diff_side *base, const struct diff_side *head, double ratio)
 {
-    return ratio > 1 && log(diff_side_clock_mhz(base) / diff_side_clock_mhz(head)) >=
-                            CLOCK_EXPLAINS_SHARE * log(ratio);
+    return ratio > 1 && diff_sides_have_one_model(base, head) &&
+           log(diff_side_clock_mhz(base) / diff_side_clock_mhz(head)) >=
+               CLOCK_EXPLAINS_SHARE * log(ratio);
 }
 
 #define BECAUSE(why, name, ...)                                                                    \

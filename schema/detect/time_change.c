@@ -38,7 +38,7 @@ static void judge_time(const struct compared_runs *runs, bool input_varies,
     double limit = runs->policy.limits.max_slowdown;
     struct compared_time *time = &comparison->time;
     *time = (struct compared_time){CHECK_UNKNOWN, diff->change, diff->uncertainty,
-                                   .reason = diff_lacks[diff->lack].reason};
+                                   .has_limit = limit > 0, .reason = diff_lacks[diff->lack].reason};
     if (diff->lack)
         return;
     struct buffer summary = {0};

@@ -56,15 +56,38 @@ class DiffTest(CountedTestCase):
         self.assert_ends(self.command("diff", "--base", "r1", "--head", "r6"), 0,
                          "Time per unit of work: +25.0%")
 
+    def test_a_period_takes_the_baseline_and_runs_that_were_counted_in_it(self):
+        self.send(STEP, slowed(1.25), STEP)
+        self.send_all(self.bodies(9, slowed(2), hours=1.5, branch="trial"))
+        diff = self.daemon.get("diff", workload="transpose", base="r0",
+                               head=f"{at(1)}..{at(2.005)}")
+        self.assertEqual((diff["head_runs"], round(diff["change"], 6)), (["r1"], 0.25))
+
+    def test_a_rank_that_only_one_side_counted_is_left_out(self):
+        self.send(STEP, STEP)
+        for number in range(2):
+            self.send_all(self.bodies(number, {"stage": (9, 300_000)}, source={"rank": 1},
+                                      stretches=3 * number))
+        self.assertAlmostEqual(self.daemon.get("diff", base="r0", head="r1")["change"], 0)
+
+    def test_another_gpu_model_is_no_lower_clock(self):
+        self.send(STEP)
+        self.send(slowed(1.4), first=1, source={"gpu_model": "A100", "clock_mhz": 1410})
+        self.assert_holds(self.daemon.get("diff", base="r0", head="r1"), across_gpu_models=True,
+                          summary="The largest part is kernels that are slower.")
+
     def test_what_is_missing_is_named(self):
         self.send(STEP)
         self.send_run(1, 1)
         for flags, words in [("--base r0", "give both"), ("--base r0 --head a.jsonl", "two files"),
                              ("--base r0 --head main", "name the workload"),
                              ("--base r0 --head x..y --workload transpose", "has no run, branch"),
+                             ("--base r0 --head 1d..7d --workload transpose", "ends before it"),
                              ("--base r0 --head r1", "the head has no stretch"),
                              ("--base ./none --head ./none", "cannot read ./none")]:
             self.assert_ends(self.command("diff", *flags.split()), 2, words)
+        self.assertIn("not held to the limit: the head has no stretch", self.command(
+            "check", "--run", "r1", "--base", "r0", "--max-slowdown", "5%").stdout)
 
     def test_an_exact_run_counts_only_if_it_is_whole(self):
         for run, count, problems in [("a", 2, []), ("b", 2, []), ("long", 260, []),
@@ -123,6 +146,12 @@ class TimeRegressionTest(CountedTestCase):
         for action, state in [("accept", "accepted"), ("reopen", "open")]:
             self.daemon.post(f"regressions/{whole['id']}/{action}")
             self.assertEqual(self.verdicts(kind="duration"), [("r6", state)] * len(STEP))
+
+    def test_its_kernels_stay_its_parts_when_its_first_run_is_deleted(self):
+        self.send(*[STEP] * 5, *[slowed(1.2)] * 4)
+        self.daemon.await_verdicts()
+        self.assertEqual(self.daemon.request("DELETE", "/api/v1/runs/r5").status, 200)
+        self.assert_holds(self.only_regression(), kind="time", first_run="r6")
 
     def test_kernels_alert_by_themselves_if_the_whole_turns_out_no_slower(self):
         self.send(*[STEP] * 6, idle_ns=600_000)

@@ -89,9 +89,9 @@ static bool read_reply(const cJSON *reply, struct comparison *comparison)
         .share = change_in(share, "before", "after"),
     };
     const cJSON *time = api_member(reply, "time"), *diff = api_member(time, "diff");
-    comparison->time = (struct compared_time){result_in(time), api_number(diff, "change"),
-                                              api_number(diff, "uncertainty"),
-                                              .reason = api_text(time, "reason", NULL)};
+    comparison->time = (struct compared_time){
+        result_in(time), api_number(diff, "change"), api_number(diff, "uncertainty"),
+        .has_limit = is_true(time, "limited"), .reason = api_text(time, "reason", NULL)};
     text_copy(comparison->time.summary, sizeof comparison->time.summary,
               api_text(diff, "summary", ""));
     for (enum check_result outcome = 0; outcome <= CHECK_FAILED; outcome++)

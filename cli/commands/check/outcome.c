@@ -74,11 +74,17 @@ static void append_subject(const struct page *page, const struct comparison *com
                    &comparison->base);
     buffer_append_text(page->output, ".\n");
     if (!isnan(comparison->time.change)) {
-        buffer_format(page->output, "Time per unit of work: %+.1f%%, give or take %.1f. ",
+        buffer_format(page->output, "Time per unit of work%s: %+.1f%%, give or take %.1f. ",
+                      comparison->base_count > 1 ? ", against the last of them" : "",
                       round(1000 * comparison->time.change) / 10 + 0.0,
                       100 * comparison->time.uncertainty);
         text_append_printable(page->output, comparison->time.summary);
         buffer_append_text(page->output, "\n");
+    }
+    if (comparison->time.has_limit && comparison->time.reason) {
+        buffer_append_text(page->output, "The whole run's time was not held to the limit: ");
+        text_append_printable(page->output, comparison->time.reason);
+        buffer_append_text(page->output, ".\n");
     }
     if (comparison->share_result == CHECK_FAILED)
         buffer_format(page->output,
