@@ -84,6 +84,8 @@ static void make_call(const struct double_call *call)
                  SANITIZER_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
                  &(Sanitizer_ResourceContextData){.context = context});
         free(allocation);
+        free(pinned); /* a context takes its pinned memory with it */
+        pinned = NULL;
         has_patches = is_patched = false;
     } else if (call->kind == CALL_LAUNCH_GRAPH) {
         callback(NULL, SANITIZER_CB_DOMAIN_GRAPHS, SANITIZER_CBID_GRAPHS_LAUNCH_BEGIN, NULL);
