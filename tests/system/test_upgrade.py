@@ -21,7 +21,7 @@ REPEAT = f"""
         (SELECT 1 UNION ALL SELECT day + 1 FROM d WHERE day < {COPIES}) SELECT day FROM d;
     INSERT INTO breakdowns SELECT day * 1000000 + id, lines FROM days, breakdowns;
     INSERT INTO rollups SELECT scope, level, owner, hour - 240000 - 24 * day, model_id, method,
-        host_id, part, last_ns, top_gain, sign(breakdown_id) * day * 1000000 + breakdown_id, figures
+        host_id, part, last_ns, top_lost, sign(breakdown_id) * day * 1000000 + breakdown_id, figures
         FROM days, rollups WHERE scope = 0 AND level = 1"""
 
 
