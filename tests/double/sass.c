@@ -5,6 +5,7 @@
 
 #include <cupti_pcsampling.h>
 #include <cupti_sass_metrics.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "buffer.h"
@@ -29,8 +30,21 @@ static struct {
 } functions[MOST_FUNCTIONS];
 static size_t function_count;
 
+/* A graph's kernels count while the library's thread may be fetching. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static void unlock(const int *unused)
+{
+    (void)unused;
+    pthread_mutex_unlock(&mutex);
+}
+
+#define LOCK_UNTIL_RETURN()                                                                        \
+    __attribute__((cleanup(unlock), unused)) int lock = pthread_mutex_lock(&mutex)
+
 void double_sass_note(const struct double_call *call)
 {
+    LOCK_UNTIL_RETURN();
     if (call->kind == CALL_BEGIN_CAPTURE || call->kind == CALL_END_CAPTURE)
         is_capturing = call->kind == CALL_BEGIN_CAPTURE;
     if (!double_setting("BANKWATCH_LINES", 0) || !is_enabled || !call->symbol ||
@@ -78,6 +92,7 @@ CUptiResult cuptiSassMetricsUnsetConfig(CUpti_SassMetricsUnsetConfig_Params *par
 CUptiResult cuptiSassMetricsEnable(CUpti_SassMetricsEnable_Params *parameters)
 {
     MAYBE_FAIL();
+    LOCK_UNTIL_RETURN();
     double_require(is_configured && parameters->enableLazyPatching, "patching every kernel");
     is_enabled = true;
     return CUPTI_SUCCESS;
@@ -86,6 +101,7 @@ CUptiResult cuptiSassMetricsEnable(CUpti_SassMetricsEnable_Params *parameters)
 CUptiResult cuptiSassMetricsDisable(CUpti_SassMetricsDisable_Params *parameters)
 {
     MAYBE_FAIL();
+    LOCK_UNTIL_RETURN();
     (void)parameters;
     is_enabled = false;
     return CUPTI_SUCCESS;
@@ -94,6 +110,7 @@ CUptiResult cuptiSassMetricsDisable(CUpti_SassMetricsDisable_Params *parameters)
 CUptiResult cuptiSassMetricsGetDataProperties(CUpti_SassMetricsGetDataProperties_Params *parameters)
 {
     MAYBE_FAIL();
+    LOCK_UNTIL_RETURN();
     double_require(!is_capturing, "waiting for the GPU inside a capture");
     parameters->numOfPatchedInstructionRecords = function_count * 2 * METRIC_COUNT;
     parameters->numOfInstances = 1;
@@ -103,6 +120,7 @@ CUptiResult cuptiSassMetricsGetDataProperties(CUpti_SassMetricsGetDataProperties
 CUptiResult cuptiSassMetricsFlushData(CUpti_SassMetricsFlushData_Params *parameters)
 {
     MAYBE_FAIL();
+    LOCK_UNTIL_RETURN();
     for (size_t i = 0; i < parameters->numOfPatchedInstructionRecords; i++) {
         CUpti_SassMetrics_Data *record = &parameters->pMetricsData[i];
         size_t function = i % function_count, is_load = i / function_count % 2,
