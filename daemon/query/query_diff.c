@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "diff.h"
+#include "selection.h"
 #include "stored_side.h"
 #include "text.h"
 #include "times.h"
@@ -79,12 +80,9 @@ static enum store_status find_candidates(struct view *view, const char *name, co
         list_runs(view, of_commit, name, workload, all, found))
         return STORE_OK;
     bool is_period = parse_period(name, view->now_ns, &period);
-    if (is_period &&
-        (list_runs(view,
-                   IN_PERIOD
-                   " AND id IN (SELECT id FROM baseline_runs WHERE workload = ?2)" BEST_FIRST,
-                   name, workload, period, found) ||
-         list_runs(view, IN_PERIOD BEST_FIRST, name, workload, period, found)))
+    if (is_period && (list_runs(view, IN_PERIOD " AND (" IS_BASELINE ")" BEST_FIRST, name, workload,
+                                period, found) ||
+                      list_runs(view, IN_PERIOD BEST_FIRST, name, workload, period, found)))
         return STORE_OK;
     failure_set(failure, "workload %.200s has no %s %.200s%s", workload,
                 is_period ? "run in the period" : "run, branch, commit or period (FROM..TO)", name,
@@ -138,7 +136,8 @@ enum store_status query_diff(struct view *view, const char *workload, struct nam
     if (status != STORE_OK ||
         (status = find_candidates(view, head->name, workload, &heads, failure)) != STORE_OK)
         return status;
-    stored_side_add_stretches(view->reader, heads.items[0], &newest);
+    if (bases.count > 1 || heads.count > 1)
+        stored_side_add_stretches(view->reader, heads.items[0], &newest);
     add_fitting(view->reader, &bases, &newest, base);
     add_fitting(view->reader, &heads, &newest, head);
     diff_side_free(&newest);

@@ -14,6 +14,16 @@ static struct rows *query_if(struct rows *row, int column, struct database *read
                                        : NULL;
 }
 
+static size_t read_labels(struct database *reader, struct rows *rows, struct map *texts,
+                          struct batch_label labels[BATCH_MAX_LABELS])
+{
+    size_t count = 0;
+    while (count < BATCH_MAX_LABELS && rows_next(rows))
+        labels[count++] = (struct batch_label){column_keep(reader, texts, rows, 0),
+                                               column_keep(reader, texts, rows, 1)};
+    return count;
+}
+
 static void visit_run(struct database *reader, struct rows *row, const struct figures *figures,
                       run_visitor *visit, void *context)
 {
@@ -35,14 +45,10 @@ static void visit_run(struct database *reader, struct rows *row, const struct fi
     struct map texts = {0};
     struct rows *rows = query_if(
         row, 14, reader, "SELECT name, value FROM run_labels WHERE run_id = ?1 ORDER BY name");
-    while (run.label_count < COUNT_OF(run.labels) && rows_next(rows))
-        run.labels[run.label_count++] = (struct batch_label){column_keep(reader, &texts, rows, 0),
-                                                             column_keep(reader, &texts, rows, 1)};
+    run.label_count = read_labels(reader, rows, &texts, run.labels);
     rows = query_if(row, 17, reader,
                     "SELECT name, version FROM run_libraries WHERE run_id = ?1 ORDER BY name");
-    while (run.library_count < COUNT_OF(run.libraries) && rows_next(rows))
-        run.libraries[run.library_count++] = (struct batch_label){
-            column_keep(reader, &texts, rows, 0), column_keep(reader, &texts, rows, 1)};
+    run.library_count = read_labels(reader, rows, &texts, run.libraries);
     rows = query_if(row, 15, reader,
                     "SELECT code, message FROM problems WHERE run_id = ?1 ORDER BY code, message");
     while (run.problem_count < COUNT_OF(run.problems) && rows_next(rows))
