@@ -92,9 +92,8 @@ void query_receivers(struct view *view, receiver_visitor *visit, void *context)
 {
     struct rows *rows = database_query(
         view->reader,
-        "SELECT receivers.id, kind, server, count(outbox.id), count(CASE "
-        "regression_id WHEN 0 THEN 1 END),"
-        " delivered_ns, failed_ns, error, receivers.team FROM receivers"
+        "SELECT receivers.id, kind, server, count(outbox.id), count(CASE regression_id WHEN 0"
+        " THEN 1 END), delivered_ns, failed_ns, error, receivers.team FROM receivers"
         " LEFT JOIN outbox ON receiver_id = receivers.id WHERE " IS_AMONG(
             "?1", "receivers.team") " GROUP BY 1 ORDER BY receivers.team, kind, server, 1",
         VALUES(view->scope.teams));
@@ -181,8 +180,8 @@ enum store_status outbox_next_message(struct store *store, const struct outbox_r
         reader,
         "SELECT id, regression_id FROM outbox" FREE_ALERTS
         " AND event = ?4 AND cause = ?5 AND team = coalesce(?6, '')"
-        " ORDER BY coalesce((SELECT share_at_stake FROM regressions WHERE id = "
-        "regression_id), -1) DESC, id",
+        " ORDER BY coalesce((SELECT share_at_stake FROM regressions"
+        " WHERE id = regression_id), -1) DESC, id",
         VALUES(receiver, since, ALERT_FIRING, message->event, cause, column_text(row, 3)));
     while (message->count < OUTBOX_MAX_ALERTS && rows_next(rows)) {
         message->ids[message->count++] = column_integer(rows, 0);
@@ -199,9 +198,8 @@ enum store_status outbox_list_firing(struct store *store, int64_t receiver_id, i
     struct database *reader = store_begin_read(store, (struct give_up){0});
     struct rows *rows = database_query(
         reader,
-        "SELECT id FROM regressions WHERE is_firing = 1 AND id > ?1 AND NOT EXISTS (SELECT 1 FROM "
-        "outbox"
-        " WHERE receiver_id = ?3 AND regression_id = regressions.id AND is_tried = 0)"
+        "SELECT id FROM regressions WHERE is_firing = 1 AND id > ?1 AND NOT EXISTS (SELECT 1"
+        " FROM outbox WHERE receiver_id = ?3 AND regression_id = regressions.id AND is_tried = 0)"
         " ORDER BY id LIMIT ?2",
         VALUES(*id, OUTBOX_MAX_ALERTS, receiver_id));
     for (*id = 0; rows_next(rows);) {

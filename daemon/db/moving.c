@@ -81,8 +81,8 @@ static void go_on_counting(const struct move *move, const char *table)
     int64_t highest = rows_next(row) ? column_integer(row, 0) : 0;
     database_integer(
         move->server,
-        "SELECT setval(pg_get_serial_sequence(?1, 'id'), greatest(?2, ?3)) WHERE greatest(?2, ?3) "
-        "> 0",
+        "SELECT setval(pg_get_serial_sequence(?1, 'id'), greatest(?2, ?3))"
+        " WHERE greatest(?2, ?3) > 0",
         VALUES(table, highest,
                database_integer(move->file, "SELECT seq FROM sqlite_sequence WHERE name = ?1",
                                 VALUES(table))));

@@ -181,9 +181,9 @@ static void note_past_quota(struct fold *fold, int64_t run_id, int64_t count)
                   VALUES(run_id, count));
     for (size_t i = 0; i < fold->lines.count; i++)
         database_send(fold->writer,
-                      "INSERT INTO kernel_runs AS seen VALUES (?1, ?2, ?3, ?4) ON CONFLICT "
-                      "(run_id, kernel_id)"
-                      " DO UPDATE SET launches_past_quota = seen.launches_past_quota + ?4",
+                      "INSERT INTO kernel_runs AS seen VALUES (?1, ?2, ?3, ?4)"
+                      " ON CONFLICT (run_id, kernel_id) DO UPDATE SET launches_past_quota ="
+                      " seen.launches_past_quota + ?4",
                       VALUES(run_id, fold->lines.items[i].kernel.id, fold->run_ns,
                              fold->lines.items[i].total.figures.launches));
 }

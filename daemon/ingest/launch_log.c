@@ -32,8 +32,8 @@ void launch_log_flush(struct database *writer, struct launch_appender *appender)
             piece.length = LAUNCH_PIECE_BYTES;
         database_send_row(
             writer,
-            "INSERT INTO launch_pieces VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET bytes = "
-            "excluded.bytes",
+            "INSERT INTO launch_pieces VALUES (?1, ?2) ON CONFLICT (id)"
+            " DO UPDATE SET bytes = excluded.bytes",
             VALUES(appender->first_piece + (int64_t)at / LAUNCH_PIECE_BYTES, unpacking_of(&piece)));
     }
     buffer_free(&appender->bytes);

@@ -176,10 +176,9 @@ static void add_libraries(struct database *writer, const struct known_run *run,
     for (const struct batch_label *each = source->libraries; each < end; each++)
         database_send(
             writer,
-            "INSERT INTO run_libraries AS l SELECT ?1, ?2, ?3, ?4"
-            " WHERE (SELECT count(*) FROM run_libraries WHERE run_id = ?1 AND name <> ?2) < ?5"
-            " ON CONFLICT (run_id, name) DO UPDATE SET version = ?3, hash = ?4 WHERE l.version < "
-            "?3",
+            "INSERT INTO run_libraries AS l SELECT ?1, ?2, ?3, ?4 WHERE (SELECT count(*)"
+            " FROM run_libraries WHERE run_id = ?1 AND name <> ?2) < ?5 ON CONFLICT (run_id, name)"
+            " DO UPDATE SET version = ?3, hash = ?4 WHERE l.version < ?3",
             VALUES(run->stored.id, each->name, each->value, hash_of_library(each),
                    BATCH_MAX_LABELS));
 }

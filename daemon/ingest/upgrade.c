@@ -109,12 +109,11 @@ static bool convert_finding(struct database *writer)
     line.total.figures.seconds[ESTIMATE_DRAM] = column_real(row, 4);
     rows_end(row);
     row = database_row(writer,
-                       "SELECT r.hour, r.model_id, method, host_id, driver_id, workload_id, "
-                       "name_id FROM kernel_keys AS k CROSS JOIN rollups AS r"
-                       " WHERE k.id = ?1 AND subject = 0 AND level IN (0, 1) AND owner = ?2 AND "
-                       "r.model_id = k.model_id"
-                       " AND EXISTS (SELECT 1 FROM rollup_kernels WHERE kernel_list = "
-                       "r.kernel_list AND name_id = k.name_id)",
+                       "SELECT r.hour, r.model_id, method, host_id, driver_id, workload_id, name_id"
+                       " FROM kernel_keys AS k CROSS JOIN rollups AS r"
+                       " WHERE k.id = ?1 AND subject = 0 AND level IN (0, 1) AND owner = ?2"
+                       " AND r.model_id = k.model_id AND EXISTS (SELECT 1 FROM rollup_kernels"
+                       " WHERE kernel_list = r.kernel_list AND name_id = k.name_id)",
                        old);
     if (row) {
         struct rollup_key key = {OF_RUN,

@@ -85,12 +85,14 @@ void query_write_resources(struct view *view, int64_t kernel_id, const char *run
 {
     struct diff_side side = {0};
     const struct side_shape *shape, *costliest = NULL;
+    /* clang-format off */
     struct rows *row = database_row(view->reader,
-                                    "SELECT runs.id, model_id, key, (SELECT max(time_ns) FROM "
-                                    "stretches WHERE run_id = runs.id AND is_exact = 0)"
-                                    " FROM kernels CROSS JOIN runs WHERE kernels.id = ?1 AND run = "
-                                    "?2 AND runs.workload = kernels.workload AND " IN_SCOPE("?3"),
-                                    VALUES(kernel_id, run, view->scope.teams));
+        "SELECT runs.id, model_id, key,"
+        " (SELECT max(time_ns) FROM stretches WHERE run_id = runs.id AND is_exact = 0)"
+        " FROM kernels CROSS JOIN runs WHERE kernels.id = ?1 AND run = ?2"
+        " AND runs.workload = kernels.workload AND " IN_SCOPE("?3"),
+        VALUES(kernel_id, run, view->scope.teams));
+    /* clang-format on */
     if (row && column_text(row, 2)) {
         stored_side_add_stretches(view->reader,
                                   (struct side_source){column_integer(row, 0),

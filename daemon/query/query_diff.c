@@ -22,6 +22,9 @@ struct candidates {
     " AND (time_ns < ?6 OR ?6 = 0)) DESC, first_ns DESC LIMIT ?4"
 #define OF_WORKLOAD_IN_VIEW "SELECT id FROM runs WHERE workload = ?2 AND " IN_SCOPE("?3")
 #define OF_BRANCH OF_WORKLOAD_IN_VIEW " AND branch = ?1"
+#define OF_COMMIT OF_WORKLOAD_IN_VIEW " AND commit_id = ?1" BEST_FIRST
+#define OF_COMMIT_BY_START                                                                         \
+    OF_WORKLOAD_IN_VIEW " AND substr(commit_id, 1, length(?1)) = ?1" BEST_FIRST
 #define IN_PERIOD OF_WORKLOAD_IN_VIEW " AND first_ns < ?6 AND last_ns >= ?5"
 
 static bool list_runs(struct view *view, const char *sql, const char *name, const char *workload,
@@ -72,10 +75,7 @@ static enum store_status find_candidates(struct view *view, const char *name, co
     const char *of_branch =
         OF_BRANCH " AND coalesce(commit_id, '') = (SELECT coalesce(commit_id, '') FROM runs"
                   " WHERE id = (" OF_BRANCH " ORDER BY first_ns DESC LIMIT 1))" BEST_FIRST;
-    const char *of_commit = strlen(name) < LEAST_COMMIT_DIGITS ? OF_WORKLOAD_IN_VIEW
-                                " AND commit_id = ?1" BEST_FIRST
-                                                               : OF_WORKLOAD_IN_VIEW
-                                " AND substr(commit_id, 1, length(?1)) = ?1" BEST_FIRST;
+    const char *of_commit = strlen(name) < LEAST_COMMIT_DIGITS ? OF_COMMIT : OF_COMMIT_BY_START;
     if (found->count > 0 || list_runs(view, of_branch, name, workload, all, found) ||
         list_runs(view, of_commit, name, workload, all, found))
         return STORE_OK;

@@ -357,8 +357,8 @@ static struct rows *select_hosts(const struct fleet_query *query)
         statement_add(&sql, " AND hosts.id = ?", VALUES(query->selection.host_id));
     if (view->scope.teams) {
         statement_add(&sql,
-                      " AND hosts.id IN (SELECT host_id FROM runs CROSS JOIN gpu_hours WHERE "
-                      "run_id = runs.id",
+                      " AND hosts.id IN (SELECT host_id FROM runs CROSS JOIN gpu_hours"
+                      " WHERE run_id = runs.id",
                       NULL);
         view_filter_teams(view, &sql, "team");
         statement_add(&sql, ")", NULL);

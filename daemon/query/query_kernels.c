@@ -28,8 +28,8 @@ static void offer_candidates(struct candidates *candidates)
     if (candidates->count == 0)
         return;
     statement_add(&sql,
-                  "SELECT column1, (SELECT id FROM kernel_keys WHERE workload_id = column2 AND "
-                  "model_id = column3 AND name_id = column4) FROM",
+                  "SELECT column1, (SELECT id FROM kernel_keys WHERE workload_id = column2"
+                  " AND model_id = column3 AND name_id = column4) FROM",
                   NULL);
     for (size_t i = 0; i < CANDIDATES_AT_ONCE; i++) {
         const struct kernel_key *key = &candidates->keys[i];

@@ -37,8 +37,8 @@ void slow_gpus_find(struct slow_gpus *slow, struct view *view)
         reader,
         "SELECT gpus.id, gpu_uuid, host FROM (SELECT +gpu_id AS gpu_id" SLOWDOWNS_IN_SCOPE
         " AND is_straggler = 1 GROUP BY 1 HAVING count(*) >= ?3 AND max(time_ns) >= ?4) AS slow"
-        " CROSS JOIN gpus CROSS JOIN hosts WHERE gpus.id = gpu_id AND hosts.id = host_id ORDER BY "
-        "3, 2",
+        " CROSS JOIN gpus CROSS JOIN hosts WHERE gpus.id = gpu_id AND hosts.id = host_id"
+        " ORDER BY 3, 2",
         VALUES(view->now_ns - COUNTED_NS, view->scope.teams, MIN_SLOW_RUNS,
                view->now_ns - NAMED_NS));
     while (rows_next(rows)) {

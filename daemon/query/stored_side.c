@@ -76,15 +76,14 @@ static void add_rows(struct database *database, struct side_source source, struc
         is_whole ? END_OF_HOURS : source.until_ns / HOUR_NS, is_whole ? LEVEL_ALL : LEVEL_HOUR);
     struct rows *rows =
         database_query(database,
-                       "SELECT key, name, grid, block, shared_bytes, (SELECT id FROM kernel_keys "
-                       "WHERE name_id = k.name_id"
-                       "  AND workload_id = runs.workload_id AND model_id = r.model_id), {k.@}"
-                       " FROM runs CROSS JOIN rollups AS r CROSS JOIN rollup_kernels AS k CROSS "
-                       "JOIN names CROSS JOIN shapes"
-                       " WHERE runs.id = ?1 AND subject = 0 AND level IN (0, ?5) AND owner = ?1 "
-                       "AND hour BETWEEN ?3 AND ?4"
-                       " AND ?2 IN (0, model_id) AND k.kernel_list = r.kernel_list AND names.id = "
-                       "name_id AND shapes.id = shape_id",
+                       "SELECT key, name, grid, block, shared_bytes, (SELECT id FROM kernel_keys"
+                       " WHERE name_id = k.name_id AND workload_id = runs.workload_id"
+                       " AND model_id = r.model_id), {k.@} FROM runs CROSS JOIN rollups AS r"
+                       " CROSS JOIN rollup_kernels AS k CROSS JOIN names CROSS JOIN shapes"
+                       " WHERE runs.id = ?1 AND subject = 0 AND level IN (0, ?5) AND owner = ?1"
+                       " AND hour BETWEEN ?3 AND ?4 AND ?2 IN (0, model_id)"
+                       " AND k.kernel_list = r.kernel_list AND names.id = name_id"
+                       " AND shapes.id = shape_id",
                        values);
     while (rows_next(rows) && column_text(rows, 0) && column_text(rows, 1)) {
         struct batch_kernel launch = {.shared_bytes = column_count(rows, 4)};
@@ -99,8 +98,8 @@ static void add_rows(struct database *database, struct side_source source, struc
         shape->kernel->id = column_count(rows, 5);
     }
     rows = database_query(database,
-                          "SELECT clock_count, clock_sum_mhz FROM run_hours WHERE run_id = ?1 AND "
-                          "hour BETWEEN ?3 AND ?4",
+                          "SELECT clock_count, clock_sum_mhz FROM run_hours"
+                          " WHERE run_id = ?1 AND hour BETWEEN ?3 AND ?4",
                           values);
     while (rows_next(rows)) {
         side->clock_count += (double)column_integer(rows, 0);

@@ -16,14 +16,6 @@
 
 #define WITNESSES 16 /* runs on either side */
 
-/* Where ranks differ, the one that most of them have. */
-#define DRIVER_OF(run, hour, model)                                                                \
-    "SELECT driver FROM gpu_hours CROSS JOIN drivers WHERE run_id = " run " AND hour = coalesce("  \
-    " (SELECT min(hour) FROM gpu_hours WHERE run_id = " run " AND hour >= " hour "),"              \
-    " (SELECT max(hour) FROM gpu_hours WHERE run_id = " run "))"                                   \
-    " AND drivers.id = driver_id AND model_id = " model                                            \
-    " GROUP BY driver ORDER BY count(*) DESC, driver LIMIT 1"
-
 #define ANY_RUN_HAS_DRIVER(order)                                                                  \
     "SELECT 1 FROM (SELECT j.run_id AS id, start_hour" RUNS_OF_SERIES " AND " HAS_STEM_OF_SERIES   \
     " AND position_ns > ?6 AND position_ns < ?7 ORDER BY position_ns " order " LIMIT ?9) AS near"  \
@@ -163,14 +155,13 @@ static bool blame_clock(const struct inquiry *inquiry, struct buffer *blame)
     const struct finding *finding = inquiry->finding;
     int64_t good_mhz = clock_at(inquiry, finding->last_good),
             bad_mhz = clock_at(inquiry, finding->first);
-    int64_t later_mhz = database_integer(
-        inquiry->writer,
-        "SELECT max((" CLOCK_OF(
-            "j.run_id",
-            "start_hour") "))" RUNS_OF_SERIES " AND " HAS_STEM_OF_SERIES
-                          " AND position_ns > ?6 AND position_ns <= ?7 AND j.run_id <> ?8",
+    /* clang-format off */
+    int64_t later_mhz = database_integer(inquiry->writer,
+        "SELECT max((" CLOCK_OF("j.run_id", "start_hour") "))" RUNS_OF_SERIES
+        " AND " HAS_STEM_OF_SERIES " AND position_ns > ?6 AND position_ns <= ?7 AND j.run_id <> ?8",
         SERIES_VALUES(inquiry->series, finding->first.time_ns, finding->changed_ns,
                       finding->first.run_id));
+    /* clang-format on */
     if (good_mhz == 0 || bad_mhz == 0 ||
         log((double)good_mhz / fmax((double)bad_mhz, (double)later_mhz)) <
             CLOCK_EXPLAINS_SHARE * log(finding->after / finding->before))
@@ -227,8 +218,8 @@ void causes_store(struct database *writer, const struct series *series, int64_t 
                           strcmp(inquiry.old_driver, inquiry.new_driver) != 0;
     struct buffer blame = {0};
     struct libraries libraries = {0};
-    query_version_changes(writer, finding->last_good.run_id, finding->first.run_id, note_library,
-                          &libraries);
+    query_version_changes(writer, finding->last_good.run_id, finding->first.run_id,
+                          series->model_id, note_library, &libraries);
     bool may_be_clock = finding->kind == KIND_TIME ? time_links_store_diff(writer, series->model_id,
                                                                            regression_id, finding)
                                                    : finding->kind == KIND_DURATION;
@@ -249,10 +240,9 @@ void causes_store(struct database *writer, const struct series *series, int64_t 
     database_require_memory(writer, !blame.failed && !libraries.changes.failed &&
                                         !libraries.new_versions.failed);
     database_change(writer,
-                    "UPDATE regressions SET driver_before = ?2, driver_after = ?3, library_changes "
-                    "= ?5, blame = coalesce(?4,"
-                    " (SELECT 'run ' || first_run FROM regression_details WHERE id = ?1))"
-                    " WHERE id = ?1",
+                    "UPDATE regressions SET driver_before = ?2, driver_after = ?3,"
+                    " library_changes = ?5, blame = coalesce(?4, (SELECT 'run ' || first_run"
+                    " FROM regression_details WHERE id = ?1)) WHERE id = ?1",
                     VALUES(regression_id, has_new_driver ? inquiry.old_driver : NULL,
                            has_new_driver ? inquiry.new_driver : NULL, blame.data,
                            libraries.changes.data));

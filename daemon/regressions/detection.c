@@ -36,12 +36,14 @@ struct slice {
 static void judge_series(struct database *writer, int64_t id, int64_t now_ns)
 {
     int64_t of_time = database_integer(writer,
-                                       "SELECT whole.id FROM series AS own CROSS JOIN series AS "
-                                       "whole WHERE own.id = ?1 AND whole.stem_id = 2"
-                                       " AND whole.run_id = 0 AND whole.workload = own.workload "
-                                       "AND whole.configuration = own.configuration"
-                                       " AND whole.gpu_model = own.gpu_model AND whole.team = "
-                                       "own.team AND whole.stale_ns NOTNULL AND whole.id <> ?1",
+                                       "SELECT whole.id FROM series AS own"
+                                       " CROSS JOIN series AS whole WHERE own.id = ?1"
+                                       " AND whole.stem_id = 2 AND whole.run_id = 0"
+                                       " AND whole.workload = own.workload"
+                                       " AND whole.configuration = own.configuration"
+                                       " AND whole.gpu_model = own.gpu_model"
+                                       " AND whole.team = own.team AND whole.stale_ns NOTNULL"
+                                       " AND whole.id <> ?1",
                                        VALUES(id));
     if (of_time != 0)
         series_judge(writer, of_time, now_ns);
@@ -122,13 +124,12 @@ static bool outlives(struct database *writer, int64_t series_id, int64_t run_id)
 {
     return database_integer(
         writer,
-        "SELECT 1 FROM series CROSS JOIN judged_runs AS j CROSS JOIN runs WHERE series.id = ?1"
-        " AND series.run_id = 0 AND j.workload_id = (SELECT workload_id FROM runs WHERE id = ?2)"
-        " AND j.configuration = series.configuration AND position_ns >= series.first_ns"
-        " AND j.run_id <> ?2 AND runs.id = j.run_id AND runs.team = series.team AND (stem_id IN "
-        "(0, 2)"
-        " OR EXISTS (SELECT 1 FROM stem_runs WHERE run_id = j.run_id AND stem_id = series.stem_id))"
-        " LIMIT 1",
+        "SELECT 1 FROM series CROSS JOIN judged_runs AS j CROSS JOIN runs"
+        " WHERE series.id = ?1 AND series.run_id = 0 AND j.workload_id = (SELECT workload_id"
+        " FROM runs WHERE id = ?2) AND j.configuration = series.configuration"
+        " AND position_ns >= series.first_ns AND j.run_id <> ?2 AND runs.id = j.run_id"
+        " AND runs.team = series.team AND (stem_id IN (0, 2) OR EXISTS (SELECT 1 FROM stem_runs"
+        " WHERE run_id = j.run_id AND stem_id = series.stem_id)) LIMIT 1",
         VALUES(series_id, run_id));
 }
 
@@ -172,14 +173,13 @@ static size_t list_series_of(struct database *writer, int64_t run_id, int64_t **
         writer,
         is_last ? "SELECT series.id FROM runs CROSS JOIN series WHERE runs.id = ?1"
                   " AND series.workload = runs.workload AND series.team = runs.team"
-                : "SELECT series.id FROM runs CROSS JOIN judged_runs AS j CROSS JOIN"
-                  " (SELECT stem_id FROM stem_runs WHERE run_id = ?1 UNION SELECT 0 UNION SELECT "
-                  "2) AS s"
-                  " CROSS JOIN series WHERE runs.id = ?1 AND j.run_id = ?1"
+                : "SELECT series.id FROM runs CROSS JOIN judged_runs AS j"
+                  " CROSS JOIN (SELECT stem_id FROM stem_runs WHERE run_id = ?1 UNION SELECT 0"
+                  " UNION SELECT 2) AS s CROSS JOIN series WHERE runs.id = ?1 AND j.run_id = ?1"
                   " AND series.stem_id = s.stem_id AND series.run_id IN (0, ?1)"
                   " AND series.workload = runs.workload AND series.team = runs.team"
-                  " AND series.configuration IN (0, j.configuration)"
-                  " AND (series.run_id = ?1 OR series.configuration = j.configuration)",
+                  " AND series.configuration IN (0, j.configuration) AND (series.run_id = ?1"
+                  " OR series.configuration = j.configuration)",
         VALUES(run_id));
     while (rows_next(rows) &&
            database_require_memory(writer, ARRAY_RESERVE(*ids, capacity, count + 1)))

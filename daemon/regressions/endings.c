@@ -14,9 +14,9 @@ struct ending ending_by_next_run(struct database *writer, const struct series *s
 {
     struct series own = *series;
     struct rows *row = database_row(writer,
-                                    "SELECT configuration, least(last_ns, (last_hour + 1) * ?2) "
-                                    "FROM judged_runs CROSS JOIN runs"
-                                    " WHERE run_id = ?1 AND id = ?1",
+                                    "SELECT configuration, least(last_ns, (last_hour + 1) * ?2)"
+                                    " FROM judged_runs CROSS JOIN runs WHERE run_id = ?1"
+                                    " AND id = ?1",
                                     VALUES(series->run_id, HOUR_NS));
     if (!row)
         return (struct ending){0};

@@ -49,13 +49,12 @@ static void flip(struct database *writer, int64_t regression_id, int64_t now_ns)
     /* What is disproved before a receiver can have heard of it is not worth two messages. */
     database_change(writer,
                     "DELETE FROM outbox WHERE id IN (SELECT pair.id FROM receivers"
-                    " CROSS JOIN outbox AS start CROSS JOIN outbox AS pair WHERE start.id = "
-                    "(SELECT max(id) FROM outbox"
-                    "  WHERE receiver_id = receivers.id AND regression_id = ?1 AND event = ?3)"
-                    " AND pair.receiver_id = receivers.id"
-                    "  AND pair.regression_id = ?1 AND pair.id >= start.id"
-                    " AND start.is_tried = 0"
-                    " AND (SELECT state FROM regressions WHERE id = ?1) = 'withdrawn')",
+                    " CROSS JOIN outbox AS start CROSS JOIN outbox AS pair"
+                    " WHERE start.id = (SELECT max(id) FROM outbox"
+                    " WHERE receiver_id = receivers.id AND regression_id = ?1 AND event = ?3)"
+                    " AND pair.receiver_id = receivers.id AND pair.regression_id = ?1"
+                    " AND pair.id >= start.id AND start.is_tried = 0 AND (SELECT state"
+                    " FROM regressions WHERE id = ?1) = 'withdrawn')",
                     values);
     database_change(writer,
                     "DELETE FROM told_topics WHERE topic = " TOPIC

@@ -14,11 +14,11 @@
 static int64_t find_run(struct view *view, const char *run, const char *required,
                         const char *preferred, enum store_status *status, struct failure *failure)
 {
-    struct rows *rows = database_query(
-        view->reader,
-        "SELECT id, workload = coalesce(?3, '') FROM runs WHERE run = ?1 AND " IN_SCOPE(
-            "?4") " AND (?2 ISNULL OR workload = ?2) ORDER BY 2 DESC",
-        VALUES(run, required, preferred, view->scope.teams));
+    struct rows *rows =
+        database_query(view->reader,
+                       "SELECT id, workload = coalesce(?3, '') FROM runs WHERE run = ?1"
+                       " AND (?2 ISNULL OR workload = ?2) AND " IN_SCOPE("?4") " ORDER BY 2 DESC",
+                       VALUES(run, required, preferred, view->scope.teams));
     if (!rows_next(rows)) {
         failure_set(failure, "there is no run %.200s%s%.200s; its batches have not arrived", run,
                     required ? " of workload " : "", required ? required : "");

@@ -233,8 +233,8 @@ static void set_accepted(struct database *writer, void *context)
     rows_end(row);
     for (int64_t part = 0;
          (part = database_integer(writer,
-                                  "SELECT min(id) FROM regression_details WHERE first_run_id = "
-                                  "(SELECT first_run_id FROM regressions"
+                                  "SELECT min(id) FROM regression_details"
+                                  " WHERE first_run_id = (SELECT first_run_id FROM regressions"
                                   " WHERE id = ?1) AND id > ?2 AND state = ?3 AND part_of = ?1",
                                   VALUES(acceptance->id, part, acceptance->state)));)
         change_state(writer, acceptance, part);

@@ -14,9 +14,9 @@ static void add_kernels(struct database *reader, int64_t run_id, const char *tea
     struct rows *rows =
         database_query(reader,
                        "SELECT id, gpu_model, key, name, EXISTS (SELECT 1 FROM rules"
-                       "  WHERE workload = ?2 AND kernel_id = kernels.id)"
-                       " FROM kernel_runs CROSS JOIN kernels WHERE id = kernel_id AND run_id = ?1 "
-                       "ORDER BY kernel_id",
+                       " WHERE workload = ?2 AND kernel_id = kernels.id) FROM kernel_runs"
+                       " CROSS JOIN kernels WHERE id = kernel_id AND run_id = ?1"
+                       " ORDER BY kernel_id",
                        VALUES(run_id, profile->workload));
     for (size_t at = 0; rows_next(rows);) {
         struct profile_kernel *kernel = profile_add_kernel(

@@ -36,9 +36,9 @@ static uint64_t stamp_of(struct database *writer, int64_t run_id)
 {
     return (uint64_t)database_integer(
         writer,
-        "SELECT max(id) * (?3 + 1) + (SELECT least(coalesce(sum(batches), 0), ?3) FROM run_hours "
-        "WHERE run_id = ?1)"
-        " FROM stretches WHERE run_id = (SELECT id FROM runs WHERE id = ?1) AND time_ns < ?2",
+        "SELECT max(id) * (?3 + 1) + (SELECT least(coalesce(sum(batches), 0), ?3) FROM run_hours"
+        " WHERE run_id = ?1) FROM stretches WHERE run_id = (SELECT id FROM runs"
+        " WHERE id = ?1) AND time_ns < ?2",
         VALUES(run_id, stored_side_opening(writer, run_id, 0).until_ns, ENOUGH_BATCHES));
 }
 
@@ -52,8 +52,8 @@ static void add_version_change(void *context, const struct version_change *chang
     const struct linking *linking = context;
     database_change(
         linking->writer,
-        "INSERT INTO version_changes (run_id, model_id, name, old_version, new_version) VALUES "
-        "(?1, ?2, ?3, ?4, ?5)",
+        "INSERT INTO version_changes (run_id, model_id, name, old_version, new_version)"
+        " VALUES (?1, ?2, ?3, ?4, ?5)",
         VALUES(linking->run_id, linking->model_id, change->name, change->before, change->after));
 }
 
@@ -81,14 +81,13 @@ struct time_link time_links_find(struct database *writer, int64_t model_id, int6
     const struct sql_value *values = VALUES(run_id, model_id, previous_id, stamp, link.change,
                                             link.uncertainty, link.structural, link.of_one_kernel);
     database_send(writer,
-                  "INSERT INTO time_links VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT "
-                  "(run_id, model_id) DO UPDATE"
-                  " SET (previous_id, stamp, change, uncertainty, structural, of_one_kernel) = "
-                  "(?3, ?4, ?5, ?6, ?7, ?8)",
+                  "INSERT INTO time_links VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)"
+                  " ON CONFLICT (run_id, model_id) DO UPDATE SET (previous_id, stamp, change,"
+                  " uncertainty, structural, of_one_kernel) = (?3, ?4, ?5, ?6, ?7, ?8)",
                   values);
     database_send(writer, "DELETE FROM version_changes WHERE run_id = ?1 AND model_id = ?2",
                   values);
-    query_version_changes(writer, previous_id, run_id, add_version_change,
+    query_version_changes(writer, previous_id, run_id, model_id, add_version_change,
                           &(struct linking){writer, run_id, model_id});
     return link;
 }
@@ -121,8 +120,8 @@ struct why time_links_why_slower(struct database *reader, int64_t regression_id)
     struct rows *row = database_row(
         reader,
         "SELECT model_id, last_good_run_id, first_run_id, name FROM regressions CROSS JOIN kernels"
-        " WHERE regressions.id = ?1 AND kernels.id = kernel_id AND kind = 'duration' AND "
-        "last_good_run_id <> first_run_id",
+        " WHERE regressions.id = ?1 AND kernels.id = kernel_id AND kind = 'duration'"
+        " AND last_good_run_id <> first_run_id",
         VALUES(regression_id));
     if (!row)
         return why;

@@ -70,9 +70,8 @@ static void load_known(struct review *review)
     struct rows *rows = database_query(
         review->writer,
         "SELECT kind, first_run_id, first_hour, level_after, kernel_id, id, state = 'withdrawn',"
-        " began_ns, driver_after NOTNULL FROM regressions WHERE series_id = ?1 AND (ended_ns "
-        "ISNULL OR ended_ns >= ?2)"
-        " ORDER BY state = 'withdrawn', began_ns",
+        " began_ns, driver_after NOTNULL FROM regressions WHERE series_id = ?1 AND (ended_ns ISNULL"
+        " OR ended_ns >= ?2) ORDER BY state = 'withdrawn', began_ns",
         VALUES(review->series->id, review->start_ns));
     while (rows_next(rows))
         add_known(review, (struct known){.id = column_integer(rows, 5),

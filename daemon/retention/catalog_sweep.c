@@ -27,13 +27,13 @@ static const struct {
     TABLE("kernel_keys", LACKS("kernel_runs WHERE kernel_id = kernel_keys.id") KERNELS_IN_USE),
     TABLE("symbols", LACKS("kernel_symbols WHERE symbol_id = symbols.id")),
     TABLE("names", LACKS("kernel_keys WHERE name_id = names.id")),
-    TABLE("workloads",
-          LACKS("runs WHERE workload = workloads.workload") " EXCEPT SELECT workload_id FROM "
-                                                            "kernel_keys"),
+    /* clang-format off */
+    TABLE("workloads", LACKS("runs WHERE workload = workloads.workload")
+          " EXCEPT SELECT workload_id FROM kernel_keys"),
     TABLE("gpus", LACKS("gpu_hours WHERE gpu_id = gpus.id") " EXCEPT SELECT gpu_id FROM arrivals"),
-    TABLE("hosts",
-          "heartbeat_ns < ?3 AND " LACKS("gpu_hours WHERE host_id = hosts.id") " AND " LACKS(
-              "gpus WHERE host_id = hosts.id") " EXCEPT SELECT host_id FROM unfolded"),
+    TABLE("hosts", "heartbeat_ns < ?3 AND " LACKS("gpu_hours WHERE host_id = hosts.id")
+          " AND " LACKS("gpus WHERE host_id = hosts.id") " EXCEPT SELECT host_id FROM unfolded"),
+    /* clang-format on */
 };
 
 /* Until a batch is folded, only its packed lines say that its kernels are in use. */

@@ -27,9 +27,9 @@ static void add_lost_kernels(struct database *writer)
 {
     struct rows *rows = database_query(
         writer,
-        "SELECT workload_id, model_id, workload, gpu_model, key, name_id FROM (SELECT workload_id, "
-        "model_id,"
-        " name_id FROM runs JOIN rollups ON subject = 0 AND level IN (0, 3) AND owner = runs.id"
+        "SELECT workload_id, model_id, workload, gpu_model, key, name_id"
+        " FROM (SELECT workload_id, model_id, name_id FROM runs"
+        " JOIN rollups ON subject = 0 AND level IN (0, 3) AND owner = runs.id"
         " JOIN rollup_kernels USING (kernel_list) EXCEPT SELECT workload_id, model_id, name_id"
         " FROM kernel_keys) JOIN workloads ON workloads.id = workload_id"
         " JOIN gpu_models ON gpu_models.id = model_id JOIN names ON names.id = name_id",

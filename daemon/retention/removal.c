@@ -93,8 +93,8 @@ static bool remove_details(struct database *writer, int64_t run_id)
                            " (SELECT position FROM launches WHERE run_id = ?1 LIMIT 256)",
                            VALUES(run_id)) ||
            database_change(writer,
-                           "DELETE FROM stretches WHERE id IN (SELECT id FROM stretches WHERE "
-                           "run_id = ?1 LIMIT 256)",
+                           "DELETE FROM stretches WHERE id IN (SELECT id FROM stretches"
+                           " WHERE run_id = ?1 LIMIT 256)",
                            VALUES(run_id)) ||
            database_change(
                writer,

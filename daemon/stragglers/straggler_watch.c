@@ -99,8 +99,8 @@ static void write_turn(struct database *writer, void *context)
                 database_send_row(
                     writer,
                     "INSERT INTO slowdowns VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (run_id, gpu_id)"
-                    " DO UPDATE SET slowdown = excluded.slowdown, is_straggler = "
-                    "excluded.is_straggler",
+                    " DO UPDATE SET slowdown = excluded.slowdown,"
+                    " is_straggler = excluded.is_straggler",
                     VALUES(run->id, found->gpu_id, time_ns, found->slowdown,
                            slowdown_is_straggling(found->slowdown)));
         }

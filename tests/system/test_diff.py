@@ -203,6 +203,15 @@ class TimeRegressionTest(CountedTestCase):
         self.assert_holds(check, outcome="no_verdict",
                           reason="this run is slower, but so was the GPU's clock")
 
+    def test_a_drivers_upgrade_is_of_the_gpu_model_that_had_it(self):
+        for number, driver in enumerate(["570", "580"]):
+            for rank, (model, its) in enumerate([("A", "535"), ("A", "535"), ("B", driver)]):
+                self.send_all(self.bodies(number, source={
+                    "rank": rank, "gpu_uuid": f"GPU-{rank}", "gpu_model": model, "driver": its}))
+        self.verdicts()
+        self.assertEqual([(item["gpu_model"], item["before"], item["after"])
+                          for item in self.daemon.items("upgrades")], [("B", "570", "580")])
+
     def test_a_regression_of_duration_says_why(self):
         for number in range(9):
             kernel = {**TRANSPOSE, "grid": [4096, 1, 1]}
