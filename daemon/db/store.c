@@ -17,6 +17,10 @@
 #define UNHEALTHY_NS (10 * SECOND_NS) /* after a change has failed */
 #define MAX_BYTES_LOOKED_THROUGH (256 * MEBIBYTE)
 
+#define CROWD 3 /* changes in one group */
+#define GATHER_STEP_NS (2 * MILLISECOND_NS)
+#define MOST_GATHER_STEPS 10
+
 const struct store_options store_unlimited = {
     .launch_life_ns = INT64_MAX,
     .launch_cap_bytes = INT64_MAX,
@@ -163,12 +167,29 @@ static void commit_group(struct store *store, struct waiting_change *group)
     }
 }
 
+/* A commit writes many pages however few changes it has. So it waits a little while requests keep
+ * coming, unless the leader has work, which takes longer than that. The caller holds the mutex. */
+static void gather(struct store *store)
+{
+    struct waiting_change **seen_end = &store->waiting;
+    for (int step = 0; step < MOST_GATHER_STEPS && *seen_end; step++) {
+        for (; *seen_end; seen_end = &(*seen_end)->next)
+            if ((*seen_end)->needs_lead)
+                return;
+        pthread_mutex_unlock(&store->mutex);
+        nanosleep(&(struct timespec){.tv_nsec = GATHER_STEP_NS}, NULL);
+        pthread_mutex_lock(&store->mutex);
+    }
+}
+
 /* NULL once the store closes. */
-static struct waiting_change *await_group(struct store *store)
+static struct waiting_change *await_group(struct store *store, bool is_crowded)
 {
     pthread_mutex_lock(&store->mutex);
     while (!store->waiting && !store->is_closing)
         pthread_cond_wait(&store->change_waits, &store->mutex);
+    if (is_crowded)
+        gather(store);
     struct waiting_change *group = store->waiting;
     store->waiting = NULL;
     store->waiting_end = &store->waiting;
@@ -179,9 +200,11 @@ static struct waiting_change *await_group(struct store *store)
 static void *write_changes(void *context)
 {
     struct store *store = context;
-    for (struct waiting_change *group; (group = await_group(store));) {
+    size_t count = 0;
+    for (struct waiting_change *group; (group = await_group(store, count >= CROWD));) {
+        count = 0;
         commit_group(store, group);
-        for (struct waiting_change *next; group; group = next) {
+        for (struct waiting_change *next; group; group = next, count++) {
             next = group->next;
             sem_post(&group->done);
         }

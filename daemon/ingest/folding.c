@@ -3,6 +3,7 @@
  * settling are chores, which while there are rounds get only a small share of the writer. */
 #include "folding.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -11,9 +12,12 @@
 #include "rollups.h"
 #include "times.h"
 
-#define ROUND_NS (3500 * MILLISECOND_NS)
-#define SHARED_ROUND_NS                                                                            \
-    (10 * SECOND_NS) /* a server takes longer over each row, so more share one */
+/* Rounds are further apart where they would take more than a share of the writer's time. More
+ * batches then go into each row that is written. */
+#define LEAST_ROUND_NS (3500 * MILLISECOND_NS)
+#define MOST_ROUND_NS (30 * SECOND_NS)
+#define ROUND_PER_WORK 3
+
 #define SLICE_NS (10 * MILLISECOND_NS)
 #define MAX_SLICE_NS (200 * MILLISECOND_NS)
 
@@ -47,7 +51,7 @@ struct pass {
     struct store *store;
     const char *condition, *run; /* as for arrivals_list; the first is NULL once they are listed */
     bool holds_evidence;
-    int64_t slice_ns;
+    int64_t slice_ns, slice_took_ns;
     struct arrival_list list;
     size_t next, reached;
     struct fold_result result;
@@ -64,6 +68,7 @@ struct folding {
     /* The thread's own. */
     int64_t now_ns;
     struct pass round;
+    int64_t round_ns, round_work_ns; /* of the latest round */
     bool has_more_chores;
     int64_t chores_took_ns, damaged_in_chores;
     int64_t round_due_ns, chores_due_ns, count_due_ns; /* monotonic */
@@ -82,7 +87,8 @@ static void fold_slice(struct database *writer, void *context)
 {
     struct pass *pass = context;
     struct fold_rules rules = {store_options_of(pass->store)->run_quota, pass->holds_evidence};
-    int64_t until_ns = time_monotonic_ns() + pass->slice_ns;
+    int64_t start_ns = time_monotonic_ns();
+    pass->slice_took_ns = 0;
     if (pass->condition)
         arrivals_list(writer, pass->condition, pass->run, &pass->list);
     pass->result = (struct fold_result){0};
@@ -92,7 +98,8 @@ static void fold_slice(struct database *writer, void *context)
         fold_arrivals(writer, &pass->list.ids[pass->reached], count, &rules, &pass->result);
         arrivals_sweep(writer);
         pass->reached += count;
-        if (time_monotonic_ns() >= until_ns)
+        pass->slice_took_ns = time_monotonic_ns() - start_ns;
+        if (pass->slice_took_ns >= pass->slice_ns)
             return;
     }
     if (pass->run)
@@ -176,7 +183,6 @@ static void count_backlog(struct folding *folding)
 static enum store_status go_on_with_round(struct folding *folding, struct failure *failure)
 {
     struct pass *round = &folding->round;
-    int64_t round_ns = store_is_shared(folding->store) ? SHARED_ROUND_NS : ROUND_NS;
     int64_t clock_ns = time_monotonic_ns();
     bool begins = is_over(round) || round->condition;
     if (begins && (clock_ns < folding->round_due_ns || folding->backlog <= 0))
@@ -184,13 +190,17 @@ static enum store_status go_on_with_round(struct folding *folding, struct failur
     if (begins) {
         round->condition = "urgency = 0";
         round->next = 0;
+        folding->round_ns = (int64_t)fmin(
+            fmax(ROUND_PER_WORK * (double)folding->round_work_ns, LEAST_ROUND_NS), MOST_ROUND_NS);
+        folding->round_work_ns = 0;
     }
-    int64_t late_ns = begins ? 0 : clock_ns - (folding->round_due_ns - round_ns / 2);
+    int64_t late_ns = begins ? 0 : clock_ns - (folding->round_due_ns - folding->round_ns / 2);
     int64_t slice_ns = SLICE_NS + (late_ns > 0 ? late_ns / 20 : 0);
     round->slice_ns = slice_ns < MAX_SLICE_NS ? slice_ns : MAX_SLICE_NS;
     enum store_status status = go_on(folding, round, failure);
+    folding->round_work_ns += round->slice_took_ns;
     if (status == STORE_OK && begins && round->list.count > 0)
-        folding->round_due_ns = clock_ns + round_ns;
+        folding->round_due_ns = clock_ns + folding->round_ns;
     return status;
 }
 

@@ -13,7 +13,7 @@ static void make_places(void)
 {
     cpu_set_t cores;
     int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
-    sem_init(&places, 0, count > 1 ? (unsigned)count - 1 : 1);
+    sem_init(&places, 0, (unsigned)count);
 }
 
 void work_gate_enter(void)

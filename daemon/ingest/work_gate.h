@@ -1,4 +1,4 @@
-/* Lets one thread fewer than there are cores parse and pack batches at a time. A commit wakes
+/* Lets as many threads as there are cores parse and pack batches at a time. A commit wakes
  * hundreds of them, and left alone they would crowd out the writer, and then all wait for it. */
 #ifndef BANKWATCH_WORK_GATE_H
 #define BANKWATCH_WORK_GATE_H

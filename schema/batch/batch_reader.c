@@ -9,6 +9,7 @@
 
 #define SHORTEST_ROW_BYTES 3 /* [0] */
 #define QUOTED_CELL_BYTES 32
+#define SAFE_DIGITS 18 /* cannot overflow */
 
 /* The unread part of a text. */
 struct span {
@@ -94,6 +95,20 @@ static bool parse_cell(struct span cell, int64_t *value)
     return true;
 }
 
+/* Nearly every cell is a few digits and nothing else, which take one pass. */
+static bool take_plain_cell(struct span *row, int64_t *value)
+{
+    const char *at = row->at, *end = span_bytes(*row) > SAFE_DIGITS ? at + SAFE_DIGITS : row->end;
+    int64_t number = 0;
+    for (; at < end && *at >= '0' && *at <= '9'; at++)
+        number = number * 10 + (*at - '0');
+    if (at == row->at || at == end || (*at != ',' && *at != ']'))
+        return false;
+    row->at = at;
+    *value = number;
+    return true;
+}
+
 static bool refuse_cell(struct span cell, enum batch_column column, struct failure *failure)
 {
     char quoted[QUOTED_CELL_BYTES + 1] = {0};
@@ -112,10 +127,12 @@ static bool parse_row(struct span row, const struct batch_header *header,
     if (!take(&row, "["))
         return FAIL(failure, "a launch must be an array of integers, as in [0,27650,26720]");
     do {
-        struct span cell = take_cell(&row);
         enum batch_column column =
             count < header->cell_count ? header->cell_columns[count] : COLUMN_UNKNOWN;
         count++;
+        if (column != COLUMN_UNKNOWN && take_plain_cell(&row, &launch->cells[column]))
+            continue;
+        struct span cell = take_cell(&row);
         if (row.at == row.end)
             return FAIL(failure, "the row has no closing bracket; is the batch cut?");
         if (cell.at == cell.end)

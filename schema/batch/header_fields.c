@@ -32,10 +32,16 @@ void field_require(struct reading *reading, const char *name, bool present)
 
 const cJSON *field_find(struct reading *reading, const cJSON *object, const char *name)
 {
-    const cJSON *found = cJSON_GetObjectItemCaseSensitive(object, name);
-    for (const cJSON *other = found ? found->next : NULL; other; other = other->next)
-        if (strcmp(other->string, name) == 0)
+    const cJSON *found = NULL, *each;
+    cJSON_ArrayForEach(each, object)
+    {
+        if (!each->string || *each->string != *name || strcmp(each->string, name) != 0)
+            continue;
+        if (found)
             field_refuse(reading, BATCH_READ_MALFORMED, name, "is given twice");
+        else
+            found = each;
+    }
     return cJSON_IsNull(found) ? NULL : found;
 }
 

@@ -202,7 +202,7 @@ bool tally_batch(struct tally *tally, const struct batch *batch)
     bool done = false;
     if (scales && rows) {
         for (uint32_t i = 0; i < batch->launch_count; i++) {
-            struct figures figures = figures_of_launch(batch, scales, i);
+            struct figures figures = figures_counts_of(&batch->launches[i]);
             struct row_counts counts = counts_of(&batch->launches[i], &figures);
             rows[i] = (struct sorted_row){(uint32_t)batch->launches[i].cells[COLUMN_KERNEL], i,
                                           size_class_of(counts), counts.counts_all_traffic,

@@ -155,11 +155,8 @@ struct figure_scale *figures_scales(const struct batch *batch)
     return scales;
 }
 
-struct figures figures_of_launch(const struct batch *batch, const struct figure_scale *scales,
-                                 size_t index)
+struct figures figures_counts_of(const struct batch_launch *launch)
 {
-    const struct batch_launch *launch = &batch->launches[index];
-    const struct figure_scale *scale = &scales[launch->cells[COLUMN_KERNEL]];
     struct figures figures = figures_empty();
     figures.launches = 1;
     figures.measured_launches = conflicts_of(launch) != NOT_MEASURED;
@@ -177,7 +174,15 @@ struct figures figures_of_launch(const struct batch *batch, const struct figure_
         sums[pairs[i].conflict_sum] = add_counts(sums[pairs[i].conflict_sum], conflicts);
         sums[pairs[i].wavefront_sum] = add_counts(sums[pairs[i].wavefront_sum], wavefronts);
     }
+    return figures;
+}
 
+struct figures figures_of_launch(const struct batch *batch, const struct figure_scale *scales,
+                                 size_t index)
+{
+    const struct batch_launch *launch = &batch->launches[index];
+    const struct figure_scale *scale = &scales[launch->cells[COLUMN_KERNEL]];
+    struct figures figures = figures_counts_of(launch);
     double seconds = figures_covered_seconds(launch), lost = counted_loss(batch, scales, launch);
     figures.seconds[ESTIMATE_GPU] = seconds * scale->every_row;
     figures.seconds[ESTIMATE_MEASURED] =

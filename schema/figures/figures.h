@@ -68,6 +68,9 @@ void figures_add(struct figures *total, const struct figures *part);
 /* One scale for each of batch->kernels, in an array that the caller frees. NULL without memory. */
 struct figure_scale *figures_scales(const struct batch *batch);
 
+/* The figures of one launch, without the estimates. */
+struct figures figures_counts_of(const struct batch_launch *launch);
+
 /* The figures of batch->launches[index] alone. */
 struct figures figures_of_launch(const struct batch *batch, const struct figure_scale *scales,
                                  size_t index);

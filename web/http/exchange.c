@@ -20,10 +20,11 @@
 /* So one reply of any size can be sent, and no second of this size beside it. */
 #define MAX_REPLY_CHARGE_BYTES (48 * MEBIBYTE)
 
-/* A row of 4 bytes becomes a launch of 96, and a JSON value of 2 a node of 80. The limits on a
- * batch keep the largest near the whole budget, so that one runs alone. */
+/* A JSON value of 2 bytes becomes a node of 80, and a batch's row a launch, however long it is. The
+ * limits on a batch keep the largest near the whole budget, so that one runs alone. */
 #define MAX_WORK_BYTES (128 * MEBIBYTE)
-#define WORK_BYTES_PER_BODY_BYTE 40
+#define WORK_BYTES_PER_JSON_BYTE 40
+#define WORK_BYTES_PER_ROW (2 * sizeof(struct batch_launch))
 
 #define MAX_READS 8
 #define TURN_PATIENCE_NS (10 * SECOND_NS)
@@ -179,6 +180,21 @@ bool exchange_receive(struct exchange *exchange, const char *bytes, size_t lengt
     return exchange->received_bytes <= MAX_DISCARDED_BYTES;
 }
 
+/* The most memory that a change may take. Only one line of a batch is parsed as JSON. */
+static size_t work_bytes_of(const struct exchange *exchange)
+{
+    const struct buffer *body = &exchange->body;
+    if (exchange->max_body_bytes != BATCH_MAX_BYTES)
+        return body->length * WORK_BYTES_PER_JSON_BYTE;
+    size_t lines = 0, longest = 0;
+    for (size_t at = 0, length; at < body->length; at += length + 1, lines++) {
+        const char *end = memchr(body->data + at, '\n', body->length - at);
+        length = end ? (size_t)(end - body->data) - at : body->length - at;
+        longest = length > longest ? length : longest;
+    }
+    return longest * WORK_BYTES_PER_JSON_BYTE + lines * WORK_BYTES_PER_ROW;
+}
+
 /* Reads and changes queue apart, so that neither can shut the other out. What is open to
  * anyone, such as /healthz, is quick and waits behind neither. */
 static void run_route(struct exchange *exchange, const struct request *request)
@@ -186,7 +202,7 @@ static void run_route(struct exchange *exchange, const struct request *request)
     struct exchanges *all = exchange->all;
     bool is_read = access_is_read(request->method);
     struct budget *turns = is_read ? &all->reads : &all->work_bytes;
-    size_t amount = is_read ? 1 : request->body_bytes * WORK_BYTES_PER_BODY_BYTE;
+    size_t amount = is_read ? 1 : work_bytes_of(exchange);
     if (amount > turns->limit)
         amount = turns->limit;
     if (!exchange->is_admitted)
