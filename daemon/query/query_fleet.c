@@ -172,17 +172,47 @@ static void select_all_gpus(const struct fleet_query *query, struct statement *s
                   VALUES(query->recent_ns, query->recent_ns));
 }
 
-/* A GPU's rollups do not know its runs or hosts, so such filters add up the runs' own hours. */
-static void select_gpus_of_runs(const struct selection *selection, struct statement *sql)
+#define BY_UUID " ORDER BY gpu_uuid, known_by_host, gpu_model"
+
+static void skip_to_cursor(const struct list *list, struct statement *sql)
 {
-    statement_add(
-        sql,
-        "SELECT " GPU_COLUMNS ", sums.* FROM (SELECT +gpu_id AS gpu_id,"
-        " max(r.last_ns) AS latest_ns, {sum_figure(r.@) AS @} FROM runs CROSS JOIN gpu_hours AS r"
-        " WHERE r.run_id = runs.id AND hour >= ? AND hour < ?",
-        VALUES(selection->first_hour, selection->end_hour));
+    if (list->after.is_set)
+        statement_add(sql,
+                      " AND (gpu_uuid, known_by_host, gpu_model) >"
+                      " (SELECT gpu_uuid, known_by_host, gpu_model FROM gpus WHERE id = ?)",
+                      VALUES(list->after.keys[0]));
+}
+
+static void add_hours_of_runs(const struct selection *selection, struct statement *sql)
+{
+    statement_add(sql,
+                  " FROM runs CROSS JOIN gpu_hours AS r"
+                  " WHERE r.run_id = runs.id AND hour >= ? AND hour < ?",
+                  VALUES(selection->first_hour, selection->end_hour));
     selection_filter_runs(selection, sql);
     selection_filter_sources(selection, sql);
+}
+
+/* A GPU's rollups do not know its runs or hosts, so such filters add up the runs' own hours. Unless
+ * a status may rule some out, that is done only for the GPUs of the page. */
+static void select_gpus_of_runs(const struct fleet_query *query, struct statement *sql)
+{
+    const struct list *list = query->list;
+    statement_add(sql,
+                  "SELECT " GPU_COLUMNS ", sums.* FROM (SELECT +gpu_id AS gpu_id,"
+                  " max(r.last_ns) AS latest_ns, {sum_figure(r.@) AS @}",
+                  NULL);
+    add_hours_of_runs(&query->selection, sql);
+    if (!list->filter.texts[FILTER_STATUS]) {
+        statement_add(
+            sql,
+            " AND +gpu_id IN (SELECT id FROM gpus WHERE host_id NOTNULL AND id IN (SELECT +gpu_id",
+            NULL);
+        add_hours_of_runs(&query->selection, sql);
+        statement_add(sql, ")", NULL);
+        skip_to_cursor(list, sql);
+        statement_add(sql, BY_UUID " LIMIT ?)", VALUES(list->limit + 1));
+    }
     statement_add(
         sql, " GROUP BY 1) AS sums CROSS JOIN gpus CROSS JOIN hosts WHERE gpus.id = gpu_id", NULL);
 }
@@ -199,16 +229,11 @@ void query_gpus(struct view *view, struct list *list, gpu_visitor *visit)
     }
     struct statement sql = {0};
     if (is_of_runs)
-        select_gpus_of_runs(selection, &sql);
+        select_gpus_of_runs(&query, &sql);
     else
         select_all_gpus(&query, &sql);
-    if (list->after.is_set)
-        statement_add(&sql,
-                      " AND (gpu_uuid, known_by_host, gpu_model) >"
-                      " (SELECT gpu_uuid, known_by_host, gpu_model FROM gpus WHERE id = ?)",
-                      VALUES(list->after.keys[0]));
-    statement_add(&sql, " AND hosts.id = gpus.host_id ORDER BY gpu_uuid, known_by_host, gpu_model",
-                  NULL);
+    skip_to_cursor(list, &sql);
+    statement_add(&sql, " AND hosts.id = gpus.host_id" BY_UUID, NULL);
     struct rows *gpus = statement_walk(view->reader, &sql);
     while (!list->next.is_set && rows_next(gpus)) {
         enum fleet_status status = gpu_status(&query, column_count(gpus, 3),

@@ -35,26 +35,27 @@ struct slice {
 /* The time of its workload comes first, as a kernel's regression may be a part of that one's. */
 static void judge_series(struct database *writer, int64_t id, int64_t now_ns)
 {
-    int64_t of_time = database_integer(writer,
-                                       "SELECT whole.id FROM series AS own"
-                                       " CROSS JOIN series AS whole WHERE own.id = ?1"
-                                       " AND whole.stem_id = 2 AND whole.run_id = 0"
-                                       " AND whole.workload = own.workload"
-                                       " AND whole.configuration = own.configuration"
-                                       " AND whole.gpu_model = own.gpu_model"
-                                       " AND whole.team = own.team AND whole.stale_ns NOTNULL"
-                                       " AND whole.id <> ?1",
-                                       VALUES(id));
+    int64_t of_time = database_integer(
+        writer,
+        "SELECT CASE WHEN whole.stale_ns NOTNULL THEN whole.id END"
+        " FROM series AS own CROSS JOIN series AS whole WHERE own.id = ?1 AND whole.id <> ?1"
+        " AND whole.stem_id = 2 AND whole.run_id = 0 AND whole.workload = own.workload"
+        " AND whole.configuration = own.configuration AND whole.gpu_model = own.gpu_model"
+        " AND whole.team = own.team",
+        VALUES(id));
     if (of_time != 0)
         series_judge(writer, of_time, now_ns);
     series_judge(writer, id, now_ns);
 }
 
+/* `id <> 0` is for the index series_stale. */
 static bool judge_next_series(struct database *writer, struct judging_round *round, int64_t now_ns)
 {
-    round->last_series_id = database_integer(
-        writer, "SELECT id FROM series WHERE stale_ns NOTNULL AND id > ?1 ORDER BY id LIMIT 1",
-        VALUES(round->last_series_id));
+    round->last_series_id =
+        database_integer(writer,
+                         "SELECT id FROM series WHERE stale_ns NOTNULL AND id <> 0 AND id > ?1"
+                         " ORDER BY id LIMIT 1",
+                         VALUES(round->last_series_id));
     if (round->last_series_id != 0)
         judge_series(writer, round->last_series_id, now_ns);
     return round->last_series_id != 0;

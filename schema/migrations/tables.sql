@@ -534,7 +534,9 @@ CREATE TABLE IF NOT EXISTS series (
     UNIQUE (stem_id, run_id, workload, configuration, gpu_model, team)
 );
 CREATE INDEX IF NOT EXISTS series_by_workload ON series (workload, team);
-CREATE INDEX IF NOT EXISTS series_stale ON series (id) WHERE stale_ns NOTNULL;
+-- While few were stale, PostgreSQL would plan to read all of this index for any query that may use
+-- it. So only one that says `id <> 0` may.
+CREATE INDEX IF NOT EXISTS series_stale ON series (id) WHERE stale_ns NOTNULL AND id <> 0;
 CREATE INDEX IF NOT EXISTS series_newest ON series (newest_run_id) WHERE stale_ns NOTNULL;
 CREATE INDEX IF NOT EXISTS series_awaiting ON series (workload, awaits_ns) WHERE awaits_ns NOTNULL;
 
