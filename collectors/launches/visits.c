@@ -46,7 +46,9 @@ bool visits_return(struct visits *visits, int64_t *search_ns, struct problem *pr
         return problem_set(problem, PROBLEM_NO_QUIET_MOMENT, NULL);
     }
     *search_ns = time_monotonic_ns() - began_ns;
-    visits->graphs_before = call_gate_summary().graph_launches;
+    struct call_summary calls = call_gate_summary();
+    visits->visit_cost.at_return = (struct progress){began_ns + *search_ns, calls.launches};
+    visits->graphs_before = calls.graph_launches;
     visits->has_untraced_graph = false;
     visits->presence = PRESENCE_UNDECIDED; /* even a start that fails may have attached it */
     bool has_started = tracer_start(visits->vendor, problem);
@@ -100,7 +102,9 @@ bool visits_leave(struct visits *visits, enum presence chosen, int64_t traced_si
     if (has_left) {
         int64_t now_ns = time_monotonic_ns();
         double slowed_ns = attach_cost_share(&visits->cost) * (double)(now_ns - traced_since_ns);
-        int64_t cost_ns = visits->held_ns + (int64_t)slowed_ns;
+        int64_t cost_ns =
+            visit_cost_ns(&visits->visit_cost, (struct progress){now_ns, calls.launches},
+                          visits->held_ns + (int64_t)slowed_ns);
         log_line("the visit cost the job about %d ms", (int)(cost_ns / MILLISECOND_NS));
         visit_budget_charge(&visits->budget, visits->count, cost_ns, now_ns);
         visits->held_ns = 0;

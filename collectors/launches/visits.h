@@ -7,6 +7,7 @@
 #include "stop_signal.h"
 #include "vendor.h"
 #include "visit_budget.h"
+#include "visit_cost.h"
 
 /* The caller fills in the first group and zeroes the rest. CUPTI is attached at first. */
 struct visits {
@@ -19,6 +20,7 @@ struct visits {
     enum presence presence;
     struct attach_cost cost;
     unsigned count;
+    struct visit_cost visit_cost;
     struct visit_budget budget;
     int64_t held_ns;            /* the job's calls, in the latest */
     uint64_t graphs_before;     /* launches of graphs before it */

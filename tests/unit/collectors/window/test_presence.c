@@ -3,6 +3,7 @@
 #include "presence.h"
 #include "unit.h"
 #include "visit_budget.h"
+#include "visit_cost.h"
 
 #define START_NS HOUR_NS
 
@@ -73,6 +74,40 @@ static void only_launches_that_the_gpu_waits_for_cost_anything(void **state)
     assert_near(cost_of(0, 1000000, true), ATTACH_COST_NS_A_LAUNCH / 11e6, 1e-5);
 }
 
+/* The mean charge in ms, for visits of 300 ms with an estimate of 30. The job launches every 10 us,
+ * but for `lost_ms` of each visit, give or take `noise_ms`. */
+static double charge_ms(int lost_ms, int noise_ms, uint64_t launches_between)
+{
+    uint64_t seed = 3;
+    struct visit_cost cost = {0};
+    struct progress now = {START_NS, 500};
+    const int64_t estimate_ns = 30 * MILLISECOND_NS;
+    assert_int_equal(visit_cost_ns(&cost, now, estimate_ns), estimate_ns);
+    double sum_ns = 0;
+    for (int visit = 0; visit < 1000; visit++) {
+        int off_ms = (int)random_below(&seed, 2 * (uint64_t)noise_ms + 1) - noise_ms;
+        now.time_ns += 2 * SECOND_NS;
+        now.launches += launches_between;
+        cost.at_return = now;
+        now.time_ns += 300 * MILLISECOND_NS;
+        now.launches += (uint64_t)(300 - lost_ms + off_ms) * 100;
+        sum_ns += (double)visit_cost_ns(&cost, now, estimate_ns);
+    }
+    return sum_ns / 1000 / MILLISECOND_NS;
+}
+
+static void a_visit_is_charged_for_the_launches_that_it_kept_the_job_from(void **state)
+{
+    (void)state;
+    assert_near(charge_ms(78, 0, 200000), 78, 1e-3);
+    assert_near(charge_ms(60, 20, 200000), 60, 1);
+    assert_near(charge_ms(30, 20, 200000), 30, 3);
+    /* The job sped up, paused, or had been at rest. */
+    assert_near(charge_ms(-100, 0, 200000), 30, 0);
+    assert_near(charge_ms(300, 0, 200000), 30 * VISIT_COST_MOST_FACTOR, 0);
+    assert_near(charge_ms(78, 0, 0), 30, 0);
+}
+
 static void visits_as_early_as_allowed_keep_within_the_budget_and_last_a_year(void **state)
 {
     (void)state;
@@ -100,6 +135,7 @@ int main(void)
         cmocka_unit_test(it_never_leaves_past_an_obstacle),
         cmocka_unit_test(it_stays_only_where_that_is_cheap_and_visits_only_so_often),
         cmocka_unit_test(only_launches_that_the_gpu_waits_for_cost_anything),
+        cmocka_unit_test(a_visit_is_charged_for_the_launches_that_it_kept_the_job_from),
         cmocka_unit_test(visits_as_early_as_allowed_keep_within_the_budget_and_last_a_year),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
