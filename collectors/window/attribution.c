@@ -19,14 +19,14 @@
 #define IDLE_ENDS_NS 2000
 
 /* Traffic over time, from samples that belong to one launch or kernel alone. */
-struct evidence {
+struct rate_samples {
     struct traffic traffic;
     double ns;
 };
 
 struct tally {
     size_t first, end; /* the samples it touches */
-    struct evidence own;
+    struct rate_samples own;
     enum rate_source source;
     struct traffic rate, total, uncertain;
     double misplaced;
@@ -37,10 +37,10 @@ struct work {
     size_t sample_count;
     const struct launch *launches;
     size_t launch_count;
-    struct tally *tallies;     /* one a launch */
-    struct evidence *siblings; /* one a kernel */
-    uint32_t *crowd;           /* one a sample: launches with shared memory that touch it */
-    size_t *listed;            /* one a sample: where its launches start in `touching` */
+    struct tally *tallies;         /* one a launch */
+    struct rate_samples *siblings; /* one a kernel */
+    uint32_t *crowd;               /* one a sample: launches with shared memory that touch it */
+    size_t *listed;                /* one a sample: where its launches start in `touching` */
     uint32_t *touching;
 };
 
@@ -135,13 +135,13 @@ static bool is_own(const struct work *work, size_t sample_index, size_t index)
     return others <= NEGLIGIBLE_SHARE * (double)wavefronts_of(sample);
 }
 
-/* A launch is idle at its ends, so its own samples are evidence of its rate only if one of them
+/* A launch is idle at its ends, so its own samples show its rate only if one of them
  * lies inside it, or if they cover all of it. */
-static struct evidence own_evidence(const struct work *work, size_t index)
+static struct rate_samples own_samples(const struct work *work, size_t index)
 {
     const struct launch *launch = &work->launches[index];
     const struct tally *tally = &work->tallies[index];
-    struct evidence own = {0};
+    struct rate_samples own = {0};
     bool has_inner = false;
     for (size_t i = tally->first; launch->uses_shared && i < tally->end; i++) {
         const struct sample *sample = &work->samples[i];
@@ -153,17 +153,17 @@ static struct evidence own_evidence(const struct work *work, size_t index)
         has_inner |= sample->start_ns >= launch->start_ns && sample->end_ns <= launch->end_ns;
     }
     bool is_whole = own.ns >= (double)(launch->end_ns - launch->start_ns);
-    return has_inner || is_whole ? own : (struct evidence){0};
+    return has_inner || is_whole ? own : (struct rate_samples){0};
 }
 
-static void set_rate(struct tally *tally, const struct evidence *siblings)
+static void set_rate(struct tally *tally, const struct rate_samples *siblings)
 {
-    const struct evidence *evidence = tally->own.ns > 0 ? &tally->own : siblings;
-    if (evidence->ns <= 0)
+    const struct rate_samples *samples = tally->own.ns > 0 ? &tally->own : siblings;
+    if (samples->ns <= 0)
         return;
     tally->source = tally->own.ns > 0 ? RATE_OWN : RATE_OF_SIBLINGS;
     for (int kind = 0; kind < TRAFFIC_KINDS; kind++)
-        tally->rate.of[kind] = fmax(evidence->traffic.of[kind], 0) / evidence->ns;
+        tally->rate.of[kind] = fmax(samples->traffic.of[kind], 0) / samples->ns;
 }
 
 /* Learns the rates of launches that have none of their own yet. */
@@ -171,10 +171,10 @@ static void learn_rates(struct work *work)
 {
     for (size_t i = 0; i < work->launch_count; i++) {
         struct tally *tally = &work->tallies[i];
-        struct evidence *siblings = &work->siblings[work->launches[i].kernel];
+        struct rate_samples *siblings = &work->siblings[work->launches[i].kernel];
         if (tally->source == RATE_OWN)
             continue;
-        tally->own = own_evidence(work, i);
+        tally->own = own_samples(work, i);
         traffic_add(&siblings->traffic, &tally->own.traffic, 1);
         siblings->ns += tally->own.ns;
     }

@@ -62,7 +62,7 @@ static bool wants_status(const struct list *list, enum fleet_status status)
 #define PROBLEM_COLUMNS "problem_code, problem_message, problem_run_id"
 #define GPU_COLUMNS                                                                                \
     "gpus.id, gpu_uuid, gpu_model, gpus.last_ns, is_blocked,"                                      \
-    " greatest(hosts.last_ns, heartbeat_ns), heartbeat_ns, " PROBLEM_COLUMNS
+    " greatest(hosts.last_ns, heartbeat_ns), heartbeat_ns, " PROBLEM_COLUMNS ", known_by_host"
 
 /* From PROBLEM_COLUMNS, which start at `column`. That of another team's job is left out. */
 static struct batch_problem visible_problem(const struct view *view, struct rows *row, int column)
@@ -100,6 +100,16 @@ static double slowdown_in_run(struct fleet_query *query, int64_t run_id, int64_t
     if (is_new)
         run_speeds_open(speeds, &query->selection, run_id);
     return run_speeds_slowdown(speeds, gpu_id);
+}
+
+/* A GPU goes by its UUID or else by its host, and then by its model, whose id stays. */
+static struct cursor place_of_gpu(struct database *reader, struct rows *row)
+{
+    const char *uuid = column_text(row, 1);
+    bool has_uuid = uuid && *uuid;
+    int64_t model_id = database_integer(reader, "SELECT id FROM gpu_models WHERE gpu_model = ?1",
+                                        VALUES(column_text(row, 2)));
+    return place_with_text(PLACE(has_uuid, model_id), has_uuid ? uuid : column_text(row, 10));
 }
 
 /* Visits the GPU in a row of GPU_COLUMNS, with what its batch at `total->last_ns` says. */
@@ -143,7 +153,8 @@ static void visit_gpu(struct fleet_query *query, struct rows *row, enum fleet_st
         .slowdown = NAN,
         .total = *total,
     };
-    if (!list_take(query->list, PLACE(id)))
+    bool is_last = query->list->count + 1 == query->list->limit;
+    if (!list_take(query->list, is_last ? place_of_gpu(view->reader, row) : PLACE(0)))
         return;
     if (is_known && query->list->filter.texts[FILTER_RUN])
         gpu.slowdown = slowdown_in_run(query, column_integer(latest, 6), id);
@@ -176,11 +187,13 @@ static void select_all_gpus(const struct fleet_query *query, struct statement *s
 
 static void skip_to_cursor(const struct list *list, struct statement *sql)
 {
-    if (list->after.is_set)
+    const struct cursor *after = &list->after;
+    if (after->is_set)
         statement_add(sql,
                       " AND (gpu_uuid, known_by_host, gpu_model) >"
-                      " (SELECT gpu_uuid, known_by_host, gpu_model FROM gpus WHERE id = ?)",
-                      VALUES(list->after.keys[0]));
+                      " (?, ?, (SELECT gpu_model FROM gpu_models WHERE id = ?))",
+                      VALUES(after->keys[0] ? after->text : "", after->keys[0] ? "" : after->text,
+                             after->keys[1]));
 }
 
 static void add_hours_of_runs(const struct selection *selection, struct statement *sql)
@@ -241,7 +254,7 @@ void query_gpus(struct view *view, struct list *list, gpu_visitor *visit)
         if (!wants_status(list, status))
             continue;
         struct total total = is_of_runs
-                                 ? column_total(gpus, 11)
+                                 ? column_total(gpus, 12)
                                  : selection_total_of(selection, OF_GPU, column_integer(gpus, 0));
         if (total.last_ns != NOT_MEASURED)
             visit_gpu(&query, gpus, status, &total, visit);
@@ -374,9 +387,8 @@ static struct rows *select_hosts(const struct fleet_query *query)
     statement_add(&sql,
                   ", gpus.last_ns, is_blocked, " PROBLEM_COLUMNS
                   " FROM hosts LEFT JOIN gpus ON host_id = hosts.id"
-                  " WHERE host > coalesce((SELECT host FROM hosts WHERE id = ?), '')"
-                  " AND (hosts.last_ns >= 0 OR heartbeat_ns >= greatest(?, 0))",
-                  VALUES(query->list->after.keys[0],
+                  " WHERE host > ? AND (hosts.last_ns >= 0 OR heartbeat_ns >= greatest(?, 0))",
+                  VALUES(query->list->after.text,
                          view->now_ns - store_options_of(view->store)->history_life_ns));
     if (query->selection.host_id != ANY)
         statement_add(&sql, " AND hosts.id = ?", VALUES(query->selection.host_id));
@@ -408,7 +420,9 @@ void query_hosts(struct view *view, struct list *list, host_visitor *visit)
         };
         struct fleet_reason reasons[HOST_MAX_REASONS];
         has_row = find_status(&query, rows, &host, reasons);
-        if (!wants_status(list, host.status) || !list_take(list, PLACE(id)) || !host.heartbeat.host)
+        if (!wants_status(list, host.status) ||
+            !list_take(list, place_with_text(PLACE(0), host.heartbeat.host)) ||
+            !host.heartbeat.host)
             continue;
         host.figures = figures_of_host(&query, &figures, id, host.heartbeat.host);
         visit(list->context, &host);

@@ -129,11 +129,11 @@ static void list_runs(const struct selection *selection, bool newest_first, stru
     struct statement sql = {0};
     select_runs(selection, &sql);
     if (list->after.is_set)
-        statement_add(
-            &sql,
-            newest_first ? " AND run_ns <= ? AND (run_ns, run, run_id) < (?, ?, ?)"
-                         : " AND run_ns >= ? AND (run_ns, run, run_id) > (?, ?, ?)",
-            VALUES(list->after.keys[0], list->after.keys[0], list->after.run, list->after.keys[1]));
+        statement_add(&sql,
+                      newest_first ? " AND run_ns <= ? AND (run_ns, run, run_id) < (?, ?, ?)"
+                                   : " AND run_ns >= ? AND (run_ns, run, run_id) > (?, ?, ?)",
+                      VALUES(list->after.keys[0], list->after.keys[0], list->after.text,
+                             list->after.keys[1]));
     statement_add(&sql,
                   newest_first ? " ORDER BY run_ns DESC, run DESC, run_id DESC"
                                : " ORDER BY run_ns, run, run_id",
@@ -151,7 +151,8 @@ static void list_runs(const struct selection *selection, bool newest_first, stru
             .figures = selection_total_of(selection, OF_RUN, column_integer(runs, 0)).figures,
         };
         if (point.figures.launches > 0 &&
-            list_take(list, place_in_run(PLACE(point.time_ns, column_integer(runs, 0)), point.run)))
+            list_take(list,
+                      place_with_text(PLACE(point.time_ns, column_integer(runs, 0)), point.run)))
             visit(list->context, &point);
     }
 }

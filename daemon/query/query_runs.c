@@ -83,7 +83,7 @@ void query_runs(struct view *view, struct list *list, run_visitor *visit)
             &sql,
             " AND first_ns <= ? AND (first_ns <> ?"
             " OR (run, workload, id) > (?, (SELECT workload FROM workloads WHERE id = ?), ?))",
-            VALUES(after->keys[0], after->keys[0], after->run, after->keys[1], after->keys[2]));
+            VALUES(after->keys[0], after->keys[0], after->text, after->keys[1], after->keys[2]));
     selection_filter_runs(&selection, &sql);
     statement_add(&sql, " ORDER BY first_ns DESC, run, workload, id", NULL);
     struct rows *runs = statement_walk(view->reader, &sql);
@@ -92,7 +92,7 @@ void query_runs(struct view *view, struct list *list, run_visitor *visit)
         struct cursor place =
             PLACE(column_integer(runs, 1), column_integer(runs, 3), column_integer(runs, 0));
         if (total.last_ns != NOT_MEASURED &&
-            list_take(list, place_in_run(place, column_text(runs, 4))))
+            list_take(list, place_with_text(place, column_text(runs, 4))))
             visit_run(view->reader, runs, &total.figures, visit, list->context);
     }
 }

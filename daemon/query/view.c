@@ -65,9 +65,9 @@ void view_shorten_names(struct database *reader, struct map *texts, const char *
         short_names_free(shorts, count);
 }
 
-struct cursor place_in_run(struct cursor place, const char *run)
+struct cursor place_with_text(struct cursor place, const char *text)
 {
-    text_copy(place.run, sizeof place.run, run ? run : "");
+    text_copy(place.text, sizeof place.text, text ? text : "");
     return place;
 }
 

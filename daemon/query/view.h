@@ -76,11 +76,11 @@ struct filter {
 struct cursor {
     bool is_set;
     int64_t keys[CURSOR_KEYS];
-    char run[BATCH_MAX_ID_BYTES + 1];
+    char text[BATCH_MAX_TEXT_BYTES + 1];
 };
 
 #define PLACE(...) ((struct cursor){.keys = {__VA_ARGS__}})
-struct cursor place_in_run(struct cursor place, const char *run);
+struct cursor place_with_text(struct cursor place, const char *text);
 
 /* One page. */
 struct list {

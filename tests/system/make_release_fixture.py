@@ -7,7 +7,6 @@ import contextlib
 import gzip
 import http.client
 import json
-import shutil
 import sys
 import tempfile
 
@@ -95,7 +94,8 @@ def main():
             files["replies.json"] = json.dumps(replies(daemon.start())).encode()
         finally:
             daemon.stop()
-    shutil.rmtree(RELEASES / version, ignore_errors=True)
+    if (RELEASES / version).exists():
+        sys.exit(f"{version} is released, and its files must stay; raise the version first")
     (RELEASES / version).mkdir(parents=True)
     for name, content in files.items():
         (RELEASES / version / f"{name}.gz").write_bytes(gzip.compress(content, mtime=0))

@@ -2,7 +2,7 @@
 
 import datetime
 
-from harness import ON_POSTGRESQL, START, TRANSPOSE, DaemonTestCase, at, batch, launch
+from harness import ON_POSTGRESQL, START, TRANSPOSE, DaemonTestCase, at, batch, launch, wait_for
 
 REDUCE = {**TRANSPOSE, "symbol": "_Z6reducePf"}
 SECOND_GPU = {"host": "node2", "rank": 1, "gpu_uuid": "GPU-2"}
@@ -217,6 +217,33 @@ class CursorTest(DaemonTestCase):
             self.daemon.request("DELETE", "/api/v1/runs/" + page["items"][-1][field])
             page = self.daemon.get(path, cursor=page["next"], **order)
             self.assertEqual("".join(item[field] for item in page["items"]), rest, path)
+
+    def test_the_gpu_and_host_that_a_cursor_points_at_may_be_forgotten(self):
+        sources = [(None, "h0", "A"), (None, "h1", "A"), (None, "h2", "A"), (None, "h2", "B"),
+                   ("GPU-" + "é" * 500, "h3", "A"), ("GPU-" + "é" * 501, "h4" + "x" * 1000, "A"),
+                   ("GPU-ü", "h5", "A")]
+
+        def send(number):
+            self.daemon.send(batch(run=f"r{number}", source=dict(
+                zip(("gpu_uuid", "host", "gpu_model"), sources[number]))))
+
+        for number in range(len(sources)):
+            send(number)
+        for number in (1, 2, 5):
+            pages = [("gpus", {}, number + 1), ("gpus", {"workload": "transpose"}, number + 1),
+                     ("hosts", {}, len({host for _, host, _ in sources[:number + 1]}))]
+            expected = [(self.daemon.get(path, limit=count, **given)["next"],
+                         [item["host"] for item in self.daemon.items(path, **given)[count:]])
+                        for path, given, count in pages]
+            self.daemon.request("DELETE", f"/api/v1/runs/r{number}")
+            wait_for(lambda: not self.daemon.sql("SELECT 1 FROM removed_runs"), "the removal")
+            self.daemon.stop()
+            self.daemon.start()
+            wait_for(lambda: len(self.daemon.sql("SELECT 1 FROM gpus")) < len(sources), "the sweep")
+            for (path, given, _), (cursor, rest) in zip(pages, expected):
+                items = self.daemon.get(path, cursor=cursor, **given)["items"]
+                self.assertEqual([item["host"] for item in items], rest, (path, number))
+            send(number)
 
 
 class ShapeTest(DaemonTestCase):

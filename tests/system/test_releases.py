@@ -11,7 +11,7 @@ SCHEMA = """
     SELECT m.name, c.name, c.type, c."notnull", c.dflt_value, c.pk
     FROM sqlite_master AS m, pragma_table_info(m.name) AS c WHERE m.type = 'table'
     UNION ALL SELECT name, sql, 0, 0, 0, 0 FROM sqlite_master WHERE type <> 'table' ORDER BY 1"""
-REMAKE = "before a release, run make_release_fixture.py; after it, add a migration instead"
+REMAKE = "a released database must keep opening: add a migration"
 
 
 def read(release, name):

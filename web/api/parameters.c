@@ -79,22 +79,22 @@ const char *parameter_name(int parameter)
     return table[parameter].name;
 }
 
-/* A cursor is its keys, the bytes of its run and a check word, in hex with dots between. The check
+/* A cursor is its keys, the bytes of its text and a check word, in hex with dots between. The check
  * catches a cursor that is cut, or taken from another list, and is no secret. */
 static uint64_t cursor_check(const struct parameters *parameters, const struct cursor *cursor)
 {
     return hash_mix(hash_text(hash_bytes(parameters->list_hash, cursor->keys, sizeof cursor->keys),
-                              cursor->run)) >>
+                              cursor->text)) >>
            32;
 }
 
 void parameters_write_next(struct buffer *json, const struct parameters *parameters)
 {
     const struct cursor *next = &parameters->list.next;
-    char text[(CURSOR_KEYS + 1) * (WORD_DIGITS + 1) + 2 * sizeof next->run], *end = text;
+    char text[(CURSOR_KEYS + 1) * (WORD_DIGITS + 1) + 2 * sizeof next->text], *end = text;
     for (int i = 0; i < CURSOR_KEYS; i++)
         end += snprintf(end, WORD_DIGITS + 2, "%" PRIx64 ".", (uint64_t)next->keys[i]);
-    for (const char *byte = next->run; *byte; byte++)
+    for (const char *byte = next->text; *byte; byte++)
         end += snprintf(end, 3, "%02x", (unsigned char)*byte);
     snprintf(end, WORD_DIGITS + 2, ".%" PRIx64, cursor_check(parameters, next));
     json_text(json, "next", next->is_set ? text : NULL);
@@ -120,10 +120,10 @@ static bool parse_cursor(struct parameters *parameters, const char *text)
         after->keys[i] = (int64_t)word;
     }
     size_t digits = strspn(text, HEX_DIGITS);
-    if (digits % 2 != 0 || digits / 2 >= sizeof after->run || text[digits] != '.')
+    if (digits % 2 != 0 || digits / 2 >= sizeof after->text || text[digits] != '.')
         return false;
     for (size_t i = 0; i < digits; i += 2)
-        after->run[i / 2] = (char)strtoul((const char[]){text[i], text[i + 1], '\0'}, NULL, 16);
+        after->text[i / 2] = (char)strtoul((const char[]){text[i], text[i + 1], '\0'}, NULL, 16);
     text += digits + 1;
     after->is_set = true;
     return take_word(&text, '\0', &word) && word == cursor_check(parameters, after);
