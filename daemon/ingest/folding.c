@@ -16,7 +16,7 @@
  * batches then go into each row that is written. */
 #define LEAST_ROUND_NS (3500 * MILLISECOND_NS)
 #define MOST_ROUND_NS (30 * SECOND_NS)
-#define ROUND_PER_WORK 3
+#define ROUND_PER_WORK 4
 
 #define SLICE_NS (10 * MILLISECOND_NS)
 #define MAX_SLICE_NS (200 * MILLISECOND_NS)
