@@ -47,7 +47,7 @@ bool visits_return(struct visits *visits, int64_t *search_ns, struct problem *pr
     }
     *search_ns = time_monotonic_ns() - began_ns;
     struct call_summary calls = call_gate_summary();
-    visits->visit_cost.at_return = (struct progress){began_ns + *search_ns, calls.launches};
+    visits->visit_cost.at_return = (struct pace_reading){began_ns + *search_ns, calls.launches};
     visits->graphs_before = calls.graph_launches;
     visits->has_untraced_graph = false;
     visits->presence = PRESENCE_UNDECIDED; /* even a start that fails may have attached it */
@@ -103,7 +103,7 @@ bool visits_leave(struct visits *visits, enum presence chosen, int64_t traced_si
         int64_t now_ns = time_monotonic_ns();
         double slowed_ns = attach_cost_share(&visits->cost) * (double)(now_ns - traced_since_ns);
         int64_t cost_ns =
-            visit_cost_ns(&visits->visit_cost, (struct progress){now_ns, calls.launches},
+            visit_cost_ns(&visits->visit_cost, (struct pace_reading){now_ns, calls.launches},
                           visits->held_ns + (int64_t)slowed_ns);
         log_line("the visit cost the job about %d ms", (int)(cost_ns / MILLISECOND_NS));
         visit_budget_charge(&visits->budget, visits->count, cost_ns, now_ns);

@@ -5,25 +5,19 @@
 #ifndef BANKWATCH_VISIT_COST_H
 #define BANKWATCH_VISIT_COST_H
 
-#include <stdint.h>
+#include "pace.h"
 
 /* A job may slow down for reasons of its own, and must not lose its visits to that. */
 #define VISIT_COST_MOST_FACTOR 3
 
-/* Taken with the GPU idle, so that every launch so far has run. The time is monotonic. */
-struct progress {
-    int64_t time_ns;
-    uint64_t launches;
-};
-
-/* Zero-initialised is the start. The caller sets `at_return` as CUPTI comes back. */
+/* Zero-initialised is the start. The caller sets `at_return` as CUPTI comes back. Readings are
+ * taken with the GPU idle, so that every launch so far has run. Their time is monotonic. */
 struct visit_cost {
-    struct progress at_leaving, at_return;
+    struct pace_reading at_leaving, at_return;
     double credit_ns; /* a visit that seemed cheap by chance offsets one that seems costly */
 };
 
-/* Call it as CUPTI leaves. The result is from the estimate up to VISIT_COST_MOST_FACTOR times it.
- */
-int64_t visit_cost_ns(struct visit_cost *cost, struct progress now, int64_t estimate_ns);
+/* Call it as CUPTI leaves. Returns from 1 to VISIT_COST_MOST_FACTOR times the estimate. */
+int64_t visit_cost_ns(struct visit_cost *cost, struct pace_reading now, int64_t estimate_ns);
 
 #endif

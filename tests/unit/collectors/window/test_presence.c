@@ -80,17 +80,17 @@ static double charge_ms(int lost_ms, int noise_ms, uint64_t launches_between)
 {
     uint64_t seed = 3;
     struct visit_cost cost = {0};
-    struct progress now = {START_NS, 500};
+    struct pace_reading now = {START_NS, 500};
     const int64_t estimate_ns = 30 * MILLISECOND_NS;
     assert_int_equal(visit_cost_ns(&cost, now, estimate_ns), estimate_ns);
     double sum_ns = 0;
     for (int visit = 0; visit < 1000; visit++) {
         int off_ms = (int)random_below(&seed, 2 * (uint64_t)noise_ms + 1) - noise_ms;
         now.time_ns += 2 * SECOND_NS;
-        now.launches += launches_between;
+        now.calls += launches_between;
         cost.at_return = now;
         now.time_ns += 300 * MILLISECOND_NS;
-        now.launches += (uint64_t)(300 - lost_ms + off_ms) * 100;
+        now.calls += (uint64_t)(300 - lost_ms + off_ms) * 100;
         sum_ns += (double)visit_cost_ns(&cost, now, estimate_ns);
     }
     return sum_ns / 1000 / MILLISECOND_NS;
