@@ -102,14 +102,13 @@ static double slowdown_in_run(struct fleet_query *query, int64_t run_id, int64_t
     return run_speeds_slowdown(speeds, gpu_id);
 }
 
-/* A GPU goes by its UUID or else by its host, and then by its model, whose id stays. */
-static struct cursor place_of_gpu(struct database *reader, struct rows *row)
+/* A GPU goes by its UUID or else by its host, and then by its model. */
+static struct cursor place_of_gpu(struct rows *row)
 {
     const char *uuid = column_text(row, 1);
     bool has_uuid = uuid && *uuid;
-    int64_t model_id = database_integer(reader, "SELECT id FROM gpu_models WHERE gpu_model = ?1",
-                                        VALUES(column_text(row, 2)));
-    return place_with_text(PLACE(has_uuid, model_id), has_uuid ? uuid : column_text(row, 10));
+    return place_with_texts(PLACE(has_uuid), has_uuid ? uuid : column_text(row, 10),
+                            column_text(row, 2));
 }
 
 /* Visits the GPU in a row of GPU_COLUMNS, with what its batch at `total->last_ns` says. */
@@ -153,8 +152,7 @@ static void visit_gpu(struct fleet_query *query, struct rows *row, enum fleet_st
         .slowdown = NAN,
         .total = *total,
     };
-    bool is_last = query->list->count + 1 == query->list->limit;
-    if (!list_take(query->list, is_last ? place_of_gpu(view->reader, row) : PLACE(0)))
+    if (!list_take(query->list, place_of_gpu(row)))
         return;
     if (is_known && query->list->filter.texts[FILTER_RUN])
         gpu.slowdown = slowdown_in_run(query, column_integer(latest, 6), id);
@@ -189,11 +187,9 @@ static void skip_to_cursor(const struct list *list, struct statement *sql)
 {
     const struct cursor *after = &list->after;
     if (after->is_set)
-        statement_add(sql,
-                      " AND (gpu_uuid, known_by_host, gpu_model) >"
-                      " (?, ?, (SELECT gpu_model FROM gpu_models WHERE id = ?))",
-                      VALUES(after->keys[0] ? after->text : "", after->keys[0] ? "" : after->text,
-                             after->keys[1]));
+        statement_add(sql, " AND (gpu_uuid, known_by_host, gpu_model) > (?, ?, ?)",
+                      VALUES(after->keys[0] ? after->texts[0] : "",
+                             after->keys[0] ? "" : after->texts[0], after->texts[1]));
 }
 
 static void add_hours_of_runs(const struct selection *selection, struct statement *sql)
@@ -388,7 +384,7 @@ static struct rows *select_hosts(const struct fleet_query *query)
                   ", gpus.last_ns, is_blocked, " PROBLEM_COLUMNS
                   " FROM hosts LEFT JOIN gpus ON host_id = hosts.id"
                   " WHERE host > ? AND (hosts.last_ns >= 0 OR heartbeat_ns >= greatest(?, 0))",
-                  VALUES(query->list->after.text,
+                  VALUES(query->list->after.texts[0],
                          view->now_ns - store_options_of(view->store)->history_life_ns));
     if (query->selection.host_id != ANY)
         statement_add(&sql, " AND hosts.id = ?", VALUES(query->selection.host_id));
@@ -421,7 +417,7 @@ void query_hosts(struct view *view, struct list *list, host_visitor *visit)
         struct fleet_reason reasons[HOST_MAX_REASONS];
         has_row = find_status(&query, rows, &host, reasons);
         if (!wants_status(list, host.status) ||
-            !list_take(list, place_with_text(PLACE(0), host.heartbeat.host)) ||
+            !list_take(list, place_with_texts(PLACE(0), host.heartbeat.host, NULL)) ||
             !host.heartbeat.host)
             continue;
         host.figures = figures_of_host(&query, &figures, id, host.heartbeat.host);

@@ -132,7 +132,7 @@ static void list_runs(const struct selection *selection, bool newest_first, stru
         statement_add(&sql,
                       newest_first ? " AND run_ns <= ? AND (run_ns, run, run_id) < (?, ?, ?)"
                                    : " AND run_ns >= ? AND (run_ns, run, run_id) > (?, ?, ?)",
-                      VALUES(list->after.keys[0], list->after.keys[0], list->after.text,
+                      VALUES(list->after.keys[0], list->after.keys[0], list->after.texts[0],
                              list->after.keys[1]));
     statement_add(&sql,
                   newest_first ? " ORDER BY run_ns DESC, run DESC, run_id DESC"
@@ -151,8 +151,8 @@ static void list_runs(const struct selection *selection, bool newest_first, stru
             .figures = selection_total_of(selection, OF_RUN, column_integer(runs, 0)).figures,
         };
         if (point.figures.launches > 0 &&
-            list_take(list,
-                      place_with_text(PLACE(point.time_ns, column_integer(runs, 0)), point.run)))
+            list_take(list, place_with_texts(PLACE(point.time_ns, column_integer(runs, 0)),
+                                             point.run, NULL)))
             visit(list->context, &point);
     }
 }

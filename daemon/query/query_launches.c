@@ -57,7 +57,7 @@ static void visit_launch(struct search *search, struct rows *batch, const struct
 {
     struct launch_item launch = {
         .time_ns = column_integer(batch, 1),
-        .run = search->place.text,
+        .run = search->place.texts[0],
         .method = batch_method_names[(unsigned)column_integer(batch, 3) % METHOD_COUNT],
         .host = column_text(batch, 4),
         .gpu_uuid = column_text(batch, 5),
@@ -158,14 +158,14 @@ static void search_runs(struct search *search)
     statement_add(&sql,
                   kernel_id ? RUNS_IN_ORDER("run_ns", RUNS_OF_KERNEL)
                             : RUNS_IN_ORDER("first_ns", " FROM runs WHERE ? = 0"),
-                  VALUES(kernel_id, after->keys[KEY_RUN_NS], after->keys[KEY_RUN_NS], after->text,
-                         after->keys[KEY_RUN_ID]));
+                  VALUES(kernel_id, after->keys[KEY_RUN_NS], after->keys[KEY_RUN_NS],
+                         after->texts[0], after->keys[KEY_RUN_ID]));
     selection_filter_runs(&search->selection, &sql);
     statement_add(&sql, " ORDER BY 1, 3, 2", NULL);
     struct rows *runs = search->run = statement_walk(search->reader, &sql);
     while (!search->list->next.is_set && rows_next(runs)) {
-        search->place = place_with_text(PLACE(column_integer(runs, 0), column_integer(runs, 1)),
-                                        column_text(runs, 2));
+        search->place = place_with_texts(PLACE(column_integer(runs, 0), column_integer(runs, 1)),
+                                         column_text(runs, 2), NULL);
         search_run(search);
     }
 }

@@ -65,9 +65,10 @@ void view_shorten_names(struct database *reader, struct map *texts, const char *
         short_names_free(shorts, count);
 }
 
-struct cursor place_with_text(struct cursor place, const char *text)
+struct cursor place_with_texts(struct cursor place, const char *first, const char *second)
 {
-    text_copy(place.text, sizeof place.text, text ? text : "");
+    text_copy(place.texts[0], sizeof *place.texts, first ? first : "");
+    text_copy(place.texts[1], sizeof *place.texts, second ? second : "");
     return place;
 }
 

@@ -70,17 +70,20 @@ struct filter {
 };
 
 #define CURSOR_KEYS 5
+#define CURSOR_TEXTS 2
 
 /* The place of an item in a list's order. It holds all that the order goes by, so the item itself
  * may be deleted. */
 struct cursor {
     bool is_set;
     int64_t keys[CURSOR_KEYS];
-    char text[BATCH_MAX_TEXT_BYTES + 1];
+    char texts[CURSOR_TEXTS][BATCH_MAX_TEXT_BYTES + 1];
 };
 
 #define PLACE(...) ((struct cursor){.keys = {__VA_ARGS__}})
-struct cursor place_with_text(struct cursor place, const char *text);
+
+/* NULL counts as "". */
+struct cursor place_with_texts(struct cursor place, const char *first, const char *second);
 
 /* One page. */
 struct list {

@@ -218,6 +218,18 @@ class CursorTest(DaemonTestCase):
             page = self.daemon.get(path, cursor=page["next"], **order)
             self.assertEqual("".join(item[field] for item in page["items"]), rest, path)
 
+    def test_the_workload_that_a_cursor_points_at_may_be_forgotten(self):
+        for workload in "cab":
+            self.daemon.send(batch(run="shared", workload=workload))
+        cursor = self.daemon.get("runs", limit=2)["next"]
+        self.daemon.request("DELETE", "/api/v1/runs/shared?workload=b")
+        wait_for(lambda: not self.daemon.sql("SELECT 1 FROM removed_runs"), "the removal")
+        self.daemon.stop()
+        self.daemon.start()
+        wait_for(lambda: len(self.daemon.sql("SELECT 1 FROM workloads")) == 2, "the sweep")
+        items = self.daemon.get("runs", cursor=cursor)["items"]
+        self.assertEqual([item["workload"] for item in items], ["c"])
+
     def test_the_gpu_and_host_that_a_cursor_points_at_may_be_forgotten(self):
         sources = [(None, "h0", "A"), (None, "h1", "A"), (None, "h2", "A"), (None, "h2", "B"),
                    ("GPU-" + "é" * 500, "h3", "A"), ("GPU-" + "é" * 501, "h4" + "x" * 1000, "A"),

@@ -79,24 +79,28 @@ const char *parameter_name(int parameter)
     return table[parameter].name;
 }
 
-/* A cursor is its keys, the bytes of its text and a check word, in hex with dots between. The check
- * catches a cursor that is cut, or taken from another list, and is no secret. */
+/* A cursor is its keys, the bytes of its texts and a check word, in hex with dots between. The
+ * check catches a cursor that is cut, or taken from another list, and is no secret. */
 static uint64_t cursor_check(const struct parameters *parameters, const struct cursor *cursor)
 {
-    return hash_mix(hash_text(hash_bytes(parameters->list_hash, cursor->keys, sizeof cursor->keys),
-                              cursor->text)) >>
-           32;
+    uint64_t hash = hash_bytes(parameters->list_hash, cursor->keys, sizeof cursor->keys);
+    for (int i = 0; i < CURSOR_TEXTS; i++)
+        hash = hash_text(hash, cursor->texts[i]);
+    return hash_mix(hash) >> 32;
 }
 
 void parameters_write_next(struct buffer *json, const struct parameters *parameters)
 {
     const struct cursor *next = &parameters->list.next;
-    char text[(CURSOR_KEYS + 1) * (WORD_DIGITS + 1) + 2 * sizeof next->text], *end = text;
+    char text[(CURSOR_KEYS + 1) * (WORD_DIGITS + 1) + 2 * sizeof next->texts], *end = text;
     for (int i = 0; i < CURSOR_KEYS; i++)
         end += snprintf(end, WORD_DIGITS + 2, "%" PRIx64 ".", (uint64_t)next->keys[i]);
-    for (const char *byte = next->text; *byte; byte++)
-        end += snprintf(end, 3, "%02x", (unsigned char)*byte);
-    snprintf(end, WORD_DIGITS + 2, ".%" PRIx64, cursor_check(parameters, next));
+    for (int i = 0; i < CURSOR_TEXTS; i++) {
+        for (const char *byte = next->texts[i]; *byte; byte++)
+            end += snprintf(end, 3, "%02x", (unsigned char)*byte);
+        *end++ = '.';
+    }
+    snprintf(end, WORD_DIGITS + 1, "%" PRIx64, cursor_check(parameters, next));
     json_text(json, "next", next->is_set ? text : NULL);
 }
 
@@ -110,6 +114,18 @@ static bool take_word(const char **text, char terminator, uint64_t *word)
     return true;
 }
 
+static bool take_bytes(const char **text, char *bytes, size_t size)
+{
+    const char *hex = *text;
+    size_t digits = strspn(hex, HEX_DIGITS);
+    if (digits % 2 != 0 || digits / 2 >= size || hex[digits] != '.')
+        return false;
+    for (size_t i = 0; i < digits; i += 2)
+        bytes[i / 2] = (char)strtoul((const char[]){hex[i], hex[i + 1], '\0'}, NULL, 16);
+    *text += digits + 1;
+    return true;
+}
+
 static bool parse_cursor(struct parameters *parameters, const char *text)
 {
     struct cursor *after = &parameters->list.after;
@@ -119,12 +135,9 @@ static bool parse_cursor(struct parameters *parameters, const char *text)
             return false;
         after->keys[i] = (int64_t)word;
     }
-    size_t digits = strspn(text, HEX_DIGITS);
-    if (digits % 2 != 0 || digits / 2 >= sizeof after->text || text[digits] != '.')
-        return false;
-    for (size_t i = 0; i < digits; i += 2)
-        after->text[i / 2] = (char)strtoul((const char[]){text[i], text[i + 1], '\0'}, NULL, 16);
-    text += digits + 1;
+    for (int i = 0; i < CURSOR_TEXTS; i++)
+        if (!take_bytes(&text, after->texts[i], sizeof *after->texts))
+            return false;
     after->is_set = true;
     return take_word(&text, '\0', &word) && word == cursor_check(parameters, after);
 }
