@@ -17,7 +17,8 @@
 #include "times.h"
 #include "verdicts.h"
 
-#define TRAILING_GAP 4 /* observations that are cheaper to replay than to save */
+#define TRAILING_GAP 4                 /* observations that are cheaper to replay than to save */
+#define ITEMS_LIKE_AN_OBSERVATION 1000 /* a larger one counts as several in that gap */
 #define LASTING_GAP 64
 #define WITHIN_RUN_LIFE_NS DAY_NS
 
@@ -117,6 +118,7 @@ static void observe(struct replay *replay, struct observation observation, struc
     else
         observations_of_workload(replay->writer, observation.place.run_id, series->model_id,
                                  &replay->items);
+    replay->since_checkpoint += (int64_t)replay->items.count / ITEMS_LIKE_AN_OBSERVATION;
     observation.items = replay->items.items;
     observation.count = replay->items.count;
     detector_step(&replay->detector, &replay->rules, &observation, &replay->findings);

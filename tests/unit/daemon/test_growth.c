@@ -50,6 +50,17 @@ static void comparing_grows_with_the_kernels(void **state)
     assert_in_range(steps[1], steps[0], 11 * steps[0]);
 }
 
+static int64_t steps_of_judging(struct scene *scene)
+{
+    steps_take();
+    for (struct judging_round round = {0}; !round.is_over;)
+        assert_int_equal(
+            detection_judge(scene->daemon.store, &round, scene->now_ns, SECOND_NS, &scene->failure),
+            STORE_OK);
+    assert_int_equal(scene_sql(scene, DETECTION_HAS_WORK), 0);
+    return steps_take();
+}
+
 /* The workload's share of lost time is over all of the run's kernels, so it reads each once. */
 static void one_more_launch_has_no_other_kernel_judged(void **state)
 {
@@ -64,15 +75,28 @@ static void one_more_launch_has_no_other_kernel_judged(void **state)
         scene_send_kernels(scene, 0, 7, 1);
         storing[i] = steps_take();
         assert_int_equal(scene_sql(scene, "SELECT count(*) FROM changed_kernels"), 2);
-        for (struct judging_round round = {0}; !round.is_over;)
-            assert_int_equal(detection_judge(scene->daemon.store, &round, scene->now_ns, SECOND_NS,
-                                             &scene->failure),
-                             STORE_OK);
-        assert_int_equal(scene_sql(scene, DETECTION_HAS_WORK), 0);
-        judging[i] = steps_take();
+        judging[i] = steps_of_judging(scene);
     }
     assert_int_equal(storing[1], storing[0]);
     assert_in_range((judging[1] - judging[0]) / 2700, 0, 25);
+}
+
+static void one_more_launch_has_no_earlier_large_run_read(void **state)
+{
+    struct scene *scene = *state;
+    int64_t judging[2];
+    for (int i = 0; i < 2; i++) {
+        reopen_empty(scene);
+        scene_send_kernels(scene, 0, 0, i ? 6000 : 3000);
+        scene->now_ns += MINUTE_NS;
+        scene_send_kernels(scene, 3, 0, 10);
+        steps_of_judging(scene);
+        for (int times = 0; times < 2; times++) {
+            scene_send_kernels(scene, 3, 7, 1);
+            judging[i] = steps_of_judging(scene);
+        }
+    }
+    assert_int_equal(judging[1], judging[0]);
 }
 
 static void a_page_of_kernels_opens_only_the_costliest_workloads(void **state)
@@ -91,6 +115,7 @@ int main(void)
         SCENE_TEST(deleting_a_run_grows_with_its_length),
         SCENE_TEST(comparing_grows_with_the_kernels),
         SCENE_TEST(one_more_launch_has_no_other_kernel_judged),
+        SCENE_TEST(one_more_launch_has_no_earlier_large_run_read),
         SCENE_TEST(a_page_of_kernels_opens_only_the_costliest_workloads),
     };
     steps_begin_counting();
