@@ -83,7 +83,7 @@ CREATE TABLE IF NOT EXISTS kernel_keys (
     name_id INTEGER NOT NULL,
     number INTEGER NOT NULL -- from 0 within its workload
 );
-CREATE INDEX IF NOT EXISTS kernel_keys_by_name ON kernel_keys (name_id, workload_id);
+CREATE INDEX IF NOT EXISTS kernel_keys_by_name ON kernel_keys (name_id, workload_id, model_id);
 CREATE INDEX IF NOT EXISTS kernel_keys_by_number ON kernel_keys (workload_id, number);
 
 CREATE TABLE IF NOT EXISTS kernel_symbols (
