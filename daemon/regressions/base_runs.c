@@ -3,39 +3,33 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "selection.h"
 #include "stored_profile.h"
 #include "stored_traits.h"
 
 #define SEARCHED_RUNS 1000 /* the latest of the source's */
 #define MAX_MISFITS 32     /* runs that are read, only to find another problem size */
 
-/* A run that the judge has yet to place goes with its commit's first run. */
-#define POSITION_OF(run)                                                                           \
-    "coalesce((SELECT position_ns FROM judged_runs WHERE run_id = " run ".id),"                    \
-    " (SELECT min(first_ns) FROM runs AS twin WHERE twin.workload = " run ".workload"              \
-    "  AND twin.commit_id = " run ".commit_id AND twin.team = " run ".team"                        \
-    "  AND coalesce(twin.branch, '') = coalesce(" run ".branch, '')), " run ".first_ns)"
+/* Of a row of `runs`. One that the judge has yet to place goes with its commit's first run. */
+#define POSITION                                                                                   \
+    "coalesce((SELECT position_ns FROM judged_runs WHERE run_id = runs.id),"                       \
+    " (SELECT min(first_ns) FROM runs AS twin WHERE twin.workload = runs.workload"                 \
+    "  AND twin.commit_id = runs.commit_id AND twin.team = runs.team"                              \
+    "  AND coalesce(twin.branch, '') = coalesce(runs.branch, '')), runs.first_ns)"
 
 /* A head that is one of the source's runs has those before it, and any other has the latest. */
 #define CANDIDATES(source)                                                                         \
-    "WITH head AS (SELECT workload, team, first_ns, run, " POSITION_OF(                            \
-        "runs") " AS position_ns,"                                                                 \
-                "  CASE WHEN " source " THEN 1 ELSE 0 END AS is_inside FROM runs WHERE id = ?1),"  \
-                " latest AS (SELECT id, run, first_ns, workload, team, commit_id, branch FROM "    \
-                "runs"                                                                             \
-                "  WHERE workload = (SELECT workload FROM head) AND team = (SELECT team FROM "     \
-                "head)"                                                                            \
-                "  AND id <> ?1 AND " source " ORDER BY first_ns DESC LIMIT ?3),"                  \
-                " placed AS (SELECT *, " POSITION_OF(                                              \
-                    "latest") " AS position_ns FROM latest)"                                       \
-                              " SELECT id, commit_id, branch FROM head CROSS JOIN placed WHERE "   \
-                              "is_inside = 0"                                                      \
-                              " OR (placed.position_ns, placed.first_ns, placed.run)"              \
-                              "  < (head.position_ns, head.first_ns, head.run)"                    \
-                              " ORDER BY placed.position_ns DESC, placed.first_ns DESC, "          \
-                              "placed.run DESC"
+    "WITH head AS (SELECT workload, team, first_ns, run, " POSITION " AS position_ns,"             \
+    "  CASE WHEN " source " THEN 1 ELSE 0 END AS is_inside FROM runs WHERE id = ?1),"              \
+    " latest AS (SELECT id, run, first_ns, workload, team, commit_id, branch FROM runs"            \
+    "  WHERE workload = (SELECT workload FROM head) AND team = (SELECT team FROM head)"            \
+    "  AND id <> ?1 AND (" source ") ORDER BY first_ns DESC LIMIT ?3),"                            \
+    " placed AS (SELECT *, " POSITION " AS position_ns FROM latest AS runs)"                       \
+    " SELECT id, commit_id, branch FROM head CROSS JOIN placed WHERE is_inside = 0"                \
+    " OR (placed.position_ns, placed.first_ns, placed.run)"                                        \
+    "  < (head.position_ns, head.first_ns, head.run)"                                              \
+    " ORDER BY placed.position_ns DESC, placed.first_ns DESC, placed.run DESC"
 
-#define IN_BASELINE "(branch ISNULL OR branch IN (SELECT branch FROM baseline_branches))"
 #define ON_BRANCH                                                                                  \
     "branch IN (?2, 'refs/heads/' || ?2, 'origin/' || ?2, 'refs/remotes/origin/' || ?2)"
 #define AT_COMMIT                                                                                  \
@@ -136,7 +130,7 @@ static size_t skip_open_regression(const struct choosing *choosing)
 void base_runs_load(struct database *reader, int64_t head_id, enum base_source source,
                     const char *name, struct compared_runs *runs)
 {
-    static const char *const statements[] = {[FROM_BASELINE] = CANDIDATES(IN_BASELINE),
+    static const char *const statements[] = {[FROM_BASELINE] = CANDIDATES(IS_BASELINE),
                                              [FROM_BRANCH] = CANDIDATES(ON_BRANCH),
                                              [FROM_COMMIT] = CANDIDATES(AT_COMMIT)};
     struct choosing choosing = {.reader = reader, head_id, runs};
