@@ -10,7 +10,7 @@ static const struct {
 } youth[] = {
     {4, SECOND_NS / 2},
     {8, 2 * SECOND_NS},
-    {13, 6 * SECOND_NS},
+    {12, 6 * SECOND_NS},
 };
 
 #define MOST_DOUBLINGS_FOR_FAILURES 4

@@ -3,7 +3,7 @@
 #include "schedule.h"
 
 /* As many as the schedule has windows in a job's first minute. */
-#define UNSPACED_VISITS 13
+#define UNSPACED_VISITS 12
 
 static int64_t later_of(int64_t a_ns, int64_t b_ns)
 {

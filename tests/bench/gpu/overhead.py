@@ -23,7 +23,7 @@ WORKLOADS = {"resnet": ([sys.executable, HERE / "training.py", "train_resnet"], 
              "gpt2": ([sys.executable, HERE / "training.py", "train_gpt2"], 0.3, 2),
              "replay": ([SHORT_KERNELS, "replay"], 0.03, 4),
              "loop": ([SHORT_KERNELS, "loop"], 0.03, 4)}
-FIRST_MINUTE_WINDOWS = 14  # by the schedule
+FIRST_MINUTE_WINDOWS = 13  # by the schedule
 PERIOD_SECONDS = 30
 BUDGET_PARTS = 1000  # a later visit may cost one part in so many
 

@@ -170,7 +170,7 @@ static void windows_come_often_at_first_and_then_once_a_period(void **state)
     struct schedule schedule = {.period_ns = SCHEDULE_DEFAULT_PERIOD_NS};
     for (int64_t time_ns = 0; time_ns < MINUTE_NS; schedule.windows++)
         time_ns += schedule_gap_ns(&schedule);
-    assert_int_equal(schedule.windows, 15);
+    assert_int_equal(schedule.windows, 14);
     assert_int_equal(schedule_gap_ns(&schedule), SCHEDULE_DEFAULT_PERIOD_NS);
     schedule.windows = 4000000000;
     assert_int_equal(schedule_gap_ns(&schedule), SCHEDULE_DEFAULT_PERIOD_NS);
