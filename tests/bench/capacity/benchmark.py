@@ -23,7 +23,7 @@ sys.path.append(str(pathlib.Path(__file__).resolve().parents[2] / "system"))
 import postgresql  # noqa: E402
 import runs  # noqa: E402
 
-Times = dict[str, tuple[float, float]]
+Times = dict[str, tuple[float, ...]]  # of a route: the median and p99 during ingest, p99 at rest
 Meters = dict[str, Callable[[], float]]  # of CPU seconds, by process
 POSTGRESQL_SETTINGS = {"shared_buffers": "2GB", "max_wal_size": "8GB"}
 WINDOW_SECONDS = 30
@@ -153,7 +153,8 @@ def measure_fleet(options: argparse.Namespace, server: Server, gpus: int, meters
     most = measure_play(server, fleet, options.seconds, 0, meters)
     say(f"- The daemon was at most {server.peak_resident_bytes() / 1e6:.0f} MB resident; all was "
         f"judged {await_rest(server):.0f} s after the last batch")
-    return times, most
+    at_rest = probes.route_milliseconds(server, options.rounds)
+    return {route: (*times[route], at_rest[route][1]) for route in times}, most
 
 
 @contextlib.contextmanager
@@ -228,8 +229,9 @@ def main() -> None:
         with daemon_on(options, folder, str(path)) as server:
             on_sqlite, most = measure_fleet(options, server, options.gpus, {})
         measure_rival(options, folder, most)
-    say("\n## Milliseconds during ingest\n\n"
-        "| Route | SQLite, median | p99 | PostgreSQL, median | p99 |\n|---|--:|--:|--:|--:|")
+    say("\n## Milliseconds during ingest, and at rest\n\n"
+        "| Route | SQLite, median | p99 | p99 at rest | PostgreSQL, median | p99 | p99 at rest |\n"
+        "|---|--:|--:|--:|--:|--:|--:|")
     for route, times in on_sqlite.items():
         say(f"| `{route}` | " + " | ".join(f"{each:.0f}" for each in times + on_postgresql[route])
             + " |")
