@@ -8,6 +8,7 @@
 
 #include "check_outcome.h"
 #include "configuration.h"
+#include "kernel_time.h"
 #include "share_change.h"
 #include "step.h"
 #include "time_change.h"
@@ -20,6 +21,8 @@ struct comparing {
     size_t base_count; /* 0 if they do not fit the head */
     bool input_varies, may_be_rerun;
     struct comparison *comparison;
+    bool is_mostly_seen;      /* the head, and the latest base */
+    struct map counted_times; /* as time_change_count leaves them */
     struct evidence_list shapes;
     bool *is_new;   /* for each of the head's kernels, which become items in their order */
     bool *is_taken; /* for each of the latest base's: the head has it */
@@ -40,7 +43,6 @@ static struct compared_kernel *add_item(struct comparison *comparison,
                                         const struct profile_kernel *kernel,
                                         const struct evidence *total)
 {
-    struct change unknown = {.before = NAN, .after = NAN};
     struct compared_kernel *item = &comparison->kernels[comparison->kernel_count++];
     *item = (struct compared_kernel){.id = kernel->id,
                                      .identity = kernel->identity,
@@ -49,8 +51,8 @@ static struct compared_kernel *add_item(struct comparison *comparison,
                                      .verdict = CHANGE_NOT_COMPARED,
                                      .is_muted = kernel->is_muted,
                                      .counts_all_traffic = FAMILY_COUNTS_ALL_TRAFFIC(total->family),
-                                     .degree = unknown,
-                                     .duration_ns = unknown};
+                                     .degree = UNKNOWN_CHANGE,
+                                     .duration_ns = UNKNOWN_CHANGE};
     return item;
 }
 
@@ -71,6 +73,12 @@ static bool brings_new_losses(const struct kernel_pair *pair, const struct evide
            !FAMILY_COUNTS_ALL_TRAFFIC(total->family);
 }
 
+static const struct change *counted_time_of(const struct comparing *comparing,
+                                            const struct profile_kernel *kernel)
+{
+    return map_find(&comparing->counted_times, MAP_TEXT(kernel->name));
+}
+
 static bool judge_kernel(struct comparing *comparing, const struct profile_kernel *kernel,
                          struct linked_kernel link)
 {
@@ -82,7 +90,9 @@ static bool judge_kernel(struct comparing *comparing, const struct profile_kerne
         link,
         policy_limits_of(&runs->policy, kernel->name),
         comparing->base_count > 0,
-        comparing->may_be_rerun};
+        comparing->may_be_rerun,
+        counted_time_of(comparing, kernel),
+        comparing->is_mostly_seen};
     struct evidence total = profile_total(kernel);
     struct compared_kernel *item = add_item(comparing->comparison, kernel, &total);
     item->degree.after = evidence_degree(&total);
@@ -213,34 +223,51 @@ static const struct profile_kernel *find_replaced(const struct comparing *compar
     return count == 2 && !comparing->input_varies ? old : NULL;
 }
 
-static enum kernel_cover judge_replacement(const struct comparing *comparing,
+static enum kernel_cover judge_replacement(const struct comparing *comparing, enum sight sight,
                                            struct stranger stranger)
 {
     const struct profile_kernel *old = find_replaced(comparing, stranger.kernel);
-    if (!old)
+    /* The windows of one side may just have missed it. */
+    if (!old || counted_time_of(comparing, old) || counted_time_of(comparing, stranger.kernel))
         return COVER_NEW;
     struct kernel_pair pair = {
         .head = stranger.kernel,
         .base = old,
         .link.is_in_doubt = !are_of_one_template(stranger.kernel, old),
         .limits = policy_limits_of(&comparing->runs->policy, stranger.kernel->name)};
-    return kernel_change_judge_replacement(&pair, stranger.item);
+    return kernel_change_judge_replacement(&pair, sight, stranger.item);
+}
+
+static bool are_strangers_few(const struct comparing *comparing)
+{
+    return comparing->stranger_count *
+               (comparing->stranger_count + latest_base(comparing->runs)->kernel_count) <=
+           MAX_MEETINGS;
+}
+
+static enum sight sight_of(const struct comparing *comparing)
+{
+    if (comparing->counted_times.count > 0 || comparing->is_mostly_seen)
+        return SIGHT_WHOLE;
+    for (size_t i = 0; are_strangers_few(comparing) && i < comparing->stranger_count; i++)
+        if (!find_replaced(comparing, comparing->strangers[i].kernel))
+            return SIGHT_PARTIAL;
+    return SIGHT_ALIKE;
 }
 
 /* A kernel that was given a wholly new name is known by being in all else as one that has gone. */
 static void meet_strangers(struct comparing *comparing)
 {
     const struct profile *base = latest_base(comparing->runs);
+    enum sight sight = sight_of(comparing);
     for (size_t i = 0; i < comparing->stranger_count; i++) {
         struct stranger stranger = comparing->strangers[i];
         struct likeness now = likeness_in(stranger.kernel);
         struct evidence total = profile_total(stranger.kernel);
         bool is_counted =
             !policy_limits_of(&comparing->runs->policy, stranger.kernel->name).is_ignored;
-        bool is_sought =
-            comparing->stranger_count * (comparing->stranger_count + base->kernel_count) <=
-                MAX_MEETINGS &&
-            stranger.item->verdict == CHANGE_NOT_COMPARED && is_counted;
+        bool is_sought = are_strangers_few(comparing) &&
+                         stranger.item->verdict == CHANGE_NOT_COMPARED && is_counted;
         const struct profile_kernel *twin = NULL;
         for (size_t at = 0; is_sought && !twin && at < base->kernel_count; at++) {
             const struct profile_kernel *old = &base->kernels[at];
@@ -251,7 +278,7 @@ static void meet_strangers(struct comparing *comparing)
                 twin = old;
         }
         enum kernel_cover cover = twin        ? COVER_WHOLE
-                                  : is_sought ? judge_replacement(comparing, stranger)
+                                  : is_sought ? judge_replacement(comparing, sight, stranger)
                                               : COVER_NEW;
         if (is_counted)
             count_kernel(&comparing->head, cover, &total);
@@ -346,22 +373,26 @@ bool compare_runs(struct compared_runs *runs, struct comparison *comparison)
                                   traits_input_varies(&head->traits),
                                   may_be_rerun(runs),
                                   comparison,
+                                  profile_is_mostly_seen(head) && profile_is_mostly_seen(base),
                                   .is_new = calloc(kernel_count, sizeof(bool)),
                                   .strangers = calloc(kernel_count, sizeof(struct stranger))};
     for (size_t i = 0; i < runs->base_count; i++)
         comparing.input_varies |= traits_input_varies(&runs->bases[i].traits);
     comparing.is_taken = calloc(kernel_count, sizeof(bool));
     has_memory = has_memory && comparison->kernels && comparing.is_new && comparing.is_taken &&
-                 comparing.strangers && compare_stems(&comparing);
+                 comparing.strangers &&
+                 time_change_count(runs, &comparison->diff, &comparing.counted_times) &&
+                 compare_stems(&comparing);
     if (has_memory) {
         meet_strangers(&comparing);
         list_gone(&comparing);
         qsort(comparison->kernels, comparison->kernel_count, sizeof *comparison->kernels,
               compare_items);
         share_change_judge(runs, comparing.is_new, comparison);
-        has_memory = time_change_judge(runs, comparing.input_varies, comparison);
+        time_change_judge(runs, comparing.input_varies, comparison);
         check_outcome_decide(runs, &comparing.head, &comparing.base, comparison);
     }
+    map_free(&comparing.counted_times);
     free(comparing.is_new);
     free(comparing.is_taken);
     free(comparing.strangers);

@@ -144,7 +144,7 @@ static bool measure_unit(struct diff *diff, struct shape_pairs *pairs, double to
 /* An item while its pairs are added up. */
 struct item_sums {
     struct diff_item item;
-    double slower, largest_change;
+    double largest_change;
 };
 
 static struct item_side item_side_of(const struct side_shape *shape, double scale)
@@ -182,9 +182,9 @@ static bool add_pair(struct diff *diff, struct map *items, const struct shape_pa
         double slower = head.time - base.time / base.launches * head.launches;
         diff->parts[PART_SLOWER] += slower;
         diff->parts[PART_MORE_OFTEN] += change - slower;
-        sums->slower += slower;
+        item->slower += slower;
         item->part =
-            fabs(sums->slower) >= fabs(item->change - sums->slower) ? PART_SLOWER : PART_MORE_OFTEN;
+            fabs(item->slower) >= fabs(item->change - item->slower) ? PART_SLOWER : PART_MORE_OFTEN;
     } else {
         diff->parts[PART_NEW] += head.time;
         diff->parts[PART_GONE] -= base.time;

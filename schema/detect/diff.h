@@ -45,6 +45,7 @@ struct item_side {
 struct diff_item {
     enum diff_part part; /* the one that has most of `change` */
     double change;       /* the time that it added, as a share of the base's */
+    double slower;       /* ... by launches that take longer */
     struct item_side base, head;
     struct why why; /* of a slower kernel */
 };

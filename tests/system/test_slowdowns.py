@@ -1,5 +1,6 @@
 """Real slowdowns, recorded on an H200, against what the jobs and Nsight Compute measured."""
 
+import itertools
 import json
 import statistics
 
@@ -10,6 +11,11 @@ STEP_SECONDS = json.loads((DATA / "slowdowns" / "training.json").read_text())
 LARGEST_PARTS = {"vocabulary": "new", "attention": "new", "recompute": "more_often",
                  "stall": "idle", "precise-head": "new", "unmasked": "slower"}
 REPEATS = [f"repeat-{number}" for number in range(10)]
+
+
+def without_stretch(body):
+    header, rows = body.split(b"\n", 1)
+    return json.dumps({**json.loads(header), "stretch": None}).encode() + b"\n" + rows
 
 
 class SlowdownsTest(RunsTestCase):
@@ -57,6 +63,33 @@ class SlowdownsTest(RunsTestCase):
             self.assertEqual(self.daemon.get("compare", head=name, max_slowdown=0.1)["outcome"],
                              "passed")
         self.assertEqual(self.daemon.items("regressions"), [])
+
+    def failures(self, names, part, limit):
+        """Of checks of each run against each other one, with that part of their batches."""
+        for hours, name in enumerate(names):
+            self.send_all(part(recording(name, hours)))
+        checks = [self.daemon.get("compare", base=base, head=head, max_slowdown=limit)
+                  for base, head in itertools.permutations(names, 2)]
+        return [(check["base"], check["head"]) for check in checks if check["outcome"] == "failed"]
+
+    def test_no_repeat_fails_against_any_other(self):
+        self.assertEqual(self.failures(["base", *REPEATS], list, 0.05), [])
+
+    def test_nor_do_their_first_windows_alone(self):
+        self.assertEqual(self.failures(["base", *REPEATS],
+                                       lambda bodies: map(without_stretch, bodies[:4]), 0.1), [])
+
+    def test_nor_do_their_last_windows_alone(self):
+        self.assertEqual(self.failures(["base", *REPEATS],
+                                       lambda bodies: map(without_stretch, bodies[-4:]), 0.1), [])
+
+    def test_a_check_blames_the_kernels_that_changed_and_no_others(self):
+        self.send_recorded(*REPEATS[:3], "base", "attention", "recompute", "unmasked")
+        for head, base in itertools.product(["attention", "recompute", "unmasked"],
+                                            ["base", *REPEATS[:3]]):
+            items = self.daemon.get("compare", base=base, head=head, max_slowdown=0.1)["items"]
+            self.assertEqual({"flash" in item["kernel"] for item in items if item["regressed"]},
+                             {True} if head == "unmasked" else set(), (head, base))
 
     def test_each_large_change_opens_one_regression_and_its_undoing_ends_that(self):
         for name in set(LARGEST_PARTS) - {"unmasked"}:
