@@ -220,9 +220,9 @@ void causes_store(struct database *writer, const struct series *series, int64_t 
     struct libraries libraries = {0};
     query_version_changes(writer, finding->last_good.run_id, finding->first.run_id,
                           series->model_id, note_library, &libraries);
-    bool may_be_clock = finding->kind == KIND_TIME ? time_links_store_diff(writer, series->model_id,
-                                                                           regression_id, finding)
-                                                   : finding->kind == KIND_DURATION;
+    bool may_be_clock = finding->kind == KIND_TIME
+                            ? time_links_store_diff(writer, series, regression_id, finding)
+                            : finding->kind == KIND_DURATION;
     bool blames_clock = may_be_clock && blame_clock(&inquiry, &blame);
     bool blames_driver = !blames_clock && has_new_driver && !(commit && clears_driver(&inquiry));
     bool blames_commit =

@@ -92,12 +92,19 @@ struct time_link time_links_find(struct database *writer, int64_t model_id, int6
     return link;
 }
 
-bool time_links_store_diff(struct database *writer, int64_t model_id, int64_t regression_id,
-                           const struct finding *finding)
+bool time_links_store_diff(struct database *writer, const struct series *series,
+                           int64_t regression_id, const struct finding *finding)
 {
     struct runs_diff runs;
     struct buffer json = {0}, summary = {0};
-    if (begin_diff(writer, model_id, finding->last_good.run_id, finding->first.run_id, &runs) &&
+    int64_t head_id =
+        finding->is_gradual
+            ? database_integer(writer,
+                               "SELECT j.run_id" RUNS_OF_SERIES " AND " HAS_STEM_OF_SERIES
+                               " AND position_ns = ?6 ORDER BY time_ns LIMIT 1",
+                               SERIES_VALUES(series, finding->changed_ns))
+            : finding->first.run_id;
+    if (begin_diff(writer, series->model_id, finding->last_good.run_id, head_id, &runs) &&
         !runs.diff.lack) {
         json_open_object(&json, NULL);
         diff_write(&json, &runs.diff, DIFF_BRIEF_ITEMS);

@@ -234,6 +234,8 @@ static void visit_time(struct walk *walk, struct time_track *track)
     WORD(track->normal);
     INDEX(track->count);
     SMALL(track->streak);
+    visit_place(walk, &track->halfway);
+    visit_place(walk, &track->before_halfway);
     visit_time_standing(walk, &track->pending);
     for (size_t i = 0; i < TIME_MARKS; i++)
         visit_time_standing(walk, &track->standing[i]);

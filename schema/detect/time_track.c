@@ -30,14 +30,26 @@ static size_t copy_levels(const struct time_track *track, double levels[TIME_MEM
     return track->count < TIME_MEMORY ? track->count : TIME_MEMORY;
 }
 
+/* Overwrites the values. */
+static double deviation_of(double *values, size_t count)
+{
+    double middle = median_of(values, count);
+    for (size_t i = 0; i < count; i++)
+        values[i] = fabs(values[i] - middle);
+    return DEVIATIONS_A_MEDIAN * median_of(values, count);
+}
+
+/* Where the levels keep rising, they are spread by that. The steps between them are not. */
 static double noise_of(const struct time_track *track)
 {
-    double levels[TIME_MEMORY];
+    double levels[TIME_MEMORY], steps[TIME_MEMORY - 1];
     size_t count = copy_levels(track, levels);
-    double middle = median_of(levels, count);
-    for (size_t i = 0; i < count; i++)
-        levels[i] = fabs(levels[i] - middle);
-    return DEVIATIONS_A_MEDIAN * median_of(levels, count);
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        steps[i] =
+            levels[(track->count + i + 1) % TIME_MEMORY] - levels[(track->count + i) % TIME_MEMORY];
+    double trend = median_of(steps, COUNT_OF(steps)),
+           of_steps = deviation_of(steps, COUNT_OF(steps));
+    return count == TIME_MEMORY && trend > of_steps ? of_steps : deviation_of(levels, count);
 }
 
 static void learn(struct time_track *track)
@@ -83,21 +95,41 @@ static void review_standing(struct time_track *track, struct place place, double
     }
 }
 
+/* The creep that the pending rise goes on from, or NULL. */
+static struct time_standing *find_creep(struct time_track *track)
+{
+    for (struct time_standing *each = track->standing; each < track->standing + TIME_MARKS; each++)
+        if (each->is_used && each->finding.is_gradual && track->pending.finding.is_gradual &&
+            each->level == track->pending.normal)
+            return each;
+    return NULL;
+}
+
 static void open_pending(struct time_track *track, struct place place, double noise,
                          struct findings *ended)
 {
-    struct time_standing *pending = &track->pending, *mark = track->standing;
-    double rise = pending->level - pending->normal;
-    pending->finding.after = exp(rise);
-    pending->finding.cost = 1 - exp(-rise);
-    pending->finding.confidence = confidence_in(rise, noise);
-    pending->finding.changed_ns = place.time_ns;
-    /* With no room, the one that is nearest to this gives way, and stays as it is. */
-    for (struct time_standing *each = mark; each < track->standing + TIME_MARKS; each++)
-        mark = mark->is_used && (!each->is_used || each->level > mark->level) ? each : mark;
-    end_standing(mark, (struct place){0}, place.time_ns, ended);
-    *mark = *pending;
-    start_level(track);
+    struct time_standing *mark = find_creep(track);
+    if (mark) {
+        mark->level = track->pending.level;
+    } else {
+        mark = track->standing;
+        /* With no room, the one that is nearest to this gives way, and stays as it is. */
+        for (struct time_standing *each = mark; each < track->standing + TIME_MARKS; each++)
+            mark = mark->is_used && (!each->is_used || each->level > mark->level) ? each : mark;
+        end_standing(mark, (struct place){0}, place.time_ns, ended);
+        *mark = track->pending;
+    }
+    double rise = mark->level - mark->normal;
+    mark->finding.after = exp(rise);
+    mark->finding.cost = 1 - exp(-rise);
+    mark->finding.confidence = confidence_in(rise, noise);
+    mark->finding.changed_ns = place.time_ns;
+    track->halfway = (struct place){0};
+    /* A normal level that settled anew would follow the rest of a creep. */
+    bool stays = mark->finding.is_gradual && track->count >= TIME_MEMORY;
+    track->count = stays ? SETTLED_RUNS + track->count % TIME_MEMORY : 0;
+    track->normal = mark->level;
+    learn(track);
 }
 
 static void count_bad_run(struct time_track *track, struct place last, double threshold,
@@ -105,13 +137,15 @@ static void count_bad_run(struct time_track *track, struct place last, double th
 {
     struct time_standing *pending = &track->pending;
     double rise = track->level - track->normal;
+    bool is_gradual = log1p(link->change) < rise / 2;
     if (track->streak++ == 0)
         *pending = (struct time_standing){
             .is_used = true,
             .is_silent = link->of_one_kernel >= OWN_SHARE * expm1(rise),
             .normal = track->normal,
-            .finding = {KIND_TIME, track->last, last, .ended_ns = -1, .before = 1,
-                        .like_for_like = true, .is_gradual = log1p(link->change) < rise / 2}};
+            .finding = {KIND_TIME, is_gradual ? track->halfway : track->last,
+                        is_gradual ? track->before_halfway : last, .ended_ns = -1, .before = 1,
+                        .like_for_like = true, .is_gradual = is_gradual}};
     /* The least of them, as a slow node only ever adds. */
     pending->level = track->streak == 1 ? track->level : fmin(pending->level, track->level);
     bool is_jump = track->streak == 1 && link->structural >= JUMP_THRESHOLDS * threshold &&
@@ -145,6 +179,12 @@ void time_track_step(struct time_track *track, double threshold, struct place pl
     track->level += log1p(link->change);
     review_standing(track, place, noise, ended);
     double step = track->level - track->normal;
+    if (step < log1p(threshold) / 2) {
+        track->halfway = (struct place){0};
+    } else if (track->halfway.run_id == 0) {
+        track->halfway = place;
+        track->before_halfway = last;
+    }
     bool is_clear = track->count > 0 && fabs(step) >= fmax(log1p(threshold), NOISES * noise);
     if (is_clear && step > 0) {
         count_bad_run(track, last, threshold, noise, link, ended);

@@ -36,6 +36,8 @@ struct time_track {
     double levels[TIME_MEMORY], normal;
     size_t count; /* of good runs since the last step */
     int streak;   /* of bad ones */
+    struct place halfway,
+        before_halfway; /* since when it has been half a threshold up, or nowhere */
     struct time_standing pending, standing[TIME_MARKS];
 };
 
