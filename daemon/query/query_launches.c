@@ -132,10 +132,12 @@ static void search_run(struct search *search)
     if (filter->texts[FILTER_GPU_MODEL])
         statement_add(&sql, " AND (SELECT gpu_model FROM gpus WHERE id = gpu_id) = ?",
                       VALUES(filter->texts[FILTER_GPU_MODEL]));
+    /* Where an hour has two drivers, the batch's is the first that it was not too late for. */
     if (search->selection.driver_id != ANY)
         statement_add(&sql,
-                      " AND EXISTS (SELECT 1 FROM gpu_hours WHERE run_id = r.run_id"
-                      " AND hour = r.time_ns / ? AND gpu_id = r.gpu_id AND driver_id = ?)",
+                      " AND (SELECT driver_id FROM gpu_hours WHERE run_id = r.run_id"
+                      " AND hour = r.time_ns / ? AND gpu_id = r.gpu_id AND last_ns >= r.time_ns"
+                      " ORDER BY last_ns LIMIT 1) = ?",
                       VALUES(HOUR_NS, search->selection.driver_id));
     statement_add(&sql, " ORDER BY time_ns, position", NULL);
     struct rows *batches = statement_walk(search->reader, &sql);

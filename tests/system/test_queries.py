@@ -84,6 +84,13 @@ class FleetTest(DaemonTestCase):
         self.assertEqual(self.column(path, "time", step="1h"), [at(0), at(1), at(30)])
         self.assertEqual(self.column(path, "launches", step="1d", order="desc"), [8, 3])
 
+    def test_launches_go_by_their_own_driver_in_an_hour_that_has_two(self):
+        for count, driver in [(2, "570"), (3, "580")]:
+            self.daemon.send(batch([launch()] * count, run="upgraded", hours=count / 10,
+                                   source={"driver": driver}))
+        self.assertEqual([len(self.daemon.items("launches", run="upgraded", driver=driver))
+                          for driver in ("570", "580")], [2, 3])
+
     def test_launches_say_where_they_ran(self):
         self.assertEqual(self.column(self.kernel + "/launches", "host", run="4411+1"),
                          ["node1", "node2", "node2"])
