@@ -390,6 +390,9 @@ bool compare_runs(struct compared_runs *runs, struct comparison *comparison)
               compare_items);
         share_change_judge(runs, comparing.is_new, comparison);
         time_change_judge(runs, comparing.input_varies, comparison);
+        if (comparison->has_lower_clock) /* which has changed verdicts */
+            qsort(comparison->kernels, comparison->kernel_count, sizeof *comparison->kernels,
+                  compare_items);
         check_outcome_decide(runs, &comparing.head, &comparing.base, comparison);
     }
     map_free(&comparing.counted_times);

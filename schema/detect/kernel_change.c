@@ -190,7 +190,8 @@ static bool has_little_but_cuts(const struct profile_kernel *kernel, bool all_tr
  */
 static bool may_be_cut(const struct kernel_pair *pair, const struct compared_kernel *item)
 {
-    return item->degree.has_risen && item->degree.after < item->degree.before * TRACK_JUMP_FACTOR &&
+    return pair->base && item->degree.has_risen &&
+           item->degree.after < item->degree.before * TRACK_JUMP_FACTOR &&
            (has_little_but_cuts(pair->head, item->counts_all_traffic) ||
             (pair->link.lineage->observations <= 2 &&
              has_little_but_cuts(pair->base, item->counts_all_traffic)));

@@ -102,6 +102,8 @@ void time_change_judge(const struct compared_runs *runs, bool input_varies,
         if (each->is_too_slow && each->result == CHECK_FAILED &&
             why_is_clock(base, head, each->duration_ns.after / each->duration_ns.before)) {
             each->result = CHECK_UNKNOWN;
+            each->verdict = CHANGE_SLOWER;
+            each->reason = "it is slower, but so was the GPU's clock";
             comparison->has_lower_clock = true;
         }
     }
