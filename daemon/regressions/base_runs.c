@@ -1,21 +1,11 @@
 #include "base_runs.h"
 
-#include <stdlib.h>
-#include <string.h>
-
+#include "run_choice.h"
 #include "selection.h"
 #include "stored_profile.h"
-#include "stored_traits.h"
 
 #define SEARCHED_RUNS 1000 /* the latest of the source's */
 #define MAX_MISFITS 32     /* runs that are read, only to find another problem size */
-
-/* Of a row of `runs`. One that the judge has yet to place goes with its commit's first run. */
-#define POSITION                                                                                   \
-    "coalesce((SELECT position_ns FROM judged_runs WHERE run_id = runs.id),"                       \
-    " (SELECT min(first_ns) FROM runs AS twin WHERE twin.workload = runs.workload"                 \
-    "  AND twin.commit_id = runs.commit_id AND twin.team = runs.team"                              \
-    "  AND coalesce(twin.branch, '') = coalesce(runs.branch, '')), runs.first_ns)"
 
 /* A head that is one of the source's runs has those before it, and any other has the latest. */
 #define CANDIDATES(source)                                                                         \
@@ -30,41 +20,14 @@
     "  < (head.position_ns, head.first_ns, head.run)"                                              \
     " ORDER BY placed.position_ns DESC, placed.first_ns DESC, placed.run DESC"
 
-#define ON_BRANCH                                                                                  \
-    "branch IN (?2, 'refs/heads/' || ?2, 'origin/' || ?2, 'refs/remotes/origin/' || ?2)"
-#define AT_COMMIT                                                                                  \
-    "(commit_id = ?2 OR (least(length(commit_id), length(?2)) >= 7"                                \
-    " AND substr(commit_id, 1, length(?2)) = substr(?2, 1, length(commit_id))))"                   \
-    " AND coalesce(branch, '') NOT LIKE '%+dirty'"
-
 struct choosing {
     struct database *reader;
     int64_t head_id;
     struct compared_runs *runs;
-    struct candidate {
-        int64_t id, code;
-    } candidates[SEARCHED_RUNS]; /* the latest first */
+    struct coded_run candidates[SEARCHED_RUNS]; /* the latest first */
     size_t count;
-    struct run_traits head;
-    struct setting_labels settings;
+    struct run_settings settings;
 };
-
-static void learn_settings(struct choosing *choosing)
-{
-    size_t count =
-        choosing->count < CONFIGURATION_LOOK_BACK ? choosing->count : CONFIGURATION_LOOK_BACK;
-    struct run_traits *window = calloc(count + 1, sizeof *window);
-    if (!database_require_memory(choosing->reader, window))
-        return;
-    for (size_t i = 0; i < count; i++) {
-        window[count - 1 - i].code = choosing->candidates[i].code;
-        stored_traits_add_labels(choosing->reader, choosing->candidates[i].id,
-                                 &window[count - 1 - i]);
-    }
-    window[count] = choosing->head;
-    choosing->settings = configuration_settings(window, count + 1, count);
-    free(window);
-}
 
 /* Short of its size, which only its profile tells. */
 static enum base_lack lack_of(const struct choosing *choosing, int64_t id)
@@ -76,11 +39,8 @@ static enum base_lack lack_of(const struct choosing *choosing, int64_t id)
                           " AND EXISTS (SELECT 1 FROM evidence WHERE run_id = ?2 AND measured > 0)",
                           VALUES(choosing->head_id, id)))
         return LACKS_WAY;
-    struct run_traits traits = {0};
-    if (choosing->settings.count > 0)
-        stored_traits_add_labels(choosing->reader, id, &traits);
-    return traits_settings_differ(&choosing->settings, &traits, &choosing->head) ? LACKS_SETTINGS
-                                                                                 : LACKS_NOTHING;
+    return run_settings_differ(choosing->reader, &choosing->settings, id) ? LACKS_SETTINGS
+                                                                          : LACKS_NOTHING;
 }
 
 /* Takes the candidates from `first` on, less any of the code `shunned`. */
@@ -88,7 +48,7 @@ static void take_bases(struct choosing *choosing, size_t first, int64_t shunned)
 {
     struct compared_runs *runs = choosing->runs;
     size_t misfits = 0;
-    for (const struct candidate *each = choosing->candidates + first;
+    for (const struct coded_run *each = choosing->candidates + first;
          each < choosing->candidates + choosing->count && runs->base_count < COMPARISON_MAX_BASES &&
          misfits < MAX_MISFITS;
          each++) {
@@ -137,17 +97,16 @@ void base_runs_load(struct database *reader, int64_t head_id, enum base_source s
     struct rows *rows =
         database_query(reader, statements[source], VALUES(head_id, name, SEARCHED_RUNS));
     while (rows_next(rows))
-        choosing.candidates[choosing.count++] = (struct candidate){
+        choosing.candidates[choosing.count++] = (struct coded_run){
             column_integer(rows, 0), code_of(column_text(rows, 1), column_text(rows, 2))};
     runs->lack = LACKS_RUNS;
     if (choosing.count == 0)
         return;
-    choosing.head.code = code_of(runs->head.commit, runs->head.branch);
-    stored_traits_add_labels(reader, head_id, &choosing.head);
-    learn_settings(&choosing);
+    struct coded_run head = {head_id, code_of(runs->head.commit, runs->head.branch)};
+    run_settings_learn(reader, &choosing.settings, head, choosing.candidates, choosing.count);
     /* A failed run of the same commit must not turn its rerun green. */
-    if (choosing.head.code != 0 && source != FROM_COMMIT)
-        take_bases(&choosing, 0, choosing.head.code);
+    if (head.code != 0 && source != FROM_COMMIT)
+        take_bases(&choosing, 0, head.code);
     if (runs->base_count == 0 && runs->lack != LACKS_SIZE)
         take_bases(&choosing, runs->is_head_in_baseline ? skip_open_regression(&choosing) : 0, 0);
     if (runs->base_count > 0)

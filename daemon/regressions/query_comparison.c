@@ -5,6 +5,7 @@
 #include "base_runs.h"
 #include "compare_runs.h"
 #include "query_search.h"
+#include "run_choice.h"
 #include "stored_profile.h"
 #include "text.h"
 
@@ -35,8 +36,9 @@ static int64_t find_run(struct view *view, const char *run, const char *required
 }
 
 /* The first of the names, which have commas between them, that has runs. */
-static bool load_branch_or_commit(struct view *view, int64_t head_id, const char *names,
-                                  struct compared_runs *runs)
+static enum store_status load_branch_or_commit(struct view *view, int64_t head_id,
+                                               const char *names, struct compared_runs *runs,
+                                               struct failure *failure)
 {
     char name[BATCH_MAX_TEXT_BYTES + 1];
     runs->lack = LACKS_RUNS;
@@ -45,10 +47,14 @@ static bool load_branch_or_commit(struct view *view, int64_t head_id, const char
         text_copy(name, sizeof name, names);
         name[strcspn(name, ",")] = '\0';
         base_runs_load(view->reader, head_id, FROM_BRANCH, name, runs);
-        if (runs->lack == LACKS_RUNS)
-            base_runs_load(view->reader, head_id, FROM_COMMIT, name, runs);
+        if (runs->lack != LACKS_RUNS)
+            break;
+        base_runs_load(view->reader, head_id, FROM_COMMIT, name, runs);
+        if (runs->lack != LACKS_RUNS &&
+            !run_choice_is_one_commit(view, runs->head.workload, name, failure))
+            return STORE_AMBIGUOUS;
     }
-    return runs->lack != LACKS_RUNS;
+    return runs->lack != LACKS_RUNS ? STORE_OK : STORE_NOT_FOUND;
 }
 
 static enum store_status load_named_base(struct view *view, int64_t head_id, const char *base,
@@ -66,7 +72,7 @@ static enum store_status load_named_base(struct view *view, int64_t head_id, con
                 "there is no run or job %.100s, and workload %.100s has no earlier run on such a"
                 " branch or commit; check the name, or wait if its batches have not arrived",
                 base, runs->head.workload);
-    return load_branch_or_commit(view, head_id, base, runs) ? STORE_OK : STORE_NOT_FOUND;
+    return load_branch_or_commit(view, head_id, base, runs, failure);
 }
 
 static void load_from_baseline(struct database *reader, int64_t head_id, struct compared_runs *runs)

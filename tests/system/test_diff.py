@@ -56,6 +56,47 @@ class DiffTest(CountedTestCase):
         self.assert_ends(self.command("diff", "--base", "r1", "--head", "r6"), 0,
                          "Time per unit of work: +25.0%")
 
+    def sides(self, base, head):
+        diff = self.daemon.get("diff", workload="transpose", base=base, head=head)
+        return diff["base_runs"], diff["head_runs"]
+
+    def test_a_branch_is_its_latest_commit_that_ran_alike(self):
+        self.send(STEP, STEP, branch="origin/main")
+        self.send(STEP, first=2, branch="main", commit="c0")
+        self.send(STEP, first=3, branch="main", source={"gpu_model": "A100"})
+        self.send(STEP, first=4, branch="fix")
+        self.assertEqual(self.verdicts(), [])
+        self.assertEqual(self.sides("main", "fix"), (["r1"], ["r4"]))
+
+    def test_a_side_takes_only_the_runs_with_the_settings_of_the_other(self):
+        for number in range(6):
+            self.send(STEP, first=number, commit=f"c{number // 2}", branch="main",
+                      labels={"accum": str(number % 2)})
+        for number in (6, 7, 8):
+            self.send(STEP, first=number, commit="c9", branch="fix",
+                      labels={"accum": str(number - 6)})
+        self.assertEqual(self.sides("main", "r6"), (["r4"], ["r6"]))
+        self.assertEqual(self.sides(f"..{at(4)}", "r7"), (["r3", "r1"], ["r7"]))
+        self.assertEqual(self.sides("r0", "fix"), (["r0"], ["r6"]))
+        self.assert_ends(self.command("diff", "--workload", "transpose", "--base", f"..{at(6)}",
+                                      "--head", "fix"), 2, "no other run with the labels of fix")
+
+    def test_a_side_has_no_run_of_the_other_or_of_a_changed_checkout(self):
+        self.send(STEP, STEP, STEP, commit=None, branch="main")
+        self.assertEqual(self.sides("main", "r2"), (["r1", "r0"], ["r2"]))
+        self.send(STEP, first=3, commit="c3", job="4411")
+        self.send(STEP, first=4, commit="c3", branch="main+dirty")
+        self.assertEqual(self.sides("c3", "r2"), (["r3"], ["r2"]))
+        self.assertEqual(self.sides("4411", "r2"), (["r3"], ["r2"]))
+
+    def test_the_start_of_two_commits_is_refused(self):
+        for number, commit in enumerate(["abcdef10", "abcdef1000", "abcdef1fff", "1234567"]):
+            self.send(STEP, first=number, commit=commit)
+        for command in (["diff", "--head", "r3"], ["check", "--run", "r3"]):
+            self.assert_ends(self.command(*command, "--workload", "transpose", "--base", "abcdef1"),
+                             2, "give more digits")
+        self.assertEqual(self.sides("abcdef10", "r3"), (["r1", "r0"], ["r3"]))
+
     def test_a_period_takes_the_baseline_and_runs_that_were_counted_in_it(self):
         self.send(STEP, slowed(1.25), STEP)
         self.send_all(self.bodies(9, slowed(2), hours=1.5, branch="trial"))
@@ -75,6 +116,13 @@ class DiffTest(CountedTestCase):
         self.send(slowed(1.4), first=1, source={"gpu_model": "A100", "clock_mhz": 1410})
         self.assert_holds(self.daemon.get("diff", base="r0", head="r1"), across_gpu_models=True,
                           summary="The largest part is kernels that are slower.")
+
+    def test_kernels_at_a_lower_clock_are_slower_but_have_not_regressed(self):
+        self.send(STEP)
+        self.send(slowed(1.2), first=1, source={"clock_mhz": 1650})
+        check = self.daemon.get("compare", base="r0", head="r1", max_slowdown=0.1)
+        self.assertEqual((check["outcome"], {item["verdict"] for item in check["items"]}),
+                         ("no_verdict", {"slower"}))
 
     def test_what_is_missing_is_named(self):
         self.send(STEP)
@@ -170,6 +218,20 @@ class TimeRegressionTest(CountedTestCase):
         draw = random.Random(2)
         self.send(*(slowed(1.4 if number == 20 else draw.gauss(1, 0.02)) for number in range(40)))
         self.assertEqual(self.daemon.items("regressions"), [])
+
+    def test_a_creep_opens_at_the_threshold_and_stays_one_regression(self):
+        step_ns = sum(times * ns for times, ns in STEP.values())
+        self.send(*[STEP] * 17)
+        for percent in range(1, 31):
+            self.send(STEP, first=16 + percent, idle_ns=step_ns * percent * 101 // 10_000)
+            if percent in (6, 7):
+                self.assertEqual(self.verdicts(), [("r19", "open")] * (percent - 6))
+        found = self.only_regression()
+        self.assert_holds(found, kind="time", first_run="r19", gradual=True)
+        self.assertGreater(found["after"], 1.22)
+        self.assertAlmostEqual(found["diff"]["change"], found["after"] - 1, delta=0.01)
+        self.send(STEP, first=50)
+        self.assertEqual(self.verdicts(), [("r19", "resolved")])
 
     def test_a_rule_sets_the_threshold(self):
         self.send(*[STEP] * 5)

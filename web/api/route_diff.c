@@ -35,8 +35,7 @@ static void write_diff(struct call *call, struct named_side *base, struct named_
     write_runs(json, "base_runs", base);
     write_runs(json, "head_runs", head);
     json_open_array(json, "versions");
-    query_version_changes(call->view.reader, base->first_id, head->first_id, 0, write_versions,
-                          json);
+    query_version_changes(call->view.reader, base->ids[0], head->ids[0], 0, write_versions, json);
     json_close_array(json);
     if (diff_sides(&base->side, &head->side, &diff))
         diff_write(json, &diff, call->parameters.list.limit);

@@ -179,7 +179,8 @@ bool compare_read_file(struct profile *profile, const char *path, struct failure
 
 bool compare_names_file(const char *base)
 {
-    return text_ends_with(base, ".jsonl") || *base == '/' || *base == '.';
+    bool is_period = text_starts_with(base, "..") && base[2] != '/';
+    return text_ends_with(base, ".jsonl") || *base == '/' || (*base == '.' && !is_period);
 }
 
 /* What only git understands, such as HEAD~2 or a tag, goes to the daemon as a commit. */

@@ -12,8 +12,8 @@ struct named_side {
     const char *name; /* as docs/diff.md has it; stays the caller's */
     struct diff_side side;
     char runs[DIFF_MOST_RUNS][BATCH_MAX_ID_BYTES + 1]; /* newest first */
+    int64_t ids[DIFF_MOST_RUNS];                       /* their rows */
     size_t run_count;
-    int64_t first_id; /* the row of the first of them */
 };
 
 /* Fills in sides that have their names. `workload` may be NULL. The caller frees each `side`. */
