@@ -57,7 +57,8 @@ static void learn(struct time_track *track)
     double levels[TIME_MEMORY];
     track->levels[track->count++ % TIME_MEMORY] = track->level;
     double middle = median_of(levels, copy_levels(track, levels));
-    track->normal = track->count <= SETTLED_RUNS ? middle : track->normal;
+    bool may_be_creep = track->halfway.run_id != 0 && track->count > TIME_MEMORY / 2 + 1;
+    track->normal = track->count <= SETTLED_RUNS && !may_be_creep ? middle : track->normal;
     track->streak = 0;
 }
 
