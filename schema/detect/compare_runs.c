@@ -8,6 +8,7 @@
 
 #include "check_outcome.h"
 #include "configuration.h"
+#include "counted_times.h"
 #include "kernel_time.h"
 #include "share_change.h"
 #include "step.h"
@@ -21,8 +22,8 @@ struct comparing {
     size_t base_count; /* 0 if they do not fit the head */
     bool input_varies, may_be_rerun;
     struct comparison *comparison;
-    bool is_mostly_seen;      /* the head, and the latest base */
-    struct map counted_times; /* as time_change_count leaves them */
+    bool is_mostly_seen; /* the head, and the latest base */
+    struct counted_times counted;
     struct evidence_list shapes;
     bool *is_new;   /* for each of the head's kernels, which become items in their order */
     bool *is_taken; /* for each of the latest base's: the head has it */
@@ -73,10 +74,10 @@ static bool brings_new_losses(const struct kernel_pair *pair, const struct evide
            !FAMILY_COUNTS_ALL_TRAFFIC(total->family);
 }
 
-static const struct change *counted_time_of(const struct comparing *comparing,
-                                            const struct profile_kernel *kernel)
+static bool is_counted_on_both_sides(const struct comparing *comparing,
+                                     const struct profile_kernel *kernel)
 {
-    return map_find(&comparing->counted_times, MAP_TEXT(kernel->name));
+    return !isnan(counted_time_of(&comparing->counted, kernel->name).before);
 }
 
 static bool judge_kernel(struct comparing *comparing, const struct profile_kernel *kernel,
@@ -91,10 +92,11 @@ static bool judge_kernel(struct comparing *comparing, const struct profile_kerne
         policy_limits_of(&runs->policy, kernel->name),
         comparing->base_count > 0,
         comparing->may_be_rerun,
-        counted_time_of(comparing, kernel),
+        counted_time_of(&comparing->counted, kernel->name),
         comparing->is_mostly_seen};
     struct evidence total = profile_total(kernel);
     struct compared_kernel *item = add_item(comparing->comparison, kernel, &total);
+    item->is_in_head = true;
     item->degree.after = evidence_degree(&total);
     item->lost_ns = total.sums[EVIDENCE_LOST_NS];
     item->is_new = !pair.base && pair.has_bases;
@@ -195,8 +197,7 @@ static struct likeness likeness_in(const struct profile_kernel *kernel)
 
 static bool are_of_one_template(const struct profile_kernel *a, const struct profile_kernel *b)
 {
-    size_t length = strcspn(a->name, "<");
-    return a->stem != b->stem && a->name[length] && strncmp(a->name, b->name, length + 1) == 0 &&
+    return a->stem != b->stem && kernel_names_share_template(a->name, b->name) &&
            strcmp(a->gpu_model, b->gpu_model) == 0;
 }
 
@@ -228,7 +229,8 @@ static enum kernel_cover judge_replacement(const struct comparing *comparing, en
 {
     const struct profile_kernel *old = find_replaced(comparing, stranger.kernel);
     /* The windows of one side may just have missed it. */
-    if (!old || counted_time_of(comparing, old) || counted_time_of(comparing, stranger.kernel))
+    if (!old || is_counted_on_both_sides(comparing, old) ||
+        is_counted_on_both_sides(comparing, stranger.kernel))
         return COVER_NEW;
     struct kernel_pair pair = {
         .head = stranger.kernel,
@@ -247,7 +249,7 @@ static bool are_strangers_few(const struct comparing *comparing)
 
 static enum sight sight_of(const struct comparing *comparing)
 {
-    if (comparing->counted_times.count > 0 || comparing->is_mostly_seen)
+    if (comparing->counted.stayed.count > 0 || comparing->is_mostly_seen)
         return SIGHT_WHOLE;
     for (size_t i = 0; are_strangers_few(comparing) && i < comparing->stranger_count; i++)
         if (!find_replaced(comparing, comparing->strangers[i].kernel))
@@ -306,7 +308,9 @@ static void list_gone(struct comparing *comparing)
         struct evidence total = profile_total(&base->kernels[i]);
         struct compared_kernel *item = add_item(comparing->comparison, &base->kernels[i], &total);
         item->degree.before = evidence_degree(&total);
-        item->reason = "it is not in this run";
+        item->reason = is_counted_on_both_sides(comparing, &base->kernels[i])
+                           ? "no window of this run caught it"
+                           : "it is not in this run";
         if (!policy_limits_of(&comparing->runs->policy, item->name).is_ignored)
             count_kernel(&comparing->base, COVER_NEW, &total);
     }
@@ -349,6 +353,14 @@ static bool may_be_rerun(const struct compared_runs *runs)
            code_of(runs->head.commit, runs->head.branch) == code_of(base->commit, base->branch);
 }
 
+static bool count_times(struct comparing *comparing, struct compared_runs *runs)
+{
+    struct diff *diff = &comparing->comparison->diff;
+    return comparing->base_count == 0 ||
+           (diff_sides(&runs->bases[runs->base_count - 1].side, &runs->head.side, diff) &&
+            counted_times_find(&comparing->counted, diff));
+}
+
 bool compare_runs(struct compared_runs *runs, struct comparison *comparison)
 {
     bool has_memory = finish_profiles(runs);
@@ -380,12 +392,12 @@ bool compare_runs(struct compared_runs *runs, struct comparison *comparison)
         comparing.input_varies |= traits_input_varies(&runs->bases[i].traits);
     comparing.is_taken = calloc(kernel_count, sizeof(bool));
     has_memory = has_memory && comparison->kernels && comparing.is_new && comparing.is_taken &&
-                 comparing.strangers &&
-                 time_change_count(runs, &comparison->diff, &comparing.counted_times) &&
-                 compare_stems(&comparing);
+                 comparing.strangers && count_times(&comparing, runs) && compare_stems(&comparing);
     if (has_memory) {
         meet_strangers(&comparing);
         list_gone(&comparing);
+        if (!comparing.input_varies)
+            counted_times_judge(&comparing.counted, &runs->policy, comparison);
         qsort(comparison->kernels, comparison->kernel_count, sizeof *comparison->kernels,
               compare_items);
         share_change_judge(runs, comparing.is_new, comparison);
@@ -395,7 +407,7 @@ bool compare_runs(struct compared_runs *runs, struct comparison *comparison)
                   compare_items);
         check_outcome_decide(runs, &comparing.head, &comparing.base, comparison);
     }
-    map_free(&comparing.counted_times);
+    counted_times_free(&comparing.counted);
     free(comparing.is_new);
     free(comparing.is_taken);
     free(comparing.strangers);

@@ -61,6 +61,7 @@ struct compared_kernel {
     enum change_verdict verdict;
     const char *reason; /* NULL if the verdict says it all */
     bool is_muted;
+    bool is_in_head;         /* some launch of it has a row there */
     bool is_new;             /* no base has it */
     bool counts_all_traffic; /* whether `degree` is of all shared traffic */
     struct change degree, duration_ns;

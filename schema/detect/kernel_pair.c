@@ -1,6 +1,7 @@
 #include "kernel_pair.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Above the detector's own, which wait for three runs. */
 static const struct thresholds single_run_thresholds = {
@@ -18,6 +19,12 @@ unsigned kernel_methods(const struct profile_kernel *kernel)
         if (kernel->shapes.items[i].sums[EVIDENCE_MEASURED] > 0)
             methods |= 1U << FAMILY_METHOD(kernel->shapes.items[i].family);
     return methods;
+}
+
+bool kernel_names_share_template(const char *a, const char *b)
+{
+    size_t length = strcspn(a, "<");
+    return a[length] && strncmp(a, b, length + 1) == 0;
 }
 
 double kernel_pair_threshold(const struct kernel_pair *pair, enum regression_kind kind)

@@ -18,9 +18,9 @@ struct kernel_pair {
     struct linked_kernel link;         /* its lineage has been through the bases, and is used up */
     struct limits limits;
     bool has_bases;
-    bool may_be_rerun;            /* of the latest base, which then excuses nothing */
-    const struct change *counted; /* its time by the stretches of that base and the head, or NULL */
-    bool is_mostly_seen;          /* in both runs, most launches were measured */
+    bool may_be_rerun;     /* of the latest base, which then excuses nothing */
+    struct change counted; /* its time by the stretches of that base and the head, or NAN */
+    bool is_mostly_seen;   /* in both runs, most launches were measured */
 };
 
 /* A bit for each method by which the kernel was measured. */
@@ -28,6 +28,8 @@ unsigned kernel_methods(const struct profile_kernel *kernel);
 
 /* The threshold that is set, or else the one for a single run. */
 double check_threshold(const struct thresholds *set, enum regression_kind kind);
+
+bool kernel_names_share_template(const char *a, const char *b);
 
 double kernel_pair_threshold(const struct kernel_pair *pair, enum regression_kind kind);
 

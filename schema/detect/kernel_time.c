@@ -99,11 +99,11 @@ static void confirm_sampled_time(const struct kernel_pair *pair, struct change *
     if (head == 0 || base == 0 ||
         kernel_methods(pair->head) & kernel_methods(pair->base) & ~(1U << METHOD_SAMPLED))
         return;
-    if (pair->counted && !pair->may_be_rerun) {
+    if (!isnan(pair->counted.before) && !pair->may_be_rerun) {
         if (time->like_for_like &&
-            (!time->has_risen || kernel_is_slower(*pair->counted, threshold / 2)))
+            (!time->has_risen || kernel_is_slower(pair->counted, threshold / 2)))
             return;
-        *time = *pair->counted;
+        *time = pair->counted;
         time->has_risen = kernel_is_slower(*time, threshold);
     } else if (!pair->is_mostly_seen) {
         bool is_unlike = !time->like_for_like && fmin(head, base) < REGULAR_LAUNCHES;

@@ -60,27 +60,6 @@ static void judge_time(const struct compared_runs *runs, bool input_varies,
     }
 }
 
-bool time_change_count(struct compared_runs *runs, struct diff *diff, struct map *times)
-{
-    if (runs->base_count == 0 || runs->lack != LACKS_NOTHING)
-        return true;
-    if (!diff_sides(&runs->bases[runs->base_count - 1].side, &runs->head.side, diff))
-        return false;
-    for (size_t i = 0; !diff->head->is_exact && !diff->is_across_models && i < diff->item_count;
-         i++) {
-        const struct diff_item *item = &diff->items[i];
-        if (item->part != PART_SLOWER && item->part != PART_MORE_OFTEN)
-            continue;
-        struct change *time =
-            map_add(times, MAP_TEXT(item->head.shape->kernel->name), sizeof *time, NULL);
-        if (!time)
-            return false;
-        *time = (struct change){item->head.duration_ns * (1 - item->slower / item->head.time),
-                                item->head.duration_ns, false, true};
-    }
-    return true;
-}
-
 void time_change_judge(const struct compared_runs *runs, bool input_varies,
                        struct comparison *comparison)
 {

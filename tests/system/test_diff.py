@@ -124,6 +124,13 @@ class DiffTest(CountedTestCase):
         self.assertEqual((check["outcome"], {item["verdict"] for item in check["items"]}),
                          ("no_verdict", {"slower"}))
 
+    def test_a_kernel_that_is_as_slow_as_it_often_was_passes(self):
+        self.send(*({**STEP, "d": (4, ns)} for ns in [100_000, 118_000, 110_000] * 3 + [100_000]))
+        self.send({**STEP, "d": (4, 118_000)}, first=10, branch="fix")
+        outcomes = [self.daemon.get("compare", head="r10", max_slowdown=0.1, **base)["outcome"]
+                    for base in ({}, {"base": "r9"})]
+        self.assertEqual(outcomes, ["passed", "failed"])
+
     def test_what_is_missing_is_named(self):
         self.send(STEP)
         self.send_run(1, 1)
@@ -232,6 +239,13 @@ class TimeRegressionTest(CountedTestCase):
         self.assertAlmostEqual(found["diff"]["change"], found["after"] - 1, delta=0.01)
         self.send(STEP, first=50)
         self.assertEqual(self.verdicts(), [("r19", "resolved")])
+
+    def test_a_creep_from_the_first_run_on_opens_too(self):
+        step_ns = sum(times * ns for times, ns in STEP.values())
+        for percent in range(13):
+            self.send(STEP, first=percent, idle_ns=step_ns * percent // 100)
+        found = self.only_regression()
+        self.assertAlmostEqual(found["diff"]["change"], found["after"] - 1, delta=0.01)
 
     def test_a_rule_sets_the_threshold(self):
         self.send(*[STEP] * 5)

@@ -18,6 +18,25 @@ def without_stretch(body):
     return json.dumps({**json.loads(header), "stretch": None}).encode() + b"\n" + rows
 
 
+def slowed(body, symbol, factor, /, **changes):
+    """The batch with that kernel slower, in its rows and its stretch, and with these fields."""
+    header, *rows = map(json.loads, body.splitlines())
+    kernel, *times = (header["columns"].index(name) if name in header["columns"] else None
+                      for name in ("kernel", "duration_ns", "measured_ns"))
+    for row, column in itertools.product(rows, times):
+        if header["kernels"][row[kernel]]["symbol"] == symbol and column and row[column]:
+            row[column] = round(row[column] * factor)
+    for entry in header["kernels"] + (header.get("stretch") or {}).get("kernels", []):
+        if entry["symbol"] != symbol:
+            continue
+        entry.update({name: change(entry[name]) for name, change in changes.items()})
+        if "busy_ns" in entry:
+            added = round(entry["busy_ns"] * (factor - 1))
+            entry["busy_ns"] += added
+            header["stretch"]["span_ns"] += added
+    return "".join(json.dumps(line) + "\n" for line in [header, *rows]).encode()
+
+
 class SlowdownsTest(RunsTestCase):
     def send_recorded(self, *names):
         for hours, name in enumerate(names):
@@ -90,6 +109,23 @@ class SlowdownsTest(RunsTestCase):
             items = self.daemon.get("compare", base=base, head=head, max_slowdown=0.1)["items"]
             self.assertEqual({"flash" in item["kernel"] for item in items if item["regressed"]},
                              {True} if head == "unmasked" else set(), (head, base))
+
+    def test_a_large_kernel_that_is_slower_fails_whatever_the_windows_caught(self):
+        stretch = [header["stretch"] for body in recording("base")
+                   if (header := json.loads(body.splitlines()[0])).get("stretch")][-1]
+        largest = sorted(stretch["kernels"], key=lambda entry: -entry["busy_ns"])[:10]
+        cases = [(entry["symbol"], changes) for entry in largest
+                 for changes in [{}, {"grid": lambda grid: [grid[0] + 1, *grid[1:]]}]]
+        cases += [(entry["symbol"], {"symbol": lambda old: old.replace("ILi", "ILi1", 1)})
+                  for entry in largest if "ILi" in entry["symbol"]]
+        base = self.file("repeat-2")
+        for symbol, changes in cases:
+            head = self.saved("head.jsonl", *(slowed(body, symbol, 1.3, **changes)
+                                              for body in recording("repeat-6")))
+            check = json.loads(bankwatch("check", "--base", base, "--head", head, "--json",
+                                         "--max-slowdown", "10%").stdout)
+            self.assertEqual(sum(item["regressed"] is True for item in check["items"]), 1,
+                             (symbol, changes))
 
     def test_each_large_change_opens_one_regression_and_its_undoing_ends_that(self):
         for name in set(LARGEST_PARTS) - {"unmasked"}:
