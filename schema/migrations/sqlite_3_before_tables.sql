@@ -11,6 +11,7 @@ DROP VIEW kernel_spans;
 DROP VIEW baseline_runs;
 DROP VIEW gpu_rollups;
 DROP VIEW kernels;
+DROP INDEX kernel_keys_by_name;
 DROP INDEX runs_by_time;
 DROP INDEX runs_by_workload;
 DROP INDEX runs_by_job;
