@@ -1,12 +1,14 @@
 """What the GPU tests and the benchmark share: a shipper beside the daemon, and injected jobs."""
 
 import contextlib
+import csv
 import datetime
 import importlib.util
 import itertools
 import os
 import pathlib
 import re
+import shutil
 import subprocess
 import sys
 import unittest
@@ -19,12 +21,12 @@ LIBRARY = harness.BUILD / "libbankwatch.so"
 PROGRAMS = harness.BUILD / "tests" / "gpu"
 EXAMPLES = harness.BUILD / "examples"
 TRAIN = [sys.executable, HERE / "train_gpt2.py"]
-CONFLICTS = "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_"
-WAVEFRONTS = "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_"
-NCU_METRICS = [f"{counter}{kind}.sum" for counter in (CONFLICTS, WAVEFRONTS)
-               for kind in ("ld", "st")] + ["gpu__time_duration.sum"]
+CONFLICTS, WAVEFRONTS = ([f"l1tex__data_{counter}_mem_shared_op_{op}.sum" for op in ("ld", "st")]
+                         for counter in ("bank_conflicts_pipe_lsu", "pipe_lsu_wavefronts"))
+NCU_METRICS = [*CONFLICTS, *WAVEFRONTS, "gpu__time_duration.sum"]
 NCU_FROM_START = ["ncu", "--clock-control", "none", "--metrics", ",".join(NCU_METRICS)]
 NCU = [*NCU_FROM_START, "--profile-from-start", "off"]
+NCU_TABLE = ["--csv", "--page", "raw", "--print-units", "base"]
 
 
 def needs(module):
@@ -40,6 +42,15 @@ def run_bare(*command):
     """The output of a command that must succeed, run without the library."""
     return subprocess.run([str(part) for part in command], env=harness.environment(), check=True,
                           text=True, timeout=600, stdout=subprocess.PIPE).stdout
+
+
+def nsight_rows(table):
+    """The launches in what Nsight Compute prints under NCU_TABLE. Its first row holds the units."""
+    return list(csv.DictReader(line for line in table.splitlines() if line[:1] == '"'))[1:]
+
+
+def nsight_sum(rows, *metrics):
+    return sum(float(row[metric].replace(",", "")) for row in rows for metric in metrics)
 
 
 def injected(spool, log, **settings):
@@ -155,13 +166,21 @@ class GpuTestCase(harness.DaemonTestCase):
     def measure(self, *command, **settings):
         return self.finish(self.start(*command, **settings))
 
+    def build(self, name, text, *flags):
+        (self.folder / f"{name}.cu").write_text(text)
+        run_bare(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc", "-O2", "-arch=native", *flags,
+                 "-I", harness.ROOT / "examples", "-o", self.folder / name,
+                 self.folder / f"{name}.cu")
+        return self.folder / name
+
     def kernels(self, job):
         return self.daemon.items("kernels", run=job.run)
 
     def attachment(self, job):
         """The mode and reason that the run gave last."""
-        latest = self.daemon.get(f"runs/{job.run}")["attachment"][0]
-        return latest["mode"], latest["reason"]
+        told = self.daemon.get(f"runs/{job.run}")["attachment"]
+        self.assertTrue(told, job.log)
+        return told[0]["mode"], told[0]["reason"]
 
     def problems(self, job):
         return {problem["code"] for problem in self.daemon.get(f"runs/{job.run}")["problems"]}

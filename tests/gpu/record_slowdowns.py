@@ -4,7 +4,6 @@ It takes about eight minutes, on an otherwise idle GPU. Each run becomes NAME.js
 is held against goes into PART.json.
 """
 
-import csv
 import gzip
 import json
 import pathlib
@@ -13,7 +12,8 @@ import subprocess
 import sys
 import tempfile
 
-from gpu_harness import EXAMPLES, HERE, PROGRAMS, TRAIN, injected, run_bare
+from gpu_harness import (EXAMPLES, HERE, NCU_TABLE, PROGRAMS, TRAIN, injected, nsight_rows,
+                         nsight_sum, run_bare)
 
 CHANGES = {"vocabulary": "--vocabulary 50257", "attention": "--attention EFFICIENT_ATTENTION",
            "recompute": "--recompute", "stall": "--stall 0.012", "precise-head": "--precise-head",
@@ -62,11 +62,11 @@ def operations(folder):
     """Each kernel's bytes read from DRAM and tensor share, by Nsight Compute."""
     command = [sys.executable, HERE / "torch_operations.py"]
     Recording(folder, "operations", "operations", [*command, 4]).finish()
-    table = run_bare("ncu", "--clock-control", "none", "--cache-control", "none", "--csv", "--page",
-                     "raw", "--profile-from-start", "off", "--print-units", "base", "--metrics",
-                     f"{READS},{TENSOR}", "--print-kernel-base", "mangled", *command, 0)
-    for row in list(csv.DictReader(line for line in table.splitlines() if line[:1] == '"'))[1:]:
-        yield row["Kernel Name"], [float(row[READS].replace(",", "")), float(row[TENSOR]) / 100]
+    table = run_bare("ncu", "--clock-control", "none", "--cache-control", "none", *NCU_TABLE,
+                     "--profile-from-start", "off", "--metrics", f"{READS},{TENSOR}",
+                     "--print-kernel-base", "mangled", *command, 0)
+    for row in nsight_rows(table):
+        yield row["Kernel Name"], [nsight_sum([row], READS), nsight_sum([row], TENSOR) / 100]
 
 
 def kernels(folder):

@@ -5,7 +5,6 @@ import concurrent.futures
 import json
 import random
 import re
-import shutil
 import sys
 import time
 import unittest
@@ -103,13 +102,6 @@ class AddressesTestCase(GpuTestCase):
                                            delta=0.01)
         report(f"{len(counted)} kernels, {len(errors)} places, off by at most {max(errors):.2%}")
         return explained, counted
-
-    def build(self, name, text, *flags):
-        (self.folder / f"{name}.cu").write_text(text)
-        run_bare(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc", "-O2", "-arch=native", *flags,
-                 "-I", harness.ROOT / "examples", "-o", self.folder / name,
-                 self.folder / f"{name}.cu")
-        return self.folder / name
 
 
 class Model(AddressesTestCase):

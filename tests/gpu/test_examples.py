@@ -14,10 +14,12 @@ PAIRS = [("transpose_plain", "transpose_padded"), ("transpose_plain", "transpose
 # The counters also count waits for other traffic: global memory's, or that of many blocks starting.
 OTHER_TRAFFIC = re.compile("transpose_|copy_|scale_|count_|broadcast_once")
 
+# count_atomic's one load waits behind other blocks' atomics, by chance, so it is held to its degree
+# of all traffic. A block has 275 wavefronts, of which 31 for each warp are conflicts.
+ATOMIC_DEGREE = 275 / (275 - 8 * 31)
+
 
 def allowance(kernel, degree):
-    if kernel == "count_atomic":  # its few loads and stores also wait behind its atomics
-        return 0.35
     return 0.02 * degree + (0.2 + 0.02 * degree if OTHER_TRAFFIC.match(kernel) else 0)
 
 
@@ -63,11 +65,12 @@ class Examples(GpuTestCase):
             report(", ".join(f"{kernel} {shape['degree']:.2f}" for kernel, shape in shapes.items()
                              if shape["degree"]))
             for kernel, degree in expected_degrees(name).items():
+                field, degree = (("all_degree", ATOMIC_DEGREE) if kernel == "count_atomic"
+                                 else ("degree", degree))
                 with self.subTest(kernel):
-                    self.assertAlmostEqual(shapes[kernel]["degree"], degree,
+                    self.assertAlmostEqual(shapes[kernel][field], degree,
                                            delta=allowance(kernel, degree))
         report_gains(everything)
-        self.assertGreater(everything["count_atomic"]["all_degree"], 2)
         return everything
 
     def test_exact(self):
@@ -80,6 +83,14 @@ class Examples(GpuTestCase):
 
     def test_sampled(self):
         self.check_counters("--method", "sampled", seconds=1.5)
+
+    def test_with_no_other_blocks_atomics_to_wait_for_a_load_has_no_conflicts(self):
+        source = (harness.ROOT / "examples" / "one_cell.cu").read_text()
+        program = self.build("one_block", source.replace("BLOCKS = 16384", "BLOCKS = 1"))
+        shape = self.shapes(program)["count_atomic"]
+        report(f"degree {shape['degree']:.2f}, and of all traffic {shape['all_degree']:.2f}")
+        self.assertEqual(shape["degree"], 1)
+        self.assertAlmostEqual(shape["all_degree"] / ATOMIC_DEGREE, 1, delta=0.02)
 
     def test_lines(self):
         for name in NAMES:

@@ -1,26 +1,21 @@
 """An unmodified PyTorch training run at default settings, beside Nsight Compute."""
 
 import collections
-import csv
 import shutil
 import time
 import unittest
 
-from gpu_harness import CONFLICTS, NCU, TRAIN, WAVEFRONTS, GpuTestCase, needs, report, run_bare
+from gpu_harness import (CONFLICTS, NCU, NCU_TABLE, TRAIN, WAVEFRONTS, GpuTestCase, needs,
+                         nsight_rows, nsight_sum, report, run_bare)
 
 
 def nsight_totals(path):
     """Launches, nanoseconds, conflicts and wavefronts by symbol."""
-    lines = [line for line in path.read_text().splitlines() if line.startswith('"')]
     totals = collections.defaultdict(collections.Counter)
-    for row in list(csv.DictReader(lines))[1:]:  # the first holds the units
-        def value(name):
-            return float(row[name + ".sum"].replace(",", ""))
-
+    for row in nsight_rows(path.read_text()):
         totals[row["Kernel Name"]].update(
-            launches=1, ns=value("gpu__time_duration"),
-            conflicts=value(CONFLICTS + "ld") + value(CONFLICTS + "st"),
-            wavefronts=value(WAVEFRONTS + "ld") + value(WAVEFRONTS + "st"))
+            launches=1, ns=nsight_sum([row], "gpu__time_duration.sum"),
+            conflicts=nsight_sum([row], *CONFLICTS), wavefronts=nsight_sum([row], *WAVEFRONTS))
     return totals
 
 
@@ -33,8 +28,8 @@ class Training(GpuTestCase):
 
     def check_against_nsight(self, measured):
         path = self.folder / "nsight.csv"
-        run_bare(*NCU, "--csv", "--page", "raw", "--print-units", "base", "--print-kernel-base",
-                 "mangled", "--log-file", path, *TRAIN, "--seconds", "0", "--mark-step")
+        run_bare(*NCU, *NCU_TABLE, "--print-kernel-base", "mangled", "--log-file", path, *TRAIN,
+                 "--seconds", "0", "--mark-step")
         totals = nsight_totals(path)
         covered = (sum(total["ns"] for symbol, total in totals.items() if symbol in measured)
                    / sum(total["ns"] for total in totals.values()))

@@ -89,7 +89,13 @@ class Choices(GpuTestCase):
         self.assertTrue(self.kernels(job)[0]["degree"])
 
     def test_it_stays_in_a_job_that_runs_far_ahead(self):
-        self.assertNotIn("detached", self.check("far-ahead", 4, "attached", "hides").log)
+        """Its thread holds the driver's lock while the queue is full, so a window takes seconds."""
+        stop_file = self.folder / "stop"
+        job = self.start("env", f"STOP_FILE={stop_file}", HAZARDS, "far-ahead", LONGEST_SECONDS)
+        harness.wait_for(lambda: "window 2 opens" in job.log, "the first window to end")
+        stop_file.touch()
+        self.assertRegex(": ".join(self.attachment(self.finish(job))), "^attached: .*hides")
+        self.assertNotIn("detached", job.log)
 
     def test_a_job_is_visited_from_its_first_graph_on(self):
         job = self.check("late-replay", 5, "visiting", "graphs")
