@@ -28,6 +28,7 @@ struct capture_gpu {
     int64_t accounted_until_ns; /* earlier windows stand for the time up to here; monotonic */
     unsigned last_window;
     unsigned turns_declined; /* by the sampler, in a row */
+    bool is_owed_window;     /* its last turn went to a stretch alone */
 };
 
 /* The caller fills in the first group and zeroes the rest. */

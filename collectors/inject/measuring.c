@@ -29,6 +29,7 @@ struct measuring {
     unsigned windows, idle_windows;
     bool has_looked;   /* for a launch */
     bool has_woken;    /* from being dormant, since the last window */
+    bool is_served;    /* by a sampler, at the last window */
     bool is_forbidden; /* to read the counters, which leaves waiting for a sampler */
 };
 
@@ -110,9 +111,12 @@ static enum capture_result capture_somehow(struct measuring *measuring, struct c
     const struct problem *too_old = &measuring->needs.vendor->too_old;
     struct sampler_link link;
     enum capture_result result = CAPTURE_FAILED;
-    if (measuring->needs.options->no_counters) {
+    const struct options *options = measuring->needs.options;
+    measuring->is_served =
+        !options->no_counters && sampler_link_open(&link, options->spool, measuring->needs.stop);
+    if (options->no_counters) {
         result = capture_durations(capture);
-    } else if (sampler_link_open(&link, measuring->needs.options->spool, measuring->needs.stop)) {
+    } else if (measuring->is_served) {
         result = capture_served(capture, &link);
         sampler_link_close(&link);
     } else if (measuring->needs.vendor->can_sample && !measuring->is_forbidden) {
@@ -186,6 +190,23 @@ static enum measuring_result follow_result(struct measuring *measuring,
     return result == CAPTURE_DONE ? follow_news(measuring, capture) : MEASURING_FAILED;
 }
 
+/* After a return, the clock of CUPTI's records drifts by several microseconds a second. Samples
+ * taken in this process drift with it, but a sampler's do not. So a visit that a sampler serves
+ * ends with its stretch, and the window has the next turn. */
+static enum measuring_result use_turn(struct measuring *measuring, struct capture *capture,
+                                      bool may_stretch)
+{
+    struct capture_gpu *gpu = capture->gpu;
+    bool will_drift = measuring->is_served && tracing_is_away(measuring->tracing);
+    if (may_stretch && !gpu->is_owed_window && !stretching_trace(capture))
+        return follow_result(measuring, capture, CAPTURE_FAILED);
+    gpu->is_owed_window = will_drift && capture->stretch_until_ns > 0;
+    if (!gpu->is_owed_window)
+        return follow_result(measuring, capture, capture_somehow(measuring, capture));
+    tracing_end(measuring->tracing, capture->stretch_until_ns);
+    return MEASURING_MISSED;
+}
+
 /* A job that has just woken may be at a burst of work which a stretch would outlast. */
 static enum measuring_result take_window(struct measuring *measuring, int64_t gap_ns,
                                          bool may_stretch)
@@ -205,9 +226,7 @@ static enum measuring_result take_window(struct measuring *measuring, int64_t ga
     if (measuring->has_woken)
         stretch_plan_note_rest(&gpu->stretches);
     measuring->has_woken = false;
-    bool has_failed = may_stretch && !stretching_trace(&capture);
-    enum measuring_result result = follow_result(
-        measuring, &capture, has_failed ? CAPTURE_FAILED : capture_somehow(measuring, &capture));
+    enum measuring_result result = use_turn(measuring, &capture, may_stretch);
     log_line("window %u closes", capture.number);
     stretching_send(&capture);
     trace_free(&capture.trace);

@@ -1,7 +1,7 @@
 /* Counts every launch over a stretch ahead of some windows, and sends the sums (stretch.h).
  *
- * The stretch shares its window's trace, so it needs no visit of its own. It is over before the
- * counters are touched, which would disturb it. */
+ * The stretch shares its window's trace, if one follows. It is over before the counters are
+ * touched, which would disturb it. */
 #ifndef BANKWATCH_STRETCHING_H
 #define BANKWATCH_STRETCHING_H
 

@@ -41,6 +41,8 @@ static double wavefronts_in_gaps(const struct samples *samples, const struct tra
     int64_t busy_until_ns = trace->launches[0].end_ns;
     for (size_t i = 1; i < trace->launch_count; i++) {
         const struct launch *launch = &trace->launches[i];
+        if (!launch->uses_shared)
+            continue;
         if (launch->start_ns > busy_until_ns)
             wavefronts += wavefronts_between(samples, &index, busy_until_ns + shift_ns,
                                              launch->start_ns + shift_ns);

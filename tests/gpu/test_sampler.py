@@ -53,6 +53,17 @@ class Sampler(GpuTestCase):
         self.assertGreater(len(errors), 0.8 * len(alone))
         self.assertLess(errors[worst[-1]], 0.02)
 
+    def test_a_visited_job_gets_stretches_and_loses_no_window_to_them(self):
+        with running_sampler(self.spool):
+            job = self.measure(PROGRAMS / "strided", "stream", 10, attach="visit", period="100ms")
+        kernels = [kernel for kernel in self.kernels(job) if "strided" in kernel["name"]]
+        report(f"{job.log.count('stretch on GPU')} stretches, "
+               f"{job.log.count('by the sampler')} windows")
+        self.assertGreaterEqual(job.log.count("stretch on GPU"), 2, job.log)
+        self.assertEqual(self.problems(job), set(), job.log)
+        self.assertEqual(sorted(round(kernel["degree"], 1) for kernel in kernels),
+                         [1, 1, 1, 2, 4, 8, 16, 32])
+
     def test_killing_the_sampler_costs_only_windows(self):
         with running_sampler(self.spool) as sampler:
             job = self.start_as_nobody(PROGRAMS / "hazards", "return", 5, period="100ms")

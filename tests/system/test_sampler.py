@@ -129,6 +129,14 @@ class Jobs(SamplerTestCase):
         kernel, = self.daemon.items("kernels", run="r1")
         self.assertAlmostEqual(kernel["all_degree"], 2, delta=0.01)
 
+    def test_a_visit_has_a_stretch_or_a_window_as_the_clocks_part_during_a_stretch(self):
+        self.sampler()
+        job = self.tenant(DOUBLE_ONLY_TRACES=1, BANKWATCH_ATTACH="visit")
+        job.end(lambda job: "by the sampler" in job.log.partition("stretch on GPU")[2])
+        visit = next(part for part in job.log.split(" opens") if "stretch on GPU" in part)
+        self.assertNotIn("by the sampler", visit)
+        self.assertIn("detached", visit)
+
     def test_each_of_two_jobs_that_alternate_gets_windows_of_all_traffic(self):
         self.sampler()
         jobs = {run: self.tenant(BANKWATCH_RUN=run) for run in ("a", "b")}

@@ -170,6 +170,17 @@ static void clocks_that_disagree_are_noticed_and_no_others(void **state)
     }
 }
 
+static void drift_is_noticed_where_launches_follow_each_other_within_a_sample(void **state)
+{
+    (void)state;
+    for (int index = 0; index < 3; index++) {
+        struct recorded recorded;
+        assert_true(recorded_read(RECORDING("served-drifting"), index, &recorded));
+        assert_int_equal(holds_if_shifted(&recorded, 0), index == 0);
+        recorded_free(&recorded);
+    }
+}
+
 static void most_of_a_training_step_is_measured(void **state)
 {
     (void)state;
@@ -237,6 +248,7 @@ int main(void)
         cmocka_unit_test(a_300_millisecond_launch_is_measured_though_cut),
         cmocka_unit_test(samples_from_a_sampler_fit_the_launches),
         cmocka_unit_test(clocks_that_disagree_are_noticed_and_no_others),
+        cmocka_unit_test(drift_is_noticed_where_launches_follow_each_other_within_a_sample),
         cmocka_unit_test(most_of_a_training_step_is_measured),
         cmocka_unit_test(samples_without_timestamps_are_not_taken_for_no_conflicts),
         cmocka_unit_test(a_recording_reads_back_as_it_was_written),
