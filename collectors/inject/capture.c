@@ -98,6 +98,8 @@ static bool open_window(struct capture *capture)
         !tracing_begin(tracing, problem))
         return false;
     tracing_await_lead(tracing, 0);
+    struct capture_gpu *gpu = capture->gpu;
+    tracing_await_sweep(tracing, &gpu->sweeps[rotation_next(gpu->rotation)], interval_ns);
     return true;
 }
 
@@ -212,6 +214,7 @@ static enum link_result await_samples(struct capture *capture, struct sampler_li
     if (!tracing_begin(capture->tracing, &capture->problem))
         return LINK_FAILED;
     tracing_await_lead(capture->tracing, TAKING_NS / 2);
+    tracing_await_sweep(capture->tracing, capture->gpu->sweeps, message.numbers[0]);
     enum link_result result = sampler_link_exchange(link, &message, &capture->problem);
     if (result == LINK_ANSWERED) {
         *start_ns = message.numbers[0];

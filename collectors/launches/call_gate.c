@@ -251,10 +251,14 @@ void call_gate_note_waits(void)
     gate.wait_count = 0;
 }
 
-size_t call_gate_take_waits(int64_t ends_ns[CALL_GATE_MAX_WAITS])
+void call_gate_ignore_waits(void)
+{
+    gate.wait_count = CALL_GATE_MAX_WAITS;
+}
+
+size_t call_gate_waits(int64_t ends_ns[CALL_GATE_MAX_WAITS])
 {
     size_t count = 0;
-    gate.wait_count = CALL_GATE_MAX_WAITS;
     for (size_t i = 0; i < CALL_GATE_MAX_WAITS; i++)
         if (gate.wait_ends_ns[i])
             ends_ns[count++] = gate.wait_ends_ns[i];

@@ -51,9 +51,11 @@ bool call_gate_close_after_wait(int64_t patience_ns);
 /* For how long the first thread to meet the closed gate has been waiting; 0 if none has. */
 int64_t call_gate_held_ns(void);
 
-/* Starts noting when the job's waits for the GPU end, on the wall clock. The second stops that,
- * and returns how many of the first such times it has copied. */
+/* These start and stop noting when the job's waits for the GPU end, on the wall clock. */
 void call_gate_note_waits(void);
-size_t call_gate_take_waits(int64_t ends_ns[CALL_GATE_MAX_WAITS]);
+void call_gate_ignore_waits(void);
+
+/* Copies the first such times, and returns how many. */
+size_t call_gate_waits(int64_t ends_ns[CALL_GATE_MAX_WAITS]);
 
 #endif

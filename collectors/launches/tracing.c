@@ -48,6 +48,7 @@ struct tracing {
     enum presence chosen; /* at this trace's end */
     int64_t since_ns;     /* when it was turned on; monotonic */
     int64_t lead_ns;
+    int64_t step_ns;    /* the job's, by its waits in earlier traces; 0 if unknown */
     int64_t settled_ns; /* from when on this trace shows the job's usual pace; on the wall clock */
 
     bool is_handed_over;
@@ -165,6 +166,24 @@ void tracing_await_lead(struct tracing *tracing, int64_t spare_ns)
         stop_signal_wait(tracing->stop, left_ns);
 }
 
+void tracing_await_sweep(struct tracing *tracing, struct sweep *sweep, int64_t interval_ns)
+{
+    int64_t wait_ends_ns[CALL_GATE_MAX_WAITS];
+    size_t wait_count = call_gate_waits(wait_ends_ns);
+    struct sweep_moment moment = {
+        .interval_ns = interval_ns,
+        .step_ns = sweep_step_ns(wait_ends_ns, wait_count, tracing->step_ns),
+        .since_ns = wait_count > 0 ? time_now_ns() - wait_ends_ns[wait_count - 1] : 0,
+        .random = hash_random(),
+    };
+    int64_t delay_ns = sweep_delay_ns(sweep, &moment);
+    if (delay_ns == 0)
+        return;
+    log_line("the window waits %d ms for its part of a step of %d ms",
+             (int)(delay_ns / MILLISECOND_NS), (int)(moment.step_ns / MILLISECOND_NS));
+    stop_signal_wait(tracing->stop, delay_ns);
+}
+
 void tracing_lengthen_lead(struct tracing *tracing)
 {
     set_lead(tracing, 2 * tracing->lead_ns + FIRST_LEAD_NS);
@@ -198,7 +217,9 @@ static void stay(struct tracing *tracing)
 static void choose_way_out(struct tracing *tracing)
 {
     int64_t wait_ends_ns[CALL_GATE_MAX_WAITS];
-    size_t wait_count = call_gate_take_waits(wait_ends_ns);
+    call_gate_ignore_waits();
+    size_t wait_count = call_gate_waits(wait_ends_ns);
+    tracing->step_ns = sweep_step_ns(wait_ends_ns, wait_count, tracing->step_ns);
     tracer_learn_cost(&tracing->visits.cost, tracing->settled_ns, wait_ends_ns, wait_count);
     tracing->chosen = visits_choose(&tracing->visits);
     if (presence_is_attached(tracing->chosen) || stop_signal_wait(tracing->stop, 0)) {

@@ -11,6 +11,7 @@
 
 #include "presence.h"
 #include "stop_signal.h"
+#include "sweep.h"
 #include "trace.h"
 #include "vendor.h"
 
@@ -38,6 +39,9 @@ bool tracing_await_launch(struct tracing *tracing, int64_t patience_ns);
 
 /* Sleeps until the lead is over, but for `spare_ns`. */
 void tracing_await_lead(struct tracing *tracing, int64_t spare_ns);
+
+/* Sleeps until the job is at the part of its step where the sweep's next window belongs. */
+void tracing_await_sweep(struct tracing *tracing, struct sweep *sweep, int64_t interval_ns);
 
 /* For when a window showed that the lead was too short. */
 void tracing_lengthen_lead(struct tracing *tracing);

@@ -16,8 +16,7 @@
 #include "times.h"
 #include "trace_batch.h"
 
-/* A window then lasts 128 ms at most: too short for another user's process to come and go unseen.
- */
+/* A window then lasts 72 ms at most: too short for another user's process to come and go unseen. */
 #define COARSEST_INTERVAL_NS 32000
 
 #define COUNTER_BYTES_A_ROW 30 /* on top of what the job sent */

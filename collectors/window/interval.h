@@ -17,9 +17,9 @@
 /* More would pass the limit on the job's memory: CUPTI can decode them only all at once. */
 #define WINDOW_SAMPLES 2250
 
-/* The intervals are FINEST_INTERVAL_NS times a power of two: 1 to 128 microseconds. */
+/* The intervals are FINEST_INTERVAL_NS times a power of two: 1 to 256 microseconds. */
 #define FINEST_INTERVAL_NS 1000
-#define INTERVAL_STEPS 8
+#define INTERVAL_STEPS 9
 
 /* From this one on, DRAM, L2 and the tensor cores are counted too. */
 #define UNITS_INTERVAL_NS 2000

@@ -5,6 +5,7 @@
  *   idle, seldom             it launches never, or every 10 ms
  *   graph, conditional       it replays a graph instead, or one with a conditional node
  *   dependent                every other kernel waits for the next
+ *   steps                    it waits for the GPU after every 160 ms of launches
  *   stuck                    its first kernel never ends
  *   capture, fork            it does that between launches
  *   waiter                   a second thread keeps waiting for the GPU, 50 ms at a time
@@ -84,6 +85,11 @@ static void take_step(char **arguments, int device)
         launch(device, KERNEL_WAITS);
         double_sleep(MILLISECOND_NS);
         launch(device, KERNEL_RELEASES);
+        cuStreamSynchronize(NULL);
+    } else if (has_argument(arguments, "steps")) {
+        int64_t until_ns = time_monotonic_ns() + 160 * MILLISECOND_NS;
+        while (time_monotonic_ns() < until_ns)
+            launch(device, KERNEL_PLAIN);
         cuStreamSynchronize(NULL);
     } else if (has_argument(arguments, "conditional")) {
         cuGraphConditionalHandleCreate(NULL, NULL, NULL, 0, 0);

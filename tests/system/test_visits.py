@@ -67,6 +67,11 @@ class Visits(JobTestCase):
             for words, job in zip(cases, pool.map(run, cases)):
                 self.assertTrue(job.windows(), words)
 
+    def test_windows_shorter_than_a_step_wait_for_their_part_of_it(self):
+        job = self.job("steps", BANKWATCH_ATTACH="visit")
+        job.end(lambda job: "measured" in job.log.partition("for its part of a step")[2])
+        self.assertEqual((degrees(job.windows()), job.problems()), ({2}, {}))
+
     def test_without_a_standstill_it_stays_and_says_what_that_costs(self):
         job = self.default_job("stuck").end(has_said("attached", "no moment came"))
         self.assertRegex(job.attachments()[-1][1], r"up to \d\.\d\d%")

@@ -33,8 +33,8 @@ static void the_interval_follows_the_launches(void **state)
     } cases[] = {
         {3000, 200, 1000},
         {40000, 200, 4000},
-        {300 * MILLISECOND_NS, 200, 128000},
-        {3000, 50 * MILLISECOND_NS, 128000},
+        {300 * MILLISECOND_NS, 200, 256000},
+        {3000, 50 * MILLISECOND_NS, 256000},
     };
     assert_int_equal(interval_choose(&(struct interval_history){0}), FINEST_INTERVAL_NS);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -53,7 +53,7 @@ static void short_launches_beside_a_long_one_get_every_third_window(void **state
     add_launches(&trace, 1000, 3000, 200);
     struct interval_history history = history_of(&trace);
     for (int window = 1; window <= 6; window++)
-        assert_int_equal(interval_choose(&history), window % 3 == 0 ? 1000 : 128000);
+        assert_int_equal(interval_choose(&history), window % 3 == 0 ? 1000 : 256000);
 }
 
 static void long_launches_without_shared_memory_get_their_units_counted(void **state)

@@ -1,0 +1,36 @@
+/* Spreads windows evenly over a job's step.
+ *
+ * Windows that each see a third of a step, at random, can all miss a kernel for a minute. So they
+ * come in rounds that cover the step side by side, counted from the job's waits for the GPU. Each
+ * round begins at a random point, which keeps every part of the step as likely. */
+#ifndef BANKWATCH_SWEEP_H
+#define BANKWATCH_SWEEP_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "interval.h"
+
+/* For windows of one sort of counters. Zero-initialised is the start. */
+struct sweep {
+    struct sweep_round {
+        double phase; /* where its next window belongs, as a share of the step */
+        double left;  /* the share that it has yet to cover */
+    } rounds[INTERVAL_STEPS];
+};
+
+/* What is known as a window is ready to begin. */
+struct sweep_moment {
+    int64_t interval_ns;
+    int64_t step_ns;  /* 0 if unknown */
+    int64_t since_ns; /* since its last wait ended; a wrong value biases nothing */
+    uint64_t random;
+};
+
+/* A job's step, from the ends of its waits, in order. With too few, `known_ns`. */
+int64_t sweep_step_ns(const int64_t *wait_ends_ns, size_t count, int64_t known_ns);
+
+/* How long to put the window off: less than a step, and 0 where that would not help. */
+int64_t sweep_delay_ns(struct sweep *sweep, const struct sweep_moment *moment);
+
+#endif
