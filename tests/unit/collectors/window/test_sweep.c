@@ -26,9 +26,9 @@ static uint64_t draw(struct job *job)
 /* The window is ready at a random point of the step. */
 static void take_window(struct job *job)
 {
-    int64_t step_ns = job->step_ms * MILLISECOND_NS, waits_ns[8];
+    int64_t step_ns = job->step_ms * MILLISECOND_NS, waits_ns[8] = {NOW_NS};
     int64_t now_ns = NOW_NS + 2 * step_ns + (int64_t)(draw(job) % (uint64_t)step_ns);
-    size_t count = 0;
+    size_t count = 1;
     for (int64_t end_ns = NOW_NS + step_ns; end_ns <= NOW_NS + 3 * step_ns; end_ns += step_ns) {
         if (job->early_wait_ns && end_ns - job->early_wait_ns <= now_ns)
             waits_ns[count++] = end_ns - job->early_wait_ns;
