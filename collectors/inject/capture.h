@@ -24,8 +24,8 @@ struct capture_needs {
 struct capture_gpu {
     struct interval_history history;
     struct stretch_plan stretches;
-    struct sweep
-        sweeps[COUNTED_NOTHING];       /* by the sort of counters; a sampler keeps that to itself */
+    /* By the sort of counters. A sampler does not tell the sort, so its windows share the first. */
+    struct sweep sweeps[COUNTED_NOTHING];
     struct counter_rotation *rotation; /* owned; NULL until the job has read the counters itself */
     int64_t accounted_until_ns; /* earlier windows stand for the time up to here; monotonic */
     unsigned last_window;

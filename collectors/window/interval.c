@@ -15,7 +15,7 @@
 /* Keeps batches small where a job makes many launches that need no fine interval. */
 #define WANTED_LAUNCHES 4000
 
-static int step_at_most(double interval_ns)
+int interval_step_at_most(double interval_ns)
 {
     int step = 0;
     while (step + 1 < INTERVAL_STEPS && (FINEST_INTERVAL_NS << (step + 1)) <= interval_ns)
@@ -35,7 +35,8 @@ static void tally_steps(const struct trace *trace, bool only_shared, double busy
             continue;
         double duration_ns = (double)(launch->end_ns - launch->start_ns);
         double after_ns = next < end ? (double)(next->start_ns - launch->end_ns) : INFINITY;
-        int step = step_at_most(fmax(duration_ns / SAMPLES_PER_LAUNCH, fmin(before_ns, after_ns)));
+        int step = interval_step_at_most(
+            fmax(duration_ns / SAMPLES_PER_LAUNCH, fmin(before_ns, after_ns)));
         busy_ns[step] += duration_ns;
         launches[step]++;
         before_ns = after_ns;
@@ -108,7 +109,8 @@ static int step_by_time(const struct interval_history *history, int if_none, int
 int64_t interval_choose(struct interval_history *history)
 {
     int of_most = first_needed_step(history->any_busy_ns, 0.5, 0);
-    int of_units = step_at_most(UNITS_INTERVAL_NS), coarsest = of_most > 0 ? of_most : of_units;
+    int of_units = interval_step_at_most(UNITS_INTERVAL_NS),
+        coarsest = of_most > 0 ? of_most : of_units;
     unsigned turn = ++history->windows % 3;
     int step = turn == 0 ? first_needed_step(history->launches, NEGLECTED_SHARE, of_most)
                          : step_by_time(history, of_most, coarsest);
@@ -117,7 +119,8 @@ int64_t interval_choose(struct interval_history *history)
     if (turn == 2 && step < of_units && of_most >= of_units)
         step = of_units;
     if (history->launches_per_ns > 0) {
-        int most = step_at_most(WANTED_LAUNCHES / history->launches_per_ns / WINDOW_SAMPLES);
+        int most =
+            interval_step_at_most(WANTED_LAUNCHES / history->launches_per_ns / WINDOW_SAMPLES);
         step = step < most ? step : most;
     }
     return (int64_t)FINEST_INTERVAL_NS << step;

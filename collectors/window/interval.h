@@ -34,6 +34,9 @@ struct interval_history {
     unsigned windows;
 };
 
+/* The place among the intervals of the coarsest that is no longer than this, or else 0. */
+int interval_step_at_most(double interval_ns);
+
 /* Takes in a trace that has been through trace_select. What was known before fades. */
 void interval_learn(struct interval_history *history, const struct trace *trace);
 

@@ -42,7 +42,7 @@ int64_t sweep_delay_ns(struct sweep *sweep, const struct sweep_moment *moment)
         ceil((1 + OVERLAP) * (double)step_ns / (double)(WINDOW_SAMPLES * moment->interval_ns));
     if (windows < 2 || windows > MOST_WINDOWS || step_ns > LONGEST_STEP_NS)
         return 0;
-    int fineness = ilogb((double)moment->interval_ns / FINEST_INTERVAL_NS);
+    int fineness = interval_step_at_most((double)moment->interval_ns);
     double phase = take_phase(&sweep->rounds[fineness], windows, moment->random);
     return ((int64_t)(phase * (double)step_ns) + step_ns - moment->since_ns % step_ns) % step_ns;
 }

@@ -49,8 +49,8 @@ def nsight_rows(table):
     return list(csv.DictReader(line for line in table.splitlines() if line[:1] == '"'))[1:]
 
 
-def nsight_sum(rows, *metrics):
-    return sum(float(row[metric].replace(",", "")) for row in rows for metric in metrics)
+def nsight_sum(row, *metrics):
+    return sum(float(row[metric].replace(",", "")) for metric in metrics)
 
 
 def injected(spool, log, **settings):

@@ -66,7 +66,7 @@ def operations(folder):
                      "--profile-from-start", "off", "--metrics", f"{READS},{TENSOR}",
                      "--print-kernel-base", "mangled", *command, 0)
     for row in nsight_rows(table):
-        yield row["Kernel Name"], [nsight_sum([row], READS), nsight_sum([row], TENSOR) / 100]
+        yield row["Kernel Name"], [nsight_sum(row, READS), nsight_sum(row, TENSOR) / 100]
 
 
 def kernels(folder):

@@ -14,12 +14,13 @@ PAIRS = [("transpose_plain", "transpose_padded"), ("transpose_plain", "transpose
 # The counters also count waits for other traffic: global memory's, or that of many blocks starting.
 OTHER_TRAFFIC = re.compile("transpose_|copy_|scale_|count_|broadcast_once")
 
-# count_atomic's one load waits behind other blocks' atomics, by chance, so it is held to its degree
-# of all traffic. A block has 275 wavefronts, of which 31 for each warp are conflicts.
+# Of all traffic: a block of count_atomic has 275 wavefronts, 31 for each warp being conflicts.
 ATOMIC_DEGREE = 275 / (275 - 8 * 31)
 
 
 def allowance(kernel, degree):
+    if kernel == "count_atomic":  # its one load also waits behind other blocks' atomics, by chance
+        return 0.35
     return 0.02 * degree + (0.2 + 0.02 * degree if OTHER_TRAFFIC.match(kernel) else 0)
 
 
@@ -65,12 +66,12 @@ class Examples(GpuTestCase):
             report(", ".join(f"{kernel} {shape['degree']:.2f}" for kernel, shape in shapes.items()
                              if shape["degree"]))
             for kernel, degree in expected_degrees(name).items():
-                field, degree = (("all_degree", ATOMIC_DEGREE) if kernel == "count_atomic"
-                                 else ("degree", degree))
                 with self.subTest(kernel):
-                    self.assertAlmostEqual(shapes[kernel][field], degree,
+                    self.assertAlmostEqual(shapes[kernel]["degree"], degree,
                                            delta=allowance(kernel, degree))
         report_gains(everything)
+        self.assertAlmostEqual(everything["count_atomic"]["all_degree"] / ATOMIC_DEGREE, 1,
+                               delta=0.03)
         return everything
 
     def test_exact(self):

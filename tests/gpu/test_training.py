@@ -14,8 +14,8 @@ def nsight_totals(path):
     totals = collections.defaultdict(collections.Counter)
     for row in nsight_rows(path.read_text()):
         totals[row["Kernel Name"]].update(
-            launches=1, ns=nsight_sum([row], "gpu__time_duration.sum"),
-            conflicts=nsight_sum([row], *CONFLICTS), wavefronts=nsight_sum([row], *WAVEFRONTS))
+            launches=1, ns=nsight_sum(row, "gpu__time_duration.sum"),
+            conflicts=nsight_sum(row, *CONFLICTS), wavefronts=nsight_sum(row, *WAVEFRONTS))
     return totals
 
 

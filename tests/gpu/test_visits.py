@@ -89,7 +89,7 @@ class Choices(GpuTestCase):
         self.assertTrue(self.kernels(job)[0]["degree"])
 
     def test_it_stays_in_a_job_that_runs_far_ahead(self):
-        """Its thread holds the driver's lock while the queue is full, so a window takes seconds."""
+        """While its queue is full, CUPTI's calls can take seconds, and so can a window."""
         stop_file = self.folder / "stop"
         job = self.start("env", f"STOP_FILE={stop_file}", HAZARDS, "far-ahead", LONGEST_SECONDS)
         harness.wait_for(lambda: "window 2 opens" in job.log, "the first window to end")
