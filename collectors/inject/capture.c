@@ -210,11 +210,12 @@ static enum link_result ask_turn(struct capture *capture, struct sampler_link *l
 static enum link_result await_samples(struct capture *capture, struct sampler_link *link,
                                       int64_t *start_ns)
 {
-    struct message message = {.type = MESSAGE_READY, .numbers = {choose_interval(capture)}};
+    int64_t interval_ns = protocol_interval_ns(choose_interval(capture));
+    struct message message = {.type = MESSAGE_READY, .numbers = {interval_ns}};
     if (!tracing_begin(capture->tracing, &capture->problem))
         return LINK_FAILED;
     tracing_await_lead(capture->tracing, TAKING_NS / 2);
-    tracing_await_sweep(capture->tracing, capture->gpu->sweeps, message.numbers[0]);
+    tracing_await_sweep(capture->tracing, capture->gpu->sweeps, interval_ns);
     enum link_result result = sampler_link_exchange(link, &message, &capture->problem);
     if (result == LINK_ANSWERED) {
         *start_ns = message.numbers[0];

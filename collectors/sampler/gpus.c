@@ -16,9 +16,6 @@
 #include "times.h"
 #include "trace_batch.h"
 
-/* A window then lasts 72 ms at most: too short for another user's process to come and go unseen. */
-#define COARSEST_INTERVAL_NS 32000
-
 #define COUNTER_BYTES_A_ROW 30 /* on top of what the job sent */
 
 static bool open_vendor(struct gpus *gpus, struct failure *failure)
@@ -61,7 +58,7 @@ static bool may_read_counters(struct gpus *gpus, struct failure *failure)
     struct problem problem;
     bool is_forbidden = gpus->count > 0 &&
                         !take_counters(gpus, gpus->items, COUNTED_LOADS_AND_STORES,
-                                       COARSEST_INTERVAL_NS, &problem) &&
+                                       PROTOCOL_COARSEST_INTERVAL_NS, &problem) &&
                         problem.code == PROBLEM_COUNTERS_FORBIDDEN;
     pm_sampling_release(gpus->counters);
     return !is_forbidden || FAIL(failure, "%s", problem.text.message);
@@ -125,8 +122,7 @@ bool gpus_sample(struct gpus *gpus, struct gpu *gpu, const struct ucred *peer, i
 {
     const char *uuid = gpu->device.uuid;
     gpu->job = peer->pid;
-    interval_ns = interval_ns < FINEST_INTERVAL_NS ? FINEST_INTERVAL_NS : interval_ns;
-    interval_ns = interval_ns > COARSEST_INTERVAL_NS ? COARSEST_INTERVAL_NS : interval_ns;
+    interval_ns = protocol_interval_ns(interval_ns);
     bool is_sampled = take_counters(gpus, gpu, rotation_next(rotation_of(gpu, peer->pid)),
                                     interval_ns, problem) &&
                       tenants_allow(&gpus->tenants, uuid, peer, problem);

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <sys/socket.h>
 
+#include "interval.h"
+
 struct sockaddr_un protocol_address(int spool_fd, const char *name)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -22,6 +24,13 @@ static uint64_t get(const struct buffer *bytes, int offset, int count)
     for (int i = 0; i < count; i++)
         value |= (uint64_t)(uint8_t)bytes->data[offset + i] << 8 * i;
     return value;
+}
+
+int64_t protocol_interval_ns(int64_t wanted_ns)
+{
+    if (wanted_ns > PROTOCOL_COARSEST_INTERVAL_NS)
+        return PROTOCOL_COARSEST_INTERVAL_NS;
+    return wanted_ns < FINEST_INTERVAL_NS ? FINEST_INTERVAL_NS : wanted_ns;
 }
 
 void message_write(struct buffer *bytes, const struct message *message)

@@ -24,6 +24,9 @@
 #define PROTOCOL_SOCKET_NAME "sampler.sock"
 #define PROTOCOL_VERSION 1
 
+/* A window then lasts 72 ms at most: too short for another user's process to come and go unseen. */
+#define PROTOCOL_COARSEST_INTERVAL_NS 32000
+
 /* Little-endian: version (2 bytes), type (2), the text's length (4), two numbers (8 each). */
 #define MESSAGE_HEAD_BYTES 24
 #define MESSAGE_MAX_TEXT_BYTES 1024
@@ -58,6 +61,9 @@ enum message_status {
 /* Of a socket in the spool. It goes by way of /proc, as an address has room for only a short path.
  */
 struct sockaddr_un protocol_address(int spool_fd, const char *name);
+
+/* The interval that a sampler uses for a job that would like `wanted_ns`. */
+int64_t protocol_interval_ns(int64_t wanted_ns);
 
 void message_write(struct buffer *bytes, const struct message *message);
 

@@ -109,11 +109,14 @@ static void launch_beside_quiet()
         launch<16, 800>();
 }
 
-/* About 10 milliseconds, which is longer than a turn on a GPU that two processes share. */
+/* The first takes about 10 milliseconds, which is longer than a turn on a GPU that two processes
+ * share. The last take 100 microseconds each, which even the oldest counters can tell apart. */
 static void launch_clean_and_slow()
 {
     launch<1, 1000000>();
     launch_every_stride();
+    for (int i = 0; i < 20; i++)
+        launch<3, 10000>();
 }
 
 static void launch_bad_and_slow()
