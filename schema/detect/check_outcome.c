@@ -14,6 +14,7 @@
 #define OR_RAISE " or raise the policy's max_uncompared"
 #define MEASURE_ALIKE "remove the causes below, measure both sides alike and for as long," OR_RAISE
 #define MEASURE_MORE "run it for longer, remove any problem below," OR_RAISE
+#define SHOW_NOISE "check against three or more runs of the base, or measure more launches exactly"
 #define ALLOW_NEW "--allow-new passes a change that brings a new one"
 
 static void conclude(struct comparison *comparison, enum check_result outcome, const char *reason,
@@ -47,7 +48,7 @@ static bool is_any_compared(const struct covered *side)
 static double share_lacking(const struct covered *side)
 {
     const double *parts = sum_of(side->gpu_ns) > 0 ? side->gpu_ns : side->kernels;
-    return (parts[COVER_UNTIMED] + parts[COVER_UNMEASURED] + parts[COVER_LACKING]) / sum_of(parts);
+    return (sum_of(parts) - parts[COVER_WHOLE] - parts[COVER_NEW]) / sum_of(parts);
 }
 
 static bool has_problem(const struct compared_runs *runs, const char *code)
@@ -120,7 +121,8 @@ static void conclude_too_little(struct comparison *comparison, const char *whose
         [COVER_LACKING] = MEASURE_ALIKE,
         [COVER_UNTIMED] =
             "give both sides one input of a fixed size, leave out --max-slowdown," OR_RAISE,
-        [COVER_UNMEASURED] = MEASURE_MORE};
+        [COVER_UNMEASURED] = MEASURE_MORE,
+        [COVER_DOUBTFUL] = SHOW_NOISE};
     enum kernel_cover worst = COVER_NEW;
     for (enum kernel_cover cover = COVER_NEW; cover < COVER_COUNT; cover++)
         worst = side->gpu_ns[cover] > side->gpu_ns[worst] ? cover : worst;
@@ -136,7 +138,7 @@ static void conclude_too_little(struct comparison *comparison, const char *whose
 
 static void conclude_from_gaps(const struct covered *head, struct comparison *comparison)
 {
-    if (is_any_compared(head)) {
+    if (is_any_compared(head) || head->kernels[COVER_DOUBTFUL] > 0) {
         conclude_too_little(comparison, "this run's", head);
         return;
     }
@@ -164,7 +166,7 @@ static void conclude_from_cover(const struct compared_runs *runs, const struct c
     if (!comparison->base.is_measured)
         conclude(comparison, CHECK_UNKNOWN, "nothing was measured in the base",
                  "choose another base, or see its problems with top --run");
-    else if (!is_any_compared(head) && least > 0)
+    else if (!is_any_compared(head) && head->kernels[COVER_DOUBTFUL] == 0 && least > 0)
         conclude(comparison, CHECK_UNKNOWN,
                  "the two runs have no kernel, GPU model and method in common",
                  "make the base with the same command on the same GPU model or, if the kernels are"

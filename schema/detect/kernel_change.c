@@ -10,6 +10,16 @@
 /* The counters give a clean kernel a few conflicts too. */
 #define DEGREE_TOLERANCE 1.01
 
+/* Tensor cores, copies and atomics compete with loads for the banks, so some conflicts come and go
+ * with timing. In recorded training, the standard deviation of one kernel's degree of 1.27 was 0.03
+ * between launches. This is four times that, and at most that share of the conflicts. */
+#define TIMING_DEGREE 0.12
+#define TIMING_SHARE 0.5
+#define MOST_TIMING_DEGREE 1.5 /* the highest that was seen from timing alone is 1.35 */
+
+/* A window's launches are much alike, so more of them tell no more than this many. */
+#define MOST_SAMPLED_LAUNCHES 3
+
 static bool adds_enough(const struct evidence *shape, double degree)
 {
     const double *sums = shape->sums;
@@ -193,8 +203,27 @@ static bool may_be_cut(const struct kernel_pair *pair, const struct compared_ker
     return pair->base && item->degree.has_risen &&
            item->degree.after < item->degree.before * TRACK_JUMP_FACTOR &&
            (has_little_but_cuts(pair->head, item->counts_all_traffic) ||
-            (pair->link.lineage->observations <= 2 &&
+            (!kernel_pair_knows_noise(pair) &&
              has_little_but_cuts(pair->base, item->counts_all_traffic)));
+}
+
+static double telling_launches(const struct profile_kernel *kernel, bool all_traffic)
+{
+    double launches = total_of_sort(kernel, all_traffic).sums[EVIDENCE_LAUNCHES];
+    return kernel_methods(kernel) == 1U << METHOD_SAMPLED ? fmin(launches, MOST_SAMPLED_LAUNCHES)
+                                                          : launches;
+}
+
+static bool may_be_timing(const struct kernel_pair *pair, const struct compared_kernel *item)
+{
+    struct change degree = item->degree;
+    if (!pair->base || !degree.has_risen || degree.after > MOST_TIMING_DEGREE ||
+        kernel_pair_knows_noise(pair))
+        return false;
+    double spread = sqrt(1 / telling_launches(pair->head, item->counts_all_traffic) +
+                         1 / telling_launches(pair->base, item->counts_all_traffic));
+    return degree.after - degree.before <
+           fmin(TIMING_DEGREE * spread, TIMING_SHARE * (degree.before - 1));
 }
 
 /* NULL if it was. */
@@ -218,10 +247,13 @@ static const char *why_not_compared(const struct kernel_pair *pair, bool has_deg
                                       : "the base has no counters for it";
     if (lacks_other_traffic(pair))
         return "its atomics were counted on one side only";
-    if (may_be_cut(pair, item))
-        return "its degree is higher, but one side has little more than a part of a launch";
     if (has_worse_new_shape(pair))
         return "a new shape of it has far more conflicts than the base's";
+    *cover = COVER_DOUBTFUL;
+    if (may_be_cut(pair, item))
+        return "its degree is higher, but one side has little more than a part of a launch";
+    if (may_be_timing(pair, item))
+        return "its degree is higher, but so little that timing may be the cause";
     *cover = COVER_UNTIMED;
     if (pair->limits.max_slowdown > 0 && isnan(item->duration_ns.before) &&
         kernel_is_timed(pair->head))
@@ -251,7 +283,7 @@ bool kernel_change_judge(const struct kernel_pair *pair, struct compared_kernel 
     double highest = highest_degree(pair->head, limit, &is_of_all_traffic);
     const char *lack = why_not_compared(pair, !isnan(highest), item, cover);
     item->duration_ns.has_risen &= !kernel_time_may_be_input(pair, item->duration_ns);
-    degree->has_risen &= !may_be_cut(pair, item);
+    degree->has_risen &= !may_be_cut(pair, item) && !may_be_timing(pair, item);
     bool has_risen =
         degree->has_risen && degree->after > limits->approved_degree * DEGREE_TOLERANCE;
     item->verdict = CHANGE_REGRESSED;

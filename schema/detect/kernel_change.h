@@ -11,6 +11,7 @@ enum kernel_cover {
     COVER_UNTIMED,    /* its degree, but not the time that is asked for */
     COVER_UNMEASURED, /* it has no counters in the head */
     COVER_LACKING,    /* there is, or may be, but the measurements do not allow it */
+    COVER_DOUBTFUL,   /* its degree is higher, but perhaps by chance */
     COVER_COUNT
 };
 

@@ -72,3 +72,8 @@ bool kernel_pair_is_pooled(const struct kernel_pair *pair, enum measure measure)
     const struct pool *pool = pair->link.lineage->pools[measure];
     return pool && pool_is_needed(pool, pair->link.own.input_varies);
 }
+
+bool kernel_pair_knows_noise(const struct kernel_pair *pair)
+{
+    return pair->link.lineage->observations > 2;
+}

@@ -42,4 +42,7 @@ const struct evidence *kernel_pair_counterpart(const struct kernel_pair *pair,
 /* Whether its shapes are judged as a whole. */
 bool kernel_pair_is_pooled(const struct kernel_pair *pair, enum measure measure);
 
+/* Whether enough bases had the kernel to show how much it differs from run to run. */
+bool kernel_pair_knows_noise(const struct kernel_pair *pair);
+
 #endif

@@ -11,6 +11,9 @@
 /* In recorded training, a sampled launch of 2 us took up to this much longer than the next. */
 #define LAUNCH_JITTER_NS 2500
 
+/* ... and a long one up to this share, as the clock moves and one shape serves several problems. */
+#define LAUNCH_DRIFT 0.4
+
 struct times {
     double launches, ns, work;
 };
@@ -89,6 +92,13 @@ bool profile_is_mostly_seen(const struct profile *profile)
     return seen_ns >= MOST * all_ns;
 }
 
+/* How much longer the head's launches may seem by chance, where the sides caught so many. */
+static double chance_ns(const struct kernel_pair *pair, double before_ns, double head, double base)
+{
+    double drift_ns = kernel_pair_knows_noise(pair) ? 0 : LAUNCH_DRIFT * before_ns;
+    return fmax(LAUNCH_JITTER_NS, drift_ns) * sqrt(1 / head + 1 / base);
+}
+
 /* Windows catch a few launches of some of a kernel's shapes, and other ones in each run. So what
  * they show of its time must be borne out by the stretches, or else by enough launches. */
 static void confirm_sampled_time(const struct kernel_pair *pair, struct change *time)
@@ -108,7 +118,7 @@ static void confirm_sampled_time(const struct kernel_pair *pair, struct change *
     } else if (!pair->is_mostly_seen) {
         bool is_unlike = !time->like_for_like && fmin(head, base) < REGULAR_LAUNCHES;
         bool is_jitter = time->has_risen &&
-                         time->after - time->before < LAUNCH_JITTER_NS * sqrt(1 / head + 1 / base);
+                         time->after - time->before < chance_ns(pair, time->before, head, base);
         *time = is_unlike || is_jitter ? UNKNOWN_CHANGE : *time;
     }
 }

@@ -106,6 +106,19 @@ class CheckTest(RunsTestCase):
             result = self.files(batch(), b"".join(bodies), "--json")
             self.assertEqual(json.loads(result.stdout)["head_problems"], expected)
 
+    def test_a_rise_that_timing_may_cause_needs_more_launches_or_more_bases(self):
+        def check(before, after, launches, method):
+            return self.files(*(batch([launch(degree)] * launches, method=method)
+                                for degree in (before, after)))
+
+        self.assert_ends(check(1.25, 1.33, 50, "sampled"), 2, "timing may be the cause")
+        self.assert_ends(check(1.25, 1.33, 2, "exact"), 2, "three or more runs of the base")
+        self.assert_ends(check(1.25, 1.33, 50, "exact"), 1, "its degree rose")
+        self.assert_ends(check(1.25, 1.36, 50, "sampled"), 1, "its degree rose")
+        self.assert_ends(check(1.02, 1.08, 1, "sampled"), 1, "its degree rose")
+        self.send_runs(1.25, 1.25, 1.25, 1.33)
+        self.assert_ends(self.command("check", "--run", "r4"), 1, "its degree rose")
+
     def test_what_fails_and_what_does_not(self):
         base, slow = batch([launch(2)]), batch([launch(2, duration_ns=40_000)])
         self.assert_ends(self.files(base, batch([launch(2.1)])), 1, "its degree rose")

@@ -87,6 +87,9 @@ class SlowdownsTest(RunsTestCase):
         """Of checks of each run against each other one, with that part of their batches."""
         for hours, name in enumerate(names):
             self.send_all(part(recording(name, hours)))
+        return self.failed_pairs(names, limit)
+
+    def failed_pairs(self, names, limit):
         checks = [self.daemon.get("compare", base=base, head=head, max_slowdown=limit)
                   for base, head in itertools.permutations(names, 2)]
         return [(check["base"], check["head"]) for check in checks if check["outcome"] == "failed"]
@@ -96,11 +99,19 @@ class SlowdownsTest(RunsTestCase):
 
     def test_nor_do_their_first_windows_alone(self):
         self.assertEqual(self.failures(["base", *REPEATS],
-                                       lambda bodies: map(without_stretch, bodies[:4]), 0.1), [])
+                                       lambda bodies: map(without_stretch, bodies[:4]), 0.05), [])
 
     def test_nor_do_their_last_windows_alone(self):
         self.assertEqual(self.failures(["base", *REPEATS],
-                                       lambda bodies: map(without_stretch, bodies[-4:]), 0.1), [])
+                                       lambda bodies: map(without_stretch, bodies[-4:]), 0.05), [])
+
+    def test_nor_do_any_four_windows_of_runs_that_vary_more(self):
+        names = []
+        for number, first in itertools.product(range(3), range(0, 9, 2)):
+            names.append(f"{number}-{first}")
+            bodies = recording(f"restless-{number}", len(names), id=names[-1])
+            self.send_all(map(without_stretch, bodies[first:first + 4]))
+        self.assertEqual(self.failed_pairs(names, 0.05), [])
 
     def test_a_check_blames_the_kernels_that_changed_and_no_others(self):
         self.send_recorded(*REPEATS[:3], "base", "attention", "recompute", "unmasked")
