@@ -50,11 +50,20 @@ static void any_bytes_are_whole_partial_or_nonsense(void **state)
     }
 }
 
+static void a_sampler_keeps_the_interval_within_its_limits(void **state)
+{
+    (void)state;
+    assert_int_equal(protocol_interval_ns(-1), 1000);
+    assert_int_equal(protocol_interval_ns(8000), 8000);
+    assert_int_equal(protocol_interval_ns(256000), 32000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_frame_is_the_one_that_running_jobs_know),
         cmocka_unit_test(any_bytes_are_whole_partial_or_nonsense),
+        cmocka_unit_test(a_sampler_keeps_the_interval_within_its_limits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
