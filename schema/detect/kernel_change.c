@@ -5,20 +5,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "chance.h"
 #include "kernel_time.h"
 
 /* The counters give a clean kernel a few conflicts too. */
 #define DEGREE_TOLERANCE 1.01
-
-/* Tensor cores, copies and atomics compete with loads for the banks, so some conflicts come and go
- * with timing. In recorded training, the standard deviation of one kernel's degree of 1.27 was 0.03
- * between launches. This is four times that, and at most that share of the conflicts. */
-#define TIMING_DEGREE 0.12
-#define TIMING_SHARE 0.5
-#define MOST_TIMING_DEGREE 1.5 /* the highest that was seen from timing alone is 1.35 */
-
-/* A window's launches are much alike, so more of them tell no more than this many. */
-#define MOST_SAMPLED_LAUNCHES 3
 
 static bool adds_enough(const struct evidence *shape, double degree)
 {
@@ -207,23 +198,18 @@ static bool may_be_cut(const struct kernel_pair *pair, const struct compared_ker
              has_little_but_cuts(pair->base, item->counts_all_traffic)));
 }
 
-static double telling_launches(const struct profile_kernel *kernel, bool all_traffic)
+static double chance_in(const struct profile_kernel *kernel, const struct compared_kernel *item)
 {
-    double launches = total_of_sort(kernel, all_traffic).sums[EVIDENCE_LAUNCHES];
-    return kernel_methods(kernel) == 1U << METHOD_SAMPLED ? fmin(launches, MOST_SAMPLED_LAUNCHES)
-                                                          : launches;
+    return chance_of_degree(item->degree.before,
+                            total_of_sort(kernel, item->counts_all_traffic).sums[EVIDENCE_LAUNCHES],
+                            kernel_methods(kernel) == 1U << METHOD_SAMPLED);
 }
 
 static bool may_be_timing(const struct kernel_pair *pair, const struct compared_kernel *item)
 {
-    struct change degree = item->degree;
-    if (!pair->base || !degree.has_risen || degree.after > MOST_TIMING_DEGREE ||
-        kernel_pair_knows_noise(pair))
-        return false;
-    double spread = sqrt(1 / telling_launches(pair->head, item->counts_all_traffic) +
-                         1 / telling_launches(pair->base, item->counts_all_traffic));
-    return degree.after - degree.before <
-           fmin(TIMING_DEGREE * spread, TIMING_SHARE * (degree.before - 1));
+    return pair->base && item->degree.has_risen && !kernel_pair_knows_noise(pair) &&
+           item->degree.after / item->degree.before - 1 <
+               CHANCE_DEVIATIONS * hypot(chance_in(pair->head, item), chance_in(pair->base, item));
 }
 
 /* NULL if it was. */

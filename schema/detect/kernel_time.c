@@ -1,5 +1,7 @@
 #include "kernel_time.h"
 
+#include "chance.h"
+
 #define MOST 0.5 /* of a kernel's launches */
 #define SHAPE_SLOWDOWN 0.5
 #define SURE_LAUNCHES 3
@@ -7,12 +9,6 @@
 /* Where the input varies, one shape holds several problems. In a recorded server, one shape's time
  * differed by up to this between two parts of the run. */
 #define VARIED_TIME_CHANGE 0.4
-
-/* In recorded training, a sampled launch of 2 us took up to this much longer than the next. */
-#define LAUNCH_JITTER_NS 2500
-
-/* ... and a long one up to this share, as the clock moves and one shape serves several problems. */
-#define LAUNCH_DRIFT 0.4
 
 struct times {
     double launches, ns, work;
@@ -92,11 +88,15 @@ bool profile_is_mostly_seen(const struct profile *profile)
     return seen_ns >= MOST * all_ns;
 }
 
-/* How much longer the head's launches may seem by chance, where the sides caught so many. */
-static double chance_ns(const struct kernel_pair *pair, double before_ns, double head, double base)
+/* Where the sides caught so many launches. */
+static bool may_be_chance(const struct kernel_pair *pair, struct change time, double head,
+                          double base)
 {
-    double drift_ns = kernel_pair_knows_noise(pair) ? 0 : LAUNCH_DRIFT * before_ns;
-    return fmax(LAUNCH_JITTER_NS, drift_ns) * sqrt(1 / head + 1 / base);
+    double (*chance)(double, double) =
+        kernel_pair_knows_noise(pair) ? chance_of_jitter : chance_of_duration;
+    return time.has_risen &&
+           time.after / time.before - 1 <
+               CHANCE_DEVIATIONS * hypot(chance(time.before, head), chance(time.before, base));
 }
 
 /* Windows catch a few launches of some of a kernel's shapes, and other ones in each run. So what
@@ -117,9 +117,7 @@ static void confirm_sampled_time(const struct kernel_pair *pair, struct change *
         time->has_risen = kernel_is_slower(*time, threshold);
     } else if (!pair->is_mostly_seen) {
         bool is_unlike = !time->like_for_like && fmin(head, base) < REGULAR_LAUNCHES;
-        bool is_jitter = time->has_risen &&
-                         time->after - time->before < chance_ns(pair, time->before, head, base);
-        *time = is_unlike || is_jitter ? UNKNOWN_CHANGE : *time;
+        *time = is_unlike || may_be_chance(pair, *time, head, base) ? UNKNOWN_CHANGE : *time;
     }
 }
 

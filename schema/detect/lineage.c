@@ -184,6 +184,19 @@ static bool has_measure(const struct observation *kernel, enum measure measure)
     return false;
 }
 
+static bool is_seen_in_part(const struct observation *kernel)
+{
+    double seen_ns = 0, all_ns = 0;
+    for (const struct evidence *each = kernel->items; each < kernel->items + kernel->count;
+         each++) {
+        if (FAMILY_METHOD(each->family) != METHOD_SAMPLED || each->sums[EVIDENCE_TIMED] == 0)
+            continue;
+        seen_ns += each->sums[EVIDENCE_TIMED] * evidence_duration_ns(each);
+        all_ns += each->sums[EVIDENCE_GPU_NS];
+    }
+    return seen_ns < all_ns / 2;
+}
+
 static void step_measure(struct lineage *lineage, struct track_rules rules,
                          const struct observation *kernel, struct findings *ended)
 {
@@ -195,6 +208,7 @@ static void step_measure(struct lineage *lineage, struct track_rules rules,
         return;
     }
     bool is_pooled = pool_is_needed(*pool, kernel->input_varies);
+    rules.sees_part = is_seen_in_part(kernel);
     if ((*pool)->shapes.count >= POOLED_SHAPES || kernel->input_varies) {
         struct track_rules pool_rules = rules;
         pool_rules.least_noise = pooled.noise;

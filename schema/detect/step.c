@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "chance.h"
+
 #define ALONE_DEVIATIONS 5.0 /* for a verdict from one observation */
 #define VISIT_TOLERANCE 0.4  /* of a step */
 
@@ -73,12 +75,22 @@ static bool may_begin(const struct level_view *view, const struct step_search *s
     return !search->is_across_runs || first->place.run_id != first[1].place.run_id;
 }
 
-static bool is_thin(const struct level_view *view)
+static double launches_in(const struct level_view *view)
 {
     double launches = 0;
     for (size_t i = 0; i < view->match_count; i++)
         launches += view->matches[i].launches;
-    return launches < THIN_LAUNCHES;
+    return launches;
+}
+
+/* A few runs that each caught a few launches may be alike by luck, and so hide their noise. */
+static double least_young_noise(const struct level_view *view, enum regression_kind kind,
+                                size_t length)
+{
+    if (view->sighting_count >= length + LEVELS_FEW)
+        return 0;
+    return kind == KIND_DURATION ? chance_of_duration(view->normal, launches_in(view))
+                                 : chance_of_degree(view->normal, launches_in(view), true);
 }
 
 /* Whether the level has come and gone before. One shape may stand for several problems, of which
@@ -105,6 +117,8 @@ static struct step find_streak(const struct level_view *view, const struct step_
     if (size < search->threshold)
         return (struct step){0};
     double noise = view_noise(view, rule->length);
+    if (sign > 0 && search->sees_part)
+        noise = fmax(noise, least_young_noise(view, search->kind, rule->length));
     bool is_fluke = sign > 0 && view->learned < 2 &&
                     size < fmin(FLUKE_DEVIATIONS * noise, FLUKE_THRESHOLDS * search->threshold);
     /* A normal level that rests on few observations has their noise too. */
@@ -122,7 +136,8 @@ static struct step find_streak(const struct level_view *view, const struct step_
     while (length + 1 < view->sighting_count && sign * view->sightings[length].residual >= size / 2)
         length++;
     if (sign > 0 && rule->length == TRACK_STREAK &&
-        (has_been_there(view, length, size) || (is_wary && length < WARY_STREAK && is_thin(view))))
+        (has_been_there(view, length, size) ||
+         (is_wary && length < WARY_STREAK && launches_in(view) < THIN_LAUNCHES)))
         return (struct step){0};
     while (sign > 0 && length >= rule->length && !may_begin(view, search, length))
         length--;

@@ -20,7 +20,7 @@ struct step {
 struct step_search {
     enum regression_kind kind;
     double threshold;
-    bool is_wary, ignores_jumps, is_across_runs, trusts_falls;
+    bool is_wary, ignores_jumps, is_across_runs, trusts_falls, sees_part;
 };
 
 /* `sign` is 1 for a rise and -1 for a fall. */

@@ -311,9 +311,9 @@ struct standing *track_step(struct track *track, const struct track_rules *rules
                               .observation = observation,
                               .ended = ended,
                               .threshold = step_of_threshold(rules->threshold)};
-    judging.search =
-        (struct step_search){judging.kind,         judging.threshold,     rules->is_wary,
-                             rules->ignores_jumps, rules->is_across_runs, rules->trusts_falls};
+    judging.search = (struct step_search){
+        judging.kind,          judging.threshold,   rules->is_wary,  rules->ignores_jumps,
+        rules->is_across_runs, rules->trusts_falls, rules->sees_part};
     levels_observe(&track->levels, rules->measure, observation, !rules->ignores_new_shapes,
                    &judging.view);
     view_raise_noise(&judging.view, rules->least_noise);

@@ -31,6 +31,7 @@ struct track_rules {
     bool ignores_jumps, ignores_new_shapes;
     bool trusts_falls;   /* a clear one is the new level at once */
     bool is_wary;        /* it wants more proof of a step */
+    bool sees_part;      /* windows caught only some of the observation's launches */
     bool is_across_runs; /* a rise from one hour of a run to the next is for another track */
 };
 

@@ -18,10 +18,14 @@ def hours_from_now(hours):
     return (datetime.datetime.now(datetime.timezone.utc) - START).total_seconds() / 3600 + hours
 
 
+def recorded_windows(name):
+    text = gzip.decompress((DATA / "changes" / f"{name}.jsonl.gz").read_bytes())
+    return re.split(rb"(?m)^(?=\{)", text)[1:]
+
+
 class ConfigurationTest(RunsTestCase):
-    def send_recording(self, name, number, workload):
-        text = gzip.decompress((DATA / "changes" / f"{name}.jsonl.gz").read_bytes())
-        for index, body in enumerate(re.split(rb"(?m)^(?=\{)", text)[1:]):
+    def send_windows(self, windows, number, workload):
+        for index, body in enumerate(windows):
             header, rows = body.split(b"\n", 1)
             fields = {**json.loads(header), "id": f"{workload}-{number}-{index}",
                       "time": at(number), "run": {"id": f"r{number}", "workload": workload,
@@ -33,10 +37,29 @@ class ConfigurationTest(RunsTestCase):
                                      ("serving-base", "serving-longer-prompts", "passed"),
                                      ("compiled-base", "compiled-small-op-in-front", "passed")]:
             for number, name in enumerate([base] * 3 + [other] * 4 + [base] * 3):
-                self.send_recording(name, number, base)
+                self.send_windows(recorded_windows(name), number, base)
             self.assertEqual([item for item in self.daemon.items("regressions", workload=base)
                               if item["state"] != "withdrawn"], [])
             self.assert_holds(self.daemon.get("compare", head="r3", workload=base), outcome=outcome)
+
+    def test_a_servers_first_short_runs_open_nothing(self):
+        windows = recorded_windows("serving-base")
+        for seed, count in [(2, 2), (904, 4), (1004, 4), (608, 8)]:
+            chance = random.Random(seed)
+            for number in range(6):
+                self.send_windows(chance.sample(windows, count), number, f"server-{seed}")
+        self.assertEqual(self.verdicts(), [])
+
+    def test_a_few_sampled_launches_need_a_larger_step_until_their_noise_is_known(self):
+        kernels = [{**named("sampled")[0], "represents": 10_000}]
+        for launches, good_runs, after_ns, opens in [(4, 4, 55_000, False), (4, 4, 65_000, True),
+                                                     (40, 4, 55_000, True), (4, 12, 55_000, True)]:
+            workload = f"{launches}-{good_runs}-{after_ns}"
+            for number, duration_ns in enumerate([50_000] * good_runs + [after_ns] * 3):
+                self.send_run(number, [launch(duration_ns=duration_ns)] * launches,
+                              kernels=kernels, workload=workload)
+            self.assertEqual(self.verdicts(workload=workload),
+                             [(f"r{good_runs}", "open")] * opens, workload)
 
     def send_sized(self, number, requests, degree, **fields):
         self.send_run(number, [launch(degree if index == 0 else 1, index, requests * (index + 1))
