@@ -21,6 +21,7 @@ double chance_of_degree(double degree, double launches, bool is_sampled)
 {
     if (degree > MOST_TIMING_DEGREE)
         return 0;
+    launches = fmax(launches, 1); /* the latest base may lack what an earlier one has */
     return fmin(TIMING_DEGREE, TIMING_SHARE * (degree - 1)) / degree /
            sqrt(is_sampled ? fmin(launches, MOST_SAMPLED_LAUNCHES) : launches);
 }

@@ -14,7 +14,7 @@
 #define OR_RAISE " or raise the policy's max_uncompared"
 #define MEASURE_ALIKE "remove the causes below, measure both sides alike and for as long," OR_RAISE
 #define MEASURE_MORE "run it for longer, remove any problem below," OR_RAISE
-#define SHOW_NOISE "check against three or more runs of the base, or measure more launches exactly"
+#define SHOW_NOISE "check against 12 or more runs of the base, or measure more launches exactly"
 #define ALLOW_NEW "--allow-new passes a change that brings a new one"
 
 static void conclude(struct comparison *comparison, enum check_result outcome, const char *reason,

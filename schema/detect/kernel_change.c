@@ -194,7 +194,7 @@ static bool may_be_cut(const struct kernel_pair *pair, const struct compared_ker
     return pair->base && item->degree.has_risen &&
            item->degree.after < item->degree.before * TRACK_JUMP_FACTOR &&
            (has_little_but_cuts(pair->head, item->counts_all_traffic) ||
-            (!kernel_pair_knows_noise(pair) &&
+            (pair->link.lineage->observations <= 2 &&
              has_little_but_cuts(pair->base, item->counts_all_traffic)));
 }
 

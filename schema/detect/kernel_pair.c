@@ -75,5 +75,5 @@ bool kernel_pair_is_pooled(const struct kernel_pair *pair, enum measure measure)
 
 bool kernel_pair_knows_noise(const struct kernel_pair *pair)
 {
-    return pair->link.lineage->observations > 2;
+    return pair->link.lineage->observations > LEVELS_FEW; /* of which the head is one */
 }

@@ -10,6 +10,9 @@
  * differed by up to this between two parts of the run. */
 #define VARIED_TIME_CHANGE 0.4
 
+/* A mean over other shapes on each side also moves with their mix: by so many times more. */
+#define UNLIKE_CHANCE 3
+
 struct times {
     double launches, ns, work;
 };
@@ -94,9 +97,9 @@ static bool may_be_chance(const struct kernel_pair *pair, struct change time, do
 {
     double (*chance)(double, double) =
         kernel_pair_knows_noise(pair) ? chance_of_jitter : chance_of_duration;
-    return time.has_risen &&
-           time.after / time.before - 1 <
-               CHANCE_DEVIATIONS * hypot(chance(time.before, head), chance(time.before, base));
+    double deviation = hypot(chance(time.before, head), chance(time.before, base)) *
+                       (time.like_for_like ? 1 : UNLIKE_CHANCE);
+    return time.has_risen && time.after / time.before - 1 < CHANCE_DEVIATIONS * deviation;
 }
 
 /* Windows catch a few launches of some of a kernel's shapes, and other ones in each run. So what
@@ -105,7 +108,8 @@ static void confirm_sampled_time(const struct kernel_pair *pair, struct change *
 {
     double threshold = kernel_pair_threshold(pair, KIND_DURATION);
     double head = times_of(pair->head, 1U << METHOD_SAMPLED).launches;
-    double base = times_of(pair->base, 1U << METHOD_SAMPLED).launches;
+    /* A rise may be from an earlier base, where the latest has no launch with a time. */
+    double base = fmax(times_of(pair->base, 1U << METHOD_SAMPLED).launches, time->has_risen);
     if (head == 0 || base == 0 ||
         kernel_methods(pair->head) & kernel_methods(pair->base) & ~(1U << METHOD_SAMPLED))
         return;

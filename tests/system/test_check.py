@@ -112,12 +112,23 @@ class CheckTest(RunsTestCase):
                                 for degree in (before, after)))
 
         self.assert_ends(check(1.25, 1.33, 50, "sampled"), 2, "timing may be the cause")
-        self.assert_ends(check(1.25, 1.33, 2, "exact"), 2, "three or more runs of the base")
+        self.assert_ends(check(1.25, 1.33, 2, "exact"), 2, "12 or more runs of the base")
         self.assert_ends(check(1.25, 1.33, 50, "exact"), 1, "its degree rose")
         self.assert_ends(check(1.25, 1.36, 50, "sampled"), 1, "its degree rose")
         self.assert_ends(check(1.02, 1.08, 1, "sampled"), 1, "its degree rose")
-        self.send_runs(1.25, 1.25, 1.25, 1.33)
-        self.assert_ends(self.command("check", "--run", "r4"), 1, "its degree rose")
+        for bases, outcome in [(11, "no_verdict"), (12, "failed")]:
+            self.send_runs(*[1.25] * bases, 1.33, workload=outcome)
+            self.assert_holds(self.daemon.get("compare", head=f"r{bases + 1}", workload=outcome),
+                              outcome=outcome)
+
+    def test_a_large_rise_fails_though_the_latest_base_lacks_that_sort_of_counter(self):
+        columns = ["kernel", "duration_ns", "all_conflicts", "all_wavefronts"]
+        for number, conflicts in [(1, 20_000), (2, None), (3, 1_500_000)]:
+            self.send_run(number, 1)
+            if conflicts:
+                self.send_run(number, [[0, 26_000, conflicts, conflicts + 100_000]] * 3,
+                              columns=columns)
+        self.assert_ends(self.command("check", "--run", "r3"), 1, "its degree rose")
 
     def test_what_fails_and_what_does_not(self):
         base, slow = batch([launch(2)]), batch([launch(2, duration_ns=40_000)])

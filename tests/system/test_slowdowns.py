@@ -113,6 +113,17 @@ class SlowdownsTest(RunsTestCase):
             self.send_all(map(without_stretch, bodies[first:first + 4]))
         self.assertEqual(self.failed_pairs(names, 0.05), [])
 
+    def test_nor_does_a_short_run_against_a_baseline_of_several(self):
+        for last in range(3):
+            others = [number for number in range(3) if number != last]
+            pieces = [*itertools.product(others, (0, 4, 8)), *((last, at) for at in range(9))]
+            for hours, (number, first) in enumerate(pieces):
+                bodies = recording(f"restless-{number}", hours, id=f"{last}-{hours}",
+                                   workload=f"w{last}", branch="try" if number == last else "main")
+                self.send_all(map(without_stretch, bodies[first:first + 4]))
+                check = self.daemon.get("compare", head=f"{last}-{hours}", max_slowdown=0.05)
+                self.assertTrue(check["outcome"] != "failed" or number != last, (last, first))
+
     def test_a_check_blames_the_kernels_that_changed_and_no_others(self):
         self.send_recorded(*REPEATS[:3], "base", "attention", "recompute", "unmasked")
         for head, base in itertools.product(["attention", "recompute", "unmasked"],
