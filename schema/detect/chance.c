@@ -12,6 +12,7 @@
 /* A window's launches have much the same timing, so more of them tell no more than this many. */
 #define MOST_SAMPLED_LAUNCHES 3
 
+/* Of any launch, however short. */
 #define JITTER_NS 625
 
 /* The clock moves, and one shape may serve several problems. */
@@ -26,12 +27,7 @@ double chance_of_degree(double degree, double launches, bool is_sampled)
            sqrt(is_sampled ? fmin(launches, MOST_SAMPLED_LAUNCHES) : launches);
 }
 
-double chance_of_jitter(double duration_ns, double launches)
+double chance_of_duration(double duration_ns, double launches, bool knows_noise)
 {
-    return JITTER_NS / duration_ns / sqrt(launches);
-}
-
-double chance_of_duration(double duration_ns, double launches)
-{
-    return fmax(chance_of_jitter(duration_ns, launches), DRIFT / sqrt(launches));
+    return fmax(JITTER_NS / duration_ns, knows_noise ? 0 : DRIFT) / sqrt(launches);
 }

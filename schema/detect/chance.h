@@ -11,9 +11,7 @@
 
 double chance_of_degree(double degree, double launches, bool is_sampled);
 
-/* What is left of the next once a kernel's noise is known. */
-double chance_of_jitter(double duration_ns, double launches);
-
-double chance_of_duration(double duration_ns, double launches);
+/* With `knows_noise`, only what each launch's start and end add. */
+double chance_of_duration(double duration_ns, double launches, bool knows_noise);
 
 #endif

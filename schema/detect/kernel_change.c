@@ -191,8 +191,7 @@ static bool has_little_but_cuts(const struct profile_kernel *kernel, bool all_tr
  */
 static bool may_be_cut(const struct kernel_pair *pair, const struct compared_kernel *item)
 {
-    return pair->base && item->degree.has_risen &&
-           item->degree.after < item->degree.before * TRACK_JUMP_FACTOR &&
+    return item->degree.after < item->degree.before * TRACK_JUMP_FACTOR &&
            (has_little_but_cuts(pair->head, item->counts_all_traffic) ||
             (pair->link.lineage->observations <= 2 &&
              has_little_but_cuts(pair->base, item->counts_all_traffic)));
@@ -207,14 +206,27 @@ static double chance_in(const struct profile_kernel *kernel, const struct compar
 
 static bool may_be_timing(const struct kernel_pair *pair, const struct compared_kernel *item)
 {
-    return pair->base && item->degree.has_risen && !kernel_pair_knows_noise(pair) &&
+    return !kernel_pair_knows_noise(pair) &&
            item->degree.after / item->degree.before - 1 <
                CHANCE_DEVIATIONS * hypot(chance_in(pair->head, item), chance_in(pair->base, item));
 }
 
+/* NULL unless its degree has risen, and that may be chance. */
+static const char *why_in_doubt(const struct kernel_pair *pair, const struct compared_kernel *item)
+{
+    if (!pair->base || !item->degree.has_risen)
+        return NULL;
+    if (may_be_cut(pair, item))
+        return "its degree is higher, but one side has little more than a part of a launch";
+    if (may_be_timing(pair, item))
+        return "its degree is higher, but so little that timing may be the cause";
+    return NULL;
+}
+
 /* NULL if it was. */
 static const char *why_not_compared(const struct kernel_pair *pair, bool has_degree,
-                                    const struct compared_kernel *item, enum kernel_cover *cover)
+                                    const char *doubt, const struct compared_kernel *item,
+                                    enum kernel_cover *cover)
 {
     unsigned methods = kernel_methods(pair->head), base_methods = kernel_methods(pair->base);
     *cover = methods ? COVER_LACKING : COVER_UNMEASURED;
@@ -236,10 +248,8 @@ static const char *why_not_compared(const struct kernel_pair *pair, bool has_deg
     if (has_worse_new_shape(pair))
         return "a new shape of it has far more conflicts than the base's";
     *cover = COVER_DOUBTFUL;
-    if (may_be_cut(pair, item))
-        return "its degree is higher, but one side has little more than a part of a launch";
-    if (may_be_timing(pair, item))
-        return "its degree is higher, but so little that timing may be the cause";
+    if (doubt)
+        return doubt;
     *cover = COVER_UNTIMED;
     if (pair->limits.max_slowdown > 0 && isnan(item->duration_ns.before) &&
         kernel_is_timed(pair->head))
@@ -267,9 +277,10 @@ bool kernel_change_judge(const struct kernel_pair *pair, struct compared_kernel 
     bool is_of_all_traffic;
     double limit = fmax(limits->max_degree, limits->max_degree > 0 ? limits->approved_degree : 0);
     double highest = highest_degree(pair->head, limit, &is_of_all_traffic);
-    const char *lack = why_not_compared(pair, !isnan(highest), item, cover);
+    const char *doubt = why_in_doubt(pair, item);
+    const char *lack = why_not_compared(pair, !isnan(highest), doubt, item, cover);
     item->duration_ns.has_risen &= !kernel_time_may_be_input(pair, item->duration_ns);
-    degree->has_risen &= !may_be_cut(pair, item) && !may_be_timing(pair, item);
+    degree->has_risen &= !doubt;
     bool has_risen =
         degree->has_risen && degree->after > limits->approved_degree * DEGREE_TOLERANCE;
     item->verdict = CHANGE_REGRESSED;

@@ -95,9 +95,9 @@ bool profile_is_mostly_seen(const struct profile *profile)
 static bool may_be_chance(const struct kernel_pair *pair, struct change time, double head,
                           double base)
 {
-    double (*chance)(double, double) =
-        kernel_pair_knows_noise(pair) ? chance_of_jitter : chance_of_duration;
-    double deviation = hypot(chance(time.before, head), chance(time.before, base)) *
+    bool knows_noise = kernel_pair_knows_noise(pair);
+    double deviation = hypot(chance_of_duration(time.before, head, knows_noise),
+                             chance_of_duration(time.before, base, knows_noise)) *
                        (time.like_for_like ? 1 : UNLIKE_CHANCE);
     return time.has_risen && time.after / time.before - 1 < CHANCE_DEVIATIONS * deviation;
 }
@@ -108,8 +108,9 @@ static void confirm_sampled_time(const struct kernel_pair *pair, struct change *
 {
     double threshold = kernel_pair_threshold(pair, KIND_DURATION);
     double head = times_of(pair->head, 1U << METHOD_SAMPLED).launches;
-    /* A rise may be from an earlier base, where the latest has no launch with a time. */
-    double base = fmax(times_of(pair->base, 1U << METHOD_SAMPLED).launches, time->has_risen);
+    double base = times_of(pair->base, 1U << METHOD_SAMPLED).launches;
+    if (base == 0 && time->has_risen) /* from an earlier base, which had one launch at least */
+        base = 1;
     if (head == 0 || base == 0 ||
         kernel_methods(pair->head) & kernel_methods(pair->base) & ~(1U << METHOD_SAMPLED))
         return;

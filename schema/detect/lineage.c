@@ -208,7 +208,6 @@ static void step_measure(struct lineage *lineage, struct track_rules rules,
         return;
     }
     bool is_pooled = pool_is_needed(*pool, kernel->input_varies);
-    rules.sees_part = is_seen_in_part(kernel);
     if ((*pool)->shapes.count >= POOLED_SHAPES || kernel->input_varies) {
         struct track_rules pool_rules = rules;
         pool_rules.least_noise = pooled.noise;
@@ -246,6 +245,7 @@ void lineage_step(struct lineage *lineage, const struct lineage_rules *rules,
                                   shapes.count,
                                   .code = kernel->code,
                                   .input_varies = kernel->input_varies};
+    bool sees_part = is_seen_in_part(&rekeyed);
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
         /* The same code in other shapes has been given another problem. */
         struct track_rules track_rules = {
@@ -256,6 +256,7 @@ void lineage_step(struct lineage *lineage, const struct lineage_rules *rules,
             .is_across_runs = rules->is_across_runs,
             .trusts_falls = rules->trusts_falls,
             .is_wary = kernel->input_varies && measure == MEASURE_DURATION,
+            .sees_part = sees_part,
         };
         if (has_measure(&rekeyed, measure))
             step_measure(lineage, track_rules, &rekeyed, ended);

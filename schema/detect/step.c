@@ -89,7 +89,7 @@ static double least_young_noise(const struct level_view *view, enum regression_k
 {
     if (view->sighting_count >= length + LEVELS_FEW)
         return 0;
-    return kind == KIND_DURATION ? chance_of_duration(view->normal, launches_in(view))
+    return kind == KIND_DURATION ? chance_of_duration(view->normal, launches_in(view), false)
                                  : chance_of_degree(view->normal, launches_in(view), true);
 }
 
