@@ -117,6 +117,11 @@ __attribute__((noinline)) static void wait_and_enter(struct gate_thread *thread,
     errno = error;
 }
 
+static bool is_launch(enum call_kind kind)
+{
+    return kind == CALL_LAUNCH || kind == CALL_GRAPH_LAUNCH;
+}
+
 struct gate_thread *call_gate_enter(enum call_kind kind)
 {
     struct gate_thread *thread = this_thread ? this_thread : register_thread();
@@ -124,7 +129,7 @@ struct gate_thread *call_gate_enter(enum call_kind kind)
         return NULL; /* a call within a call, as from a profiler's callback */
     if (!enters(thread, kind))
         wait_and_enter(thread, kind);
-    if (kind == CALL_LAUNCH || kind == CALL_GRAPH_LAUNCH)
+    if (is_launch(kind))
         STORE(thread->launches, LOAD(thread->launches) + 1);
     if (kind == CALL_GRAPH_LAUNCH)
         STORE(thread->graph_launches, LOAD(thread->graph_launches) + 1);
@@ -236,6 +241,21 @@ void call_gate_open(void)
     call_gate_front.state = OPEN;
     has_closed = false;
     wake_sleepers();
+}
+
+bool call_gate_await_launches(int64_t patience_ns)
+{
+    int64_t until_ns = time_monotonic_ns() + patience_ns;
+    syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
+    for (struct gate_thread *thread = gate.threads; thread; thread = thread->next) {
+        uint64_t launches = thread->launches;
+        while (is_launch(thread->inside) && thread->launches == launches) {
+            if (time_monotonic_ns() >= until_ns)
+                return false;
+            nanosleep(&(struct timespec){.tv_nsec = 100 * MICROSECOND_NS}, NULL);
+        }
+    }
+    return true;
 }
 
 int64_t call_gate_held_ns(void)

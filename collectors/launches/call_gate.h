@@ -48,6 +48,9 @@ void call_gate_open(void);
  * True means that the gate has closed right behind that wait, and call_gate_close must follow. */
 bool call_gate_close_after_wait(int64_t patience_ns);
 
+/* Waits until the launches that are under way now have returned. False if that takes too long. */
+bool call_gate_await_launches(int64_t patience_ns);
+
 /* For how long the first thread to meet the closed gate has been waiting; 0 if none has. */
 int64_t call_gate_held_ns(void);
 

@@ -4,8 +4,10 @@
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
+#include "call_gate.h"
 #include "flush_limit.h"
 #include "local_memory.h"
 #include "log.h"
@@ -16,6 +18,12 @@
  * small, to show soon that the GPU has reached the traced launches, and later ones grow. */
 #define FIRST_BUFFER_BYTES ((size_t)1024)
 #define LARGEST_BUFFER_BYTES ((size_t)128 * 1024)
+
+/* A launch takes this long only behind a full queue. */
+#define LAUNCH_PATIENCE_NS SECOND_NS
+
+/* The records of several threads' graphs can be mixed. */
+#define RECENT_CALLS 256
 
 /* 24 bytes each. */
 #define MOST_LAUNCHES 1000000
@@ -34,9 +42,9 @@ static struct {
     struct trace_buffers buffers;
     size_t next_buffer_bytes;
     int64_t stopped_ns;
-    uint32_t last_call; /* CUPTI's number for the one that made the latest record */
-    bool is_cut_off;    /* new launches are not wanted */
-    bool has_refused;   /* a buffer, for that reason */
+    uint32_t recent_calls[RECENT_CALLS]; /* CUPTI's numbers for those that made records */
+    bool is_cut_off;                     /* new launches are not wanted */
+    bool has_refused;                    /* a buffer, for that reason */
 } tracer = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 static _Thread_local bool is_detaching;
@@ -72,14 +80,15 @@ static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *bytes, size_t *most_r
 
 static void keep_record(const CUpti_ActivityKernel9 *record)
 {
+    uint32_t *recent_call = &tracer.recent_calls[record->correlationId % RECENT_CALLS];
     struct launch launch = {
         .start_ns = (int64_t)record->start,
         .end_ns = (int64_t)record->end,
         .device = (uint16_t)record->deviceId,
         .in_graph = record->graphId != 0,
-        .follows_in_graph = record->graphId != 0 && record->correlationId == tracer.last_call,
+        .follows_in_graph = record->graphId != 0 && record->correlationId == *recent_call,
     };
-    tracer.last_call = record->correlationId;
+    *recent_call = record->correlationId;
     if (launch.start_ns <= 0 || launch.end_ns <= launch.start_ns)
         return; /* unfinished */
     if (record->deviceId >= TRACE_MAX_DEVICES)
@@ -166,6 +175,17 @@ bool tracer_attach(const struct vendor *vendor, struct problem *problem)
            CUPTI_CALL(vendor, problem, cuptiUnsubscribe, subscriber);
 }
 
+/* With tracing off, or at a standstill. This also takes a buffer that a launch is still writing
+ * to, which would crash the job. */
+static void flush_by_force(void)
+{
+    pthread_mutex_lock(&tracer.mutex);
+    bool is_any_out = tracer.buffers.count > 0;
+    pthread_mutex_unlock(&tracer.mutex);
+    if (is_any_out && call_gate_await_launches(LAUNCH_PATIENCE_NS))
+        tracer.vendor->cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+}
+
 /* A launch that was under way as the last trace stopped may have left a buffer with CUPTI. It would
  * bring old records into the next trace, and take in new ones unseen. CUPTI's count of dropped
  * records outlives a detachment, until it is read. */
@@ -173,12 +193,12 @@ static void forget_last_trace(void)
 {
     size_t dropped;
     tracer.vendor->cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped);
-    if (read_progress().launched)
-        tracer.vendor->cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    flush_by_force();
     pthread_mutex_lock(&tracer.mutex);
     trace_free(&tracer.trace);
     tracer.progress = (struct tracer_progress){0};
     tracer.limit = (struct flush_limit){0};
+    memset(tracer.recent_calls, 0, sizeof tracer.recent_calls);
     tracer.has_flooded = tracer.is_cut_off = tracer.has_refused = false;
     trace_buffers_abandon(&tracer.buffers);
     tracer.next_buffer_bytes = FIRST_BUFFER_BYTES;
@@ -186,9 +206,21 @@ static void forget_last_trace(void)
     pthread_mutex_unlock(&tracer.mutex);
 }
 
+/* From 13.0 on, CUPTI gives each thread a buffer of its own by default, which no lock guards. Any
+ * flush can then free it under a launch that has just lost the processor, and so crash the job. */
+static bool share_buffers(const struct vendor *vendor, struct problem *problem)
+{
+    uint8_t is_per_thread = false;
+    size_t bytes = sizeof is_per_thread;
+    return vendor->cupti_version < VENDOR_CUPTI_13_0 ||
+           CUPTI_CALL(vendor, problem, cuptiActivitySetAttribute,
+                      CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, &bytes, &is_per_thread);
+}
+
 static bool enable(const struct vendor *vendor, struct problem *problem)
 {
-    if (!CUPTI_CALL(vendor, problem, cuptiActivityRegisterCallbacks, give_buffer, take_buffer))
+    if (!share_buffers(vendor, problem) ||
+        !CUPTI_CALL(vendor, problem, cuptiActivityRegisterCallbacks, give_buffer, take_buffer))
         return false;
     forget_last_trace();
     return CUPTI_CALL(vendor, problem, cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
@@ -258,8 +290,7 @@ void tracer_stop(void)
 /* Whatever is still out afterwards will not come back. */
 static void fetch_the_rest(void)
 {
-    if (read_progress().pending)
-        tracer.vendor->cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    flush_by_force();
     pthread_mutex_lock(&tracer.mutex);
     if (trace_buffers_are_awaited(&tracer.buffers))
         note_loss("CUPTI kept a buffer");

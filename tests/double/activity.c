@@ -15,7 +15,7 @@
 #endif
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static atomic_bool is_subscribed, has_straggler, is_detached;
+static atomic_bool is_subscribed, has_straggler, is_detached, shares_buffers;
 static atomic_int replays_when_disabled = -1; /* -1 unless tracing has ended since attaching */
 static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc return_buffer;
@@ -93,7 +93,7 @@ CUptiResult cuptiFinalize(void)
                    "detaching after a traced graph was replayed without tracing");
     pthread_mutex_lock(&mutex);
     hand_back();
-    double_work.is_traced = is_subscribed = false;
+    double_work.is_traced = is_subscribed = shares_buffers = false;
     pthread_mutex_unlock(&mutex);
     double_calls_subscribe(NULL, NULL);
     replays_when_disabled = -1;
@@ -132,6 +132,17 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
         record_launch(0, time_now_ns(), HOUR_NS);
         double_work.is_traced = has_straggler = false;
     }
+    return CUPTI_SUCCESS;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): as CUPTI declares it */
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t *bytes, void *value)
+{
+    MAYBE_FAIL();
+    double_require(attribute == CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER && *bytes == 1,
+                   "an unknown attribute");
+    double_require(is_subscribed && !double_work.is_traced, "changing the buffers of a trace");
+    shares_buffers = !*(uint8_t *)value;
     return CUPTI_SUCCESS;
 }
 
@@ -179,6 +190,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag)
     MAYBE_FAIL();
     (void)flag;
     double_require(is_subscribed, "flushing what may be another tool's records");
+    double_require(shares_buffers || VERSION < 130000, "flushing the buffers of running threads");
     if (double_setting("DOUBLE_FOREIGN_BUFFER", 0))
         hand_back_foreign_buffer();
     /* With DOUBLE_ENDLESS_FLUSH it goes on until the job leaves a gap in its records. */

@@ -2,9 +2,12 @@
  *
  * Each scenario prints the same with and without the library, if all is well. It ends sooner once
  * the file that STOP_FILE names exists. */
+#include <atomic>
+#include <cerrno>
 #include <cooperative_groups.h>
 #include <csignal>
 #include <cstring>
+#include <dlfcn.h>
 #include <execinfo.h>
 #include <sys/wait.h>
 #include <thread>
@@ -292,6 +295,47 @@ static void threads(double seconds)
         worker.join();
 }
 
+/* Threads that work, and lose the processor at any instruction, as on a busy host. `meanwhile` runs
+ * once the GPU has had time to catch up with them. */
+template <typename Work> static void interrupt_work(double seconds, Work meanwhile)
+{
+    std::atomic<int> working(3);
+    std::vector<std::thread> workers;
+    signal(SIGUSR1, [](int) {
+        int error = errno;
+        std::this_thread::sleep_for(600us);
+        errno = error;
+    });
+    for (int i = working; i > 0; i--)
+        workers.emplace_back([&] { work_for(seconds), working--; });
+    for (; working > 0; std::this_thread::sleep_for(500us)) {
+        for (auto &worker : workers)
+            pthread_kill(worker.native_handle(), SIGUSR1);
+        std::this_thread::sleep_for(250us);
+        meanwhile();
+    }
+    for (auto &worker : workers)
+        worker.join();
+}
+
+static void interrupted(double seconds)
+{
+    CHECK(cudaFree(nullptr));
+    interrupt_work(seconds, [] {});
+}
+
+/* Flushes CUPTI's records as the library does, but far more often. CUPTI must stay attached. */
+static void interrupted_and_flushed(double seconds)
+{
+    void *cupti = nullptr;
+    CHECK(cudaFree(nullptr));
+    for (const char *name : {"libcupti.so.12", "libcupti.so.13"})
+        cupti = cupti ? cupti : dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+    require(cupti, "libcupti is loaded");
+    auto flush = reinterpret_cast<int (*)(unsigned)>(dlsym(cupti, "cuptiActivityFlushAll"));
+    interrupt_work(seconds, [=] { flush(0); });
+}
+
 static void reset(double seconds)
 {
     repeat(seconds, [] {
@@ -382,6 +426,8 @@ static const struct {
     {"capture", capture, nullptr},
     {"replay", replay, nullptr},
     {"threads", threads, nullptr},
+    {"interrupted", interrupted, nullptr},
+    {"interrupted-and-flushed", interrupted_and_flushed, nullptr},
     {"reset", reset, nullptr},
     {"fork", forks, nullptr},
     {"signals", signals, nullptr},

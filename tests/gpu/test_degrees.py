@@ -130,7 +130,7 @@ class Degrees(GpuTestCase):
 
 
 class Totals(GpuTestCase):
-    def test_lost_seconds_are_within_a_tenth_of_the_truth_after_50_windows(self):
+    def test_lost_seconds_are_within_a_tenth_of_the_truth(self):
         spool = self.folder / "kept"
         spool.mkdir()
         job = self.measure(STRIDED, "mixture", 23, period="100ms", spool=spool)

@@ -37,6 +37,12 @@ class Hazards(GpuTestCase):
     def test_many_threads_and_streams(self):
         self.check("threads")
 
+    def test_a_flush_frees_nothing_under_an_interrupted_launch(self):
+        job = self.measure("env", "MALLOC_PERTURB_=165", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0",
+                           HAZARDS, "interrupted-and-flushed", 15, period="100ms", counters="none")
+        self.assertEqual(job.output, "done\n")
+        self.assertTrue(self.kernels(job), job.log)
+
     def test_a_context_destroyed_and_made_again(self):
         self.check("reset", 6)
 

@@ -35,8 +35,8 @@ class Visits(GpuTestCase):
     def test_1000_visits_over_every_hazard(self):
         late = self.start_visited(HAZARDS, "late-dependent", period="2s")
         jobs = {name: self.start_visited(HAZARDS, name)
-                for name in ("dependent", "own-context", "threads", "blocked", "capture", "replay",
-                             "reset", "fork")}
+                for name in ("dependent", "own-context", "threads", "interrupted", "blocked",
+                             "capture", "replay", "reset", "fork")}
         jobs["nccl"] = self.start_visited(
             "LOCAL_RANK=0", "RANK=0", "WORLD_SIZE=1", "MASTER_ADDR=127.0.0.1", "MASTER_PORT=0",
             "TORCH_CPP_LOG_LEVEL=ERROR", sys.executable, HERE / "frameworks.py", "nccl")

@@ -6,6 +6,7 @@
 #include "buffer.h"
 #include "call_gate.h"
 #include "call_gate_shortcut.h"
+#include "times.h"
 #include "unit.h"
 
 static atomic_int calls_under_way, shortcuts;
@@ -53,6 +54,7 @@ static void once_nobody_is_inside_a_closed_gate_no_call_runs(void **state)
     for (int round = 0; round < 300; round++) {
         while (call_gate_summary().launches == launches)
             sched_yield();
+        assert_true(call_gate_await_launches(MINUTE_NS)); /* though new ones keep coming */
         assert_true(call_gate_close());
         while (call_gate_summary().is_inside)
             sched_yield();
@@ -68,6 +70,18 @@ static void once_nobody_is_inside_a_closed_gate_no_call_runs(void **state)
         launches += counts[i];
     }
     assert_int_equal(call_gate_summary().launches, launches);
+}
+
+static void a_launch_under_way_is_awaited_and_a_wait_is_not(void **state)
+{
+    (void)state;
+    const enum call_kind kinds[] = {CALL_LAUNCH, CALL_GRAPH_LAUNCH, CALL_WAIT};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        struct gate_thread *thread = call_gate_enter(kinds[i]);
+        assert_int_equal(call_gate_await_launches(MILLISECOND_NS), kinds[i] == CALL_WAIT);
+        call_gate_leave(thread, kinds[i], NULL, CUDA_SUCCESS);
+        assert_true(call_gate_await_launches(0));
+    }
 }
 
 static void a_capture_lasts_until_a_call_has_surely_ended_it(void **state)
@@ -107,6 +121,7 @@ int main(void)
     }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(once_nobody_is_inside_a_closed_gate_no_call_runs),
+        cmocka_unit_test(a_launch_under_way_is_awaited_and_a_wait_is_not),
         cmocka_unit_test(a_capture_lasts_until_a_call_has_surely_ended_it),
         cmocka_unit_test(contexts_are_followed_until_there_are_too_many),
     };
