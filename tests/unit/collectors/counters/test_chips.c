@@ -2,7 +2,9 @@
  * Usage: test_chips [LIBCUPTI] */
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "buffer.h"
 #include "metrics.h"
@@ -68,15 +70,27 @@ static void check(const char *name, enum counted counted, bool has_timer)
     }
 }
 
+static long resident_megabytes(void)
+{
+    char line[128], *resident;
+    FILE *file = fopen("/proc/self/statm", "r");
+    assert_non_null(fgets(line, sizeof line, file));
+    fclose(file);
+    strtol(line, &resident, 10);
+    return strtol(resident, NULL, 10) * getpagesize() / 1000000;
+}
+
 /* The other tests then find out whether that is the truth. */
-static void only_a_libcupti_before_12_9_is_called_too_old(void **state)
+static void opening_takes_little_memory_and_is_refused_only_before_12_9(void **state)
 {
     (void)state;
+    long before = resident_megabytes();
     assert_int_equal(vendor_open_sampling(&vendor), version >= VENDOR_CUPTI_12_9);
     if (version < VENDOR_CUPTI_12_9)
         assert_int_equal(vendor.too_old.code, PROBLEM_CUPTI_TOO_OLD);
     vendor.cupti_version = VENDOR_CUPTI_12_9;
     assert_true(vendor_open_sampling(&vendor));
+    assert_in_range(resident_megabytes() - before, 1, 50);
 }
 
 static void turing_and_a100_count_all_traffic_by_their_clock(void **state)
@@ -139,7 +153,7 @@ int main(int argc, char **argv)
     }
     version = vendor.cupti_version;
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(only_a_libcupti_before_12_9_is_called_too_old),
+        cmocka_unit_test(opening_takes_little_memory_and_is_refused_only_before_12_9),
         cmocka_unit_test(turing_and_a100_count_all_traffic_by_their_clock),
         cmocka_unit_test(other_ampere_and_ada_count_all_traffic_by_time),
         cmocka_unit_test(hopper_counts_loads_and_stores),

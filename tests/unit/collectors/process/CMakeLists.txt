@@ -4,4 +4,5 @@ if(TARGET process)
   add_dependencies(test_library_versions empty_library)
   target_compile_definitions(test_library_versions
     PRIVATE EMPTY_LIBRARY="$<TARGET_FILE:empty_library>")
+  unit_test(zero_pages process)
 endif()
