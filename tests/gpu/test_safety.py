@@ -38,8 +38,9 @@ class Hazards(GpuTestCase):
         self.check("threads")
 
     def test_a_flush_frees_nothing_under_an_interrupted_launch(self):
-        job = self.measure("env", "MALLOC_PERTURB_=165", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0",
-                           HAZARDS, "interrupted-and-flushed", 15, period="100ms", counters="none")
+        spoil_freed = ["MALLOC_PERTURB_=165", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0"]
+        job = self.measure("env", *spoil_freed, HAZARDS, "interrupted-and-flushed", 15,
+                           period="100ms", counters="none")
         self.assertEqual(job.output, "done\n")
         self.assertTrue(self.kernels(job), job.log)
 
