@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "call_gate_shortcut.h"
+#include "fork_gate.h"
 #include "times.h"
 
 /* The gate is closed for milliseconds. Should whoever closed it hang, the job still goes on. */
@@ -222,14 +223,19 @@ bool call_gate_close_after_wait(int64_t patience_ns)
                                            OPEN);
 }
 
+/* After this, each thread has either shown that it is inside, or will see what the caller wrote. */
+static bool fence_all_threads(void)
+{
+    return syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0;
+}
+
 bool call_gate_close(void)
 {
     if (call_gate_front.state != CLOSED)
         gate.held_since_ns = 0;
     call_gate_front.state = CLOSED;
     has_closed = true;
-    /* After this, each thread has either shown that it is inside, or will see the gate closed. */
-    if (syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0)
+    if (fence_all_threads())
         return true;
     gate.is_incomplete = true;
     call_gate_open();
@@ -246,13 +252,15 @@ void call_gate_open(void)
 bool call_gate_await_launches(int64_t patience_ns)
 {
     int64_t until_ns = time_monotonic_ns() + patience_ns;
-    syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
+    fence_all_threads();
     for (struct gate_thread *thread = gate.threads; thread; thread = thread->next) {
         uint64_t launches = thread->launches;
         while (is_launch(thread->inside) && thread->launches == launches) {
             if (time_monotonic_ns() >= until_ns)
                 return false;
+            fork_gate_open();
             nanosleep(&(struct timespec){.tv_nsec = 100 * MICROSECOND_NS}, NULL);
+            fork_gate_close();
         }
     }
     return true;

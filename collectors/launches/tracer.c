@@ -175,8 +175,8 @@ bool tracer_attach(const struct vendor *vendor, struct problem *problem)
            CUPTI_CALL(vendor, problem, cuptiUnsubscribe, subscriber);
 }
 
-/* With tracing off, or at a standstill. This also takes a buffer that a launch is still writing
- * to, which would crash the job. */
+/* With tracing off, or at a standstill. It waits for launches, as a forced flush takes even a
+ * buffer that one is still writing to, which would crash the job. */
 static void flush_by_force(void)
 {
     pthread_mutex_lock(&tracer.mutex);
