@@ -14,16 +14,16 @@ static void only_whole_pages_of_zeros_go_and_no_byte_changes(void **state)
     size_t page_bytes = (size_t)getpagesize(), bytes = PAGES * page_bytes;
     char *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     char *copy = malloc(bytes);
-    unsigned seed = 1;
+    uint64_t seed = 1;
     for (int round = 0; round < 300; round++) {
         bool is_kept[PAGES];
         unsigned char is_resident[PAGES];
-        size_t start = (size_t)rand_r(&seed) % bytes, end = (size_t)rand_r(&seed) % (bytes + 1);
+        size_t start = random_below(&seed, bytes), end = random_below(&seed, bytes + 1);
         end = end < start ? bytes : end;
         memset(memory, 0, bytes);
         for (size_t i = 0; i < PAGES; i++) {
-            size_t places[] = {0, page_bytes - 1, (size_t)rand_r(&seed) % page_bytes};
-            size_t choice = (size_t)rand_r(&seed) % 8;
+            size_t places[] = {0, page_bytes - 1, random_below(&seed, page_bytes)};
+            size_t choice = random_below(&seed, 8);
             if (choice < 3)
                 memory[i * page_bytes + places[choice]] = 1;
             is_kept[i] = choice < 3 || i * page_bytes < start || (i + 1) * page_bytes > end;
