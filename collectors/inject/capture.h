@@ -31,6 +31,7 @@ struct capture_gpu {
     unsigned last_window;
     unsigned turns_declined; /* by the sampler, in a row */
     bool is_owed_window;     /* its last turn went to a stretch alone */
+    bool was_untraced;       /* for joining_stays_untraced */
 };
 
 /* The caller fills in the first group and zeroes the rest. */

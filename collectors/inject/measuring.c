@@ -161,8 +161,10 @@ static enum measuring_result follow_news(struct measuring *measuring, const stru
         tracing_news(measuring->tracing).has_launches ? 0 : measuring->idle_windows + 1;
     if (news & NEWS_BEGAN_UNTRACED)
         tracing_lengthen_lead(measuring->tracing);
-    if ((news & NEWS_BEGAN_UNTRACED) && !(news & NEWS_HAS_ROWS))
+    if (joining_stays_untraced(capture->news, &capture->gpu->was_untraced))
         return send_new_problem(measuring, capture->device, PROBLEM_LAUNCHES_UNTRACED);
+    if (news_is_untraced(capture->news))
+        return MEASURING_MISSED;
     if (news & NEWS_STANDS_FOR_GAP)
         capture->gpu->accounted_until_ns = capture->reach_ns;
     else

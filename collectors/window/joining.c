@@ -35,6 +35,14 @@ enum window_status joining_run_without_samples(const struct trace *trace, int64_
     return status;
 }
 
+bool joining_stays_untraced(struct window_news news, bool *was_untraced)
+{
+    bool is_untraced = news_is_untraced(news), is_again = is_untraced && *was_untraced;
+    if (is_untraced || (news.bits & NEWS_HAS_ROWS))
+        *was_untraced = is_untraced;
+    return is_again;
+}
+
 const char *joining_explain(enum window_status status)
 {
     return status == WINDOW_NO_MEMORY ? "out of memory" : "samples without times or counts";

@@ -18,6 +18,12 @@ struct window_news {
     int64_t length_ns;
 };
 
+/* It saw traffic, and no launch that could have caused it. */
+static inline bool news_is_untraced(struct window_news news)
+{
+    return (news.bits & NEWS_BEGAN_UNTRACED) && !(news.bits & NEWS_HAS_ROWS);
+}
+
 struct joining {
     const struct samples *samples;
     struct trace *trace; /* is reduced to the launches on `device` */
@@ -35,6 +41,11 @@ enum window_status joining_run(const struct joining *joining, struct counter_rot
 enum window_status joining_run_without_samples(const struct trace *trace, int64_t start_ns,
                                                int64_t end_ns, int64_t gap_ns,
                                                struct window *window, struct window_news *news);
+
+/* Whether the job should be told that its launches go untraced. One window with traffic and no
+ * launch does not show that: any job can have one, and the next has a longer lead. `was_untraced`
+ * starts as false, and is kept from one window of a GPU to the next. */
+bool joining_stays_untraced(struct window_news news, bool *was_untraced);
 
 /* For any other status than WINDOW_OK. */
 const char *joining_explain(enum window_status status);

@@ -56,3 +56,4 @@ class Training(GpuTestCase):
                f"their launches' time measured; conflicts cost at most {run['lost_share']:.2%}; "
                f"problems: {self.problems(job) or 'none'}")
         self.check_against_nsight(measured)
+        self.assertEqual(self.problems(job), set())

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "figures.h"
+#include "joining.h"
 #include "time_split.h"
 #include "unit.h"
 #include "window.h"
@@ -177,6 +178,20 @@ static void a_kernel_that_left_no_record_is_charged_to_nobody(void **state)
     free_scene(scene);
 }
 
+static void only_a_second_untraced_window_is_a_problem(void **state)
+{
+    (void)state;
+    const struct window_news idle = {0}, untraced = {.bits = NEWS_BEGAN_UNTRACED},
+                             measured = {.bits = NEWS_BEGAN_UNTRACED | NEWS_HAS_ROWS};
+    bool was_untraced = false;
+    assert_false(joining_stays_untraced(untraced, &was_untraced));
+    assert_false(joining_stays_untraced(measured, &was_untraced));
+    assert_false(joining_stays_untraced(untraced, &was_untraced));
+    assert_false(joining_stays_untraced(idle, &was_untraced));
+    assert_true(joining_stays_untraced(untraced, &was_untraced));
+    assert_true(joining_stays_untraced(untraced, &was_untraced));
+}
+
 static void a_cut_launch_counts_for_the_part_that_was_seen(void **state)
 {
     (void)state;
@@ -297,6 +312,7 @@ int main(void)
         cmocka_unit_test(a_launch_without_shared_memory_takes_none_of_its_neighbours),
         cmocka_unit_test(a_context_switch_or_an_idle_spell_means_preemption),
         cmocka_unit_test(a_kernel_that_left_no_record_is_charged_to_nobody),
+        cmocka_unit_test(only_a_second_untraced_window_is_a_problem),
         cmocka_unit_test(a_cut_launch_counts_for_the_part_that_was_seen),
         cmocka_unit_test(samples_after_a_hole_or_a_withheld_count_are_not_used),
         cmocka_unit_test(counts_of_all_traffic_go_into_their_own_columns),
