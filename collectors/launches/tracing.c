@@ -219,7 +219,8 @@ static void choose_way_out(struct tracing *tracing)
     int64_t wait_ends_ns[CALL_GATE_MAX_WAITS];
     call_gate_ignore_waits();
     size_t wait_count = call_gate_waits(wait_ends_ns);
-    tracing->step_ns = sweep_step_ns(wait_ends_ns, wait_count, tracing->step_ns);
+    if (wait_count > 1) /* afresh, or it could never grow by a little */
+        tracing->step_ns = sweep_step_ns(wait_ends_ns, wait_count, 0);
     tracer_learn_cost(&tracing->visits.cost, tracing->settled_ns, wait_ends_ns, wait_count);
     tracing->chosen = visits_choose(&tracing->visits);
     if (presence_is_attached(tracing->chosen) || stop_signal_wait(tracing->stop, 0)) {

@@ -4,10 +4,11 @@
 
 #include "times.h"
 
-/* Windows overlap by this share at least, as steps differ a little. */
+/* Windows overlap by about this share, as steps differ a little. By a fixed one, they could
+ * return to the same few places for ever. */
 #define OVERLAP 0.05
 
-/* A job's first minute would not see the end of a longer round. */
+/* A job's first minute would not see the end of a step that takes more. */
 #define MOST_WINDOWS 8
 
 /* The window waits with the counters held. */
@@ -16,33 +17,36 @@
 /* A step may end in several waits, one right after another. */
 #define WAITS_LOOKED_AT 8
 
+/* A visit lengthens some of the steps that it sees, by up to this share. */
+#define DISTURBANCE 0.2
+
 int64_t sweep_step_ns(const int64_t *wait_ends_ns, size_t count, int64_t known_ns)
 {
-    int64_t longest_ns = 0;
-    for (size_t i = count > WAITS_LOOKED_AT ? count - WAITS_LOOKED_AT : 0; i + 1 < count; i++)
-        if (wait_ends_ns[i + 1] - wait_ends_ns[i] > longest_ns)
-            longest_ns = wait_ends_ns[i + 1] - wait_ends_ns[i];
-    return count > 1 ? longest_ns : known_ns;
-}
-
-static double take_phase(struct sweep_round *round, double windows, uint64_t random)
-{
-    if (round->left < 0.5 / windows)
-        *round = (struct sweep_round){.phase = ldexp((double)random, -64), .left = 1};
-    double phase = round->phase;
-    round->phase += 1 / windows;
-    round->left -= 1 / windows;
-    return phase;
+    if (count < 2)
+        return known_ns;
+    size_t first = count > WAITS_LOOKED_AT ? count - WAITS_LOOKED_AT : 0;
+    int64_t step_ns = 0;
+    for (size_t i = first; i + 1 < count; i++)
+        if (wait_ends_ns[i + 1] - wait_ends_ns[i] > step_ns)
+            step_ns = wait_ends_ns[i + 1] - wait_ends_ns[i];
+    int64_t least_ns = (int64_t)((double)step_ns / (1 + DISTURBANCE));
+    for (size_t i = first; i < count; i++) {
+        int64_t other_ns = i + 1 < count ? wait_ends_ns[i + 1] - wait_ends_ns[i] : known_ns;
+        if (other_ns > least_ns && other_ns < step_ns)
+            step_ns = other_ns;
+    }
+    return step_ns;
 }
 
 int64_t sweep_delay_ns(struct sweep *sweep, const struct sweep_moment *moment)
 {
-    int64_t step_ns = moment->step_ns;
-    double windows =
-        ceil((1 + OVERLAP) * (double)step_ns / (double)(WINDOW_SAMPLES * moment->interval_ns));
-    if (windows < 2 || windows > MOST_WINDOWS || step_ns > LONGEST_STEP_NS)
+    int64_t step_ns = moment->step_ns, window_ns = WINDOW_SAMPLES * moment->interval_ns;
+    if (step_ns <= window_ns || step_ns > MOST_WINDOWS * window_ns || step_ns > LONGEST_STEP_NS)
         return 0;
-    int fineness = interval_step_at_most((double)moment->interval_ns);
-    double phase = take_phase(&sweep->rounds[fineness], windows, moment->random);
+    double chance = ldexp((double)moment->random, -64);
+    double advance_ns = (double)window_ns / (1 + OVERLAP * (0.5 + chance));
+    double *next = &sweep->next_phases[interval_step_at_most((double)moment->interval_ns)];
+    double phase = *next > 0 ? fmod(*next, 1) : chance;
+    *next = phase + advance_ns / (double)step_ns;
     return ((int64_t)(phase * (double)step_ns) + step_ns - moment->since_ns % step_ns) % step_ns;
 }

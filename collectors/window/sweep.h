@@ -1,8 +1,8 @@
 /* Spreads windows evenly over a job's step.
  *
- * Windows that each see a third of a step, at random, can all miss a kernel for a minute. So they
- * come in rounds that cover the step side by side, counted from the job's waits for the GPU. Each
- * round begins at a random point, which keeps every part of the step as likely. */
+ * Windows that each see a third of a step, at random, can all miss a kernel for a minute. So each
+ * begins where the last of its length ended, counted from the job's waits for the GPU. The first
+ * begins at a random point, which keeps every part of the step as likely. */
 #ifndef BANKWATCH_SWEEP_H
 #define BANKWATCH_SWEEP_H
 
@@ -13,10 +13,7 @@
 
 /* For windows of one sort of counters. Zero-initialised is the start. */
 struct sweep {
-    struct sweep_round {
-        double phase; /* where its next window belongs, as a share of the step */
-        double left;  /* the share that it has yet to cover */
-    } rounds[INTERVAL_STEPS];
+    double next_phases[INTERVAL_STEPS]; /* where the next window belongs, as a share of the step */
 };
 
 /* What is known as a window is ready to begin. */
@@ -27,7 +24,8 @@ struct sweep_moment {
     uint64_t random;
 };
 
-/* A job's step, from the ends of its waits, in order. With too few, `known_ns`. */
+/* A job's undisturbed step, from the ends of its waits, in order. `known_ns` is what the last trace
+ * showed, or 0. It counts as one more step, and as the only one if the waits are too few. */
 int64_t sweep_step_ns(const int64_t *wait_ends_ns, size_t count, int64_t known_ns);
 
 /* How long to put the window off: less than a step, and 0 where that would not help. */
