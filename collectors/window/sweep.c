@@ -24,17 +24,17 @@ int64_t sweep_step_ns(const int64_t *wait_ends_ns, size_t count, int64_t known_n
 {
     if (count < 2)
         return known_ns;
-    size_t first = count > WAITS_LOOKED_AT ? count - WAITS_LOOKED_AT : 0;
-    int64_t step_ns = 0;
-    for (size_t i = first; i + 1 < count; i++)
-        if (wait_ends_ns[i + 1] - wait_ends_ns[i] > step_ns)
-            step_ns = wait_ends_ns[i + 1] - wait_ends_ns[i];
-    int64_t least_ns = (int64_t)((double)step_ns / (1 + DISTURBANCE));
-    for (size_t i = first; i < count; i++) {
-        int64_t other_ns = i + 1 < count ? wait_ends_ns[i + 1] - wait_ends_ns[i] : known_ns;
-        if (other_ns > least_ns && other_ns < step_ns)
-            step_ns = other_ns;
+    int64_t steps_ns[WAITS_LOOKED_AT] = {known_ns}, longest_ns = 0;
+    size_t step_count = count < WAITS_LOOKED_AT ? count : WAITS_LOOKED_AT;
+    for (size_t i = 1; i < step_count; i++) {
+        steps_ns[i] = wait_ends_ns[count - i] - wait_ends_ns[count - i - 1];
+        if (steps_ns[i] > longest_ns)
+            longest_ns = steps_ns[i];
     }
+    int64_t step_ns = longest_ns, least_ns = (int64_t)((double)longest_ns / (1 + DISTURBANCE));
+    for (size_t i = 0; i < step_count; i++)
+        if (steps_ns[i] > least_ns && steps_ns[i] < step_ns)
+            step_ns = steps_ns[i];
     return step_ns;
 }
 
